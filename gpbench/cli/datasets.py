@@ -1,0 +1,81 @@
+import sys
+from pathlib import Path
+
+import click
+
+from gpbench.cli import options
+from gpbench.errors import GpbenchError
+
+_PAPERS = ("cec2015", "gecco2023")
+
+
+@click.group("datasets")
+def command() -> None:
+    """List, describe, fetch and generate datasets."""
+
+
+@command.command("list")
+@click.option("--pmlb", is_flag=True, help="List PMLB's regression datasets instead.")
+def list_(pmlb: bool) -> None:
+    """List the catalog."""
+    from gpbench.datasets.catalog import PMLB_PREFIX, catalog
+    from gpbench.datasets.overview import overview
+
+    rows = [overview(name) for name in catalog() if name.startswith(PMLB_PREFIX) == pmlb]
+    options.print_table(["Name", "Rows", "Features", "Data", "Description"], rows, "lrrll")
+    if not pmlb:
+        click.echo("\nAny PMLB regression dataset is pmlb:NAME; --pmlb lists them.", err=True)
+
+
+@command.command()
+@click.argument("name")
+def show(name: str) -> None:
+    """Show a dataset's sources, citation, licence and caveats."""
+    from gpbench.datasets.overview import facts
+
+    for label, text in facts(name):
+        click.echo(f"{label:<12}{text}")
+
+
+@command.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--suite", "source", metavar="NAME|FILE", help="Fetch what this suite needs.")
+@options.mirror
+def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> None:
+    """Download datasets. With no name, those of both papers."""
+    from gpbench.datasets.catalog import find
+    from gpbench.datasets.definitions import CatalogProblem
+    from gpbench.datasets.download import data_folder
+    from gpbench.datasets.download import fetch as fetch_one
+    from gpbench.suites.loader import load_suite
+
+    suites = [load_suite(name) for name in ([source] if source else () if names else _PAPERS)]
+    needed = [p.dataset for suite in suites for p in suite.problems.values() if isinstance(p, CatalogProblem)]
+    entries, failed = dict(map(find, [*names, *needed])), []
+    for name, entry in entries.items():
+        try:
+            if entry.sources:
+                fetch_one(name, entry, mirror)
+            click.echo(
+                f"{name}: {'ready' if entry.sources else 'generated from its formula; nothing to fetch'}", err=True
+            )
+        except GpbenchError as error:
+            failed.append(name)
+            click.echo(f"Error: {error}", err=True)
+    summary = f"{len(entries) - len(failed)} of {len(entries)} datasets are ready in {data_folder()}"
+    click.echo(summary + (f"; failed: {', '.join(failed)}" if failed else ""), err=True)
+    sys.exit(1 if failed else 0)
+
+
+@command.command()
+@click.argument("name")
+@click.option(
+    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="A study's seed; the sets are its first run's."
+)
+@click.option("--out", type=options.PATH, required=True, metavar="DIR")
+def generate(name: str, seed: int, out: Path) -> None:
+    """Write a synthetic problem's sets as DIR/train.csv, DIR/test.csv and so on."""
+    from gpbench.datasets.generate import write_sets
+
+    for path in write_sets(name, seed, out):
+        click.echo(f"Wrote {path}", err=True)

@@ -1,0 +1,40 @@
+"""Options and ways of printing that several commands share."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+PATH = click.Path(path_type=Path)
+
+mirror = click.option(
+    "--mirror", type=PATH, metavar="DIR", help="Take datasets from DIR/host/path, never the network [GPBENCH_MIRROR]."
+)
+
+
+def choice(*names: str) -> "click.Choice[str]":
+    return click.Choice(names, case_sensitive=False)
+
+
+def names(text: str | None, known: Iterable[str] = ()) -> list[str] | None:
+    """Split a list at its commas, unless the whole is one known name."""
+    if text is None:
+        return None
+    return [text] if text in known else [name.strip() for name in text.split(",") if name.strip()]
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str) -> None:
+    """`align` has an l or an r for each column."""
+    from tabulate import tabulate
+
+    lines = [[str(cell) for cell in row] for row in rows]
+    sides = ["left" if side == "l" else "right" for side in align] if lines else None
+    click.echo(tabulate(lines, header, disable_numparse=True, colalign=sides))
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * length:
+            return f"{seconds / length:.{1 if seconds < 10 * length else 0}f} {unit}"
+    return f"{seconds:.{1 if seconds < 10 else 0}f} s"

@@ -1,0 +1,114 @@
+"""What a suite can say about a problem."""
+
+import math
+import re
+from collections.abc import Mapping
+from fractions import Fraction
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, model_validator
+
+from gpbench.errors import GpbenchError, lookup
+from gpbench.methods.settings import Range
+from gpbench.models.model import Model
+from gpbench.schema import FileName, Positive, PositiveCount, Schema, one_of
+
+CELL_LIMIT = 200_000_000  # points times variables in one set
+_EVERY = "*"
+
+
+def _by_variable(value: Any) -> Any:
+    return value if isinstance(value, Mapping) else {_EVERY: value}
+
+
+class Sampling(Schema):
+    """Uniform `points`, or a grid with this `step`. A range or a step is one for all, or a table by variable."""
+
+    range: Annotated[dict[str, Range], BeforeValidator(_by_variable)]
+    points: PositiveCount | None = None
+    step: Annotated[dict[str, Positive], BeforeValidator(_by_variable)] | None = None
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        if (self.points is None) == (self.step is None):
+            raise ValueError("give either points (a uniform sample) or step (a grid)")
+        return self
+
+    def range_of(self, variable: str) -> tuple[float, float]:
+        return self.range.get(variable) or self.range[_EVERY]
+
+    def axis(self, variable: str) -> tuple[Fraction, Fraction, int]:
+        """A grid's start, step and number of points, in exact decimals, so that rounding drops no point."""
+        assert self.step is not None
+        low, high = (Fraction(repr(end)) for end in self.range_of(variable))
+        step = Fraction(repr(self.step.get(variable) or self.step[_EVERY]))
+        return low, step, (high - low) // step + 1
+
+    def rows(self, variables: tuple[str, ...]) -> int:
+        return self.points or math.prod(self.axis(variable)[2] for variable in variables)
+
+
+class FormulaProblem(Schema):
+    formula: str
+    variables: Annotated[tuple[str, ...], Field(min_length=1, max_length=10_000)]
+    train: Sampling
+    test: Sampling
+    extra_tests: dict[str, Sampling] = Field(default_factory=dict)
+    noise: Annotated[StrictFloat, Field(ge=0)] = 0.0
+    # For the two classic targets that the engine cannot express. `formula` then only describes them.
+    numpy_target: Annotated[str, one_of("target", "harmonic", "power")] | None = None
+
+    @property
+    def samplings(self) -> dict[str, Sampling]:
+        return {"train": self.train, "test": self.test, **self.extra_tests}
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        Model.parse("0" if self.numpy_target else self.formula, self.variables)
+        for name in self.extra_tests:
+            if name in ("train", "test") or name.endswith("_pearson") or not re.fullmatch("[a-z][a-z0-9_]*", name):
+                raise ValueError(f"extra_tests.{name}: name it in lower-case letters and digits, not train or test")
+        for name, sampling in self.samplings.items():
+            for key, table in (("range", sampling.range), ("step", sampling.step or {_EVERY: 0})):
+                for stranger in table.keys() - {_EVERY, *self.variables}:
+                    close = lookup(stranger, self.variables, f"variable in {name}.{key}")
+                    raise ValueError(f"{name}.{key}: write {stranger!r} as {close!r}")
+                if _EVERY not in table and (missing := [v for v in self.variables if v not in table]):
+                    raise ValueError(f"{name}.{key} lacks the variable {missing[0]!r}")
+            if sampling.rows(self.variables) * len(self.variables) > CELL_LIMIT:
+                raise ValueError(f"{name} is past the limit of {CELL_LIMIT:,} points times variables")
+        return self
+
+
+class Splitting(Schema):
+    split: Annotated[str, one_of("split", "random", "order")] = "random"
+    test_fraction: Annotated[StrictFloat, Field(gt=0, lt=1)] = 0.2
+    max_train_rows: PositiveCount | None = None
+
+
+class CatalogProblem(Splitting):
+    dataset: str
+
+
+class TableProblem(Splitting):
+    file: FileName
+    target: str
+    test_file: FileName | None = None
+    columns: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    ignore: tuple[str, ...] = ()
+    drop_incomplete: StrictBool = False
+    decimal: Annotated[str, one_of("decimal mark", ".", ",")] | None = None
+    sheet: str | None = None
+
+
+Definition = FormulaProblem | CatalogProblem | TableProblem
+KINDS: dict[str, type[Definition]] = {"formula": FormulaProblem, "file": TableProblem, "dataset": CatalogProblem}
+
+
+def read_definition(table: Any, where: str = "") -> Definition:
+    if isinstance(table, Definition):
+        return table
+    kinds = [key for key in KINDS if key in table]
+    if len(kinds) != 1:
+        raise GpbenchError(f"{where}: give exactly one of formula, file and dataset")
+    return KINDS[kinds[0]].check(table, where)

@@ -1,0 +1,31 @@
+cimport cython
+
+from gpbench.engine.buffer cimport Buffer
+
+
+cdef enum:
+    SUMS = 32  # doubles that one tree's reductions take: three sets of lanes, and the origin
+
+
+cdef struct Moments:
+    double mean
+    double spread      # sum of squared deviations; 0 if they are only rounding noise
+    double covariance  # sum of deviations times the target's
+
+
+@cython.final
+cdef class Data:
+    cdef readonly Py_ssize_t rows
+    cdef readonly int width
+    cdef Py_ssize_t stride
+    cdef double* columns
+    cdef double* target
+    cdef double* centred  # the target less its mean
+    cdef double mean, spread
+    cdef double drift     # the sum of `centred`, which rounding keeps from 0
+    cdef Buffer memory
+
+    cdef Moments moments(self, const double* sums) noexcept nogil
+
+
+cdef void clear_sums(double* sums) noexcept nogil

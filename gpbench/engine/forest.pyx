@@ -1,0 +1,204 @@
+"""All the trees of a search in one block of memory, each distinct subtree stored once.
+
+A tree is the index of its root, and a population is an array of those. Offspring share all but one
+path with their parents, so variation costs a tree's depth, and equal trees are equal integers.
+"""
+
+from libc.math cimport NAN
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memcpy, memset
+
+cimport cython
+
+from gpbench.engine.buffer cimport release, reserve
+from gpbench.engine.kernels cimport ARITY, OP_constant, OP_variable, apply
+from gpbench.engine.tree cimport blank_tree, left_child
+
+import numpy as np
+
+from gpbench.errors import GpbenchError
+
+
+cdef inline uint32_t bucket(int op, int left, int right, int bits) noexcept nogil:
+    cdef uint64_t key = (<uint64_t><uint32_t>left << 32 | <uint32_t>right) + (<uint64_t>op << 58)
+    key *= 0x9e3779b97f4a7c15ULL
+    return ((key ^ (key >> 32)) * 0xbf58476d1ce4e5b9ULL) >> (64 - bits)
+
+
+cdef inline void describe(Subtree* new, const Subtree* subtrees) noexcept nogil:
+    """Fill in what follows from a subtree's op and operands."""
+    cdef const Subtree* a
+    cdef const Subtree* b
+    new.fitness = NAN
+    if ARITY[new.op] == 0:
+        new.size = new.leaves = 1
+        new.depth = 0
+        new.constants = new.folded = new.op == OP_constant
+        memcpy(&new.value, &new.left, sizeof(double))
+        return
+    a = b = subtrees + new.left
+    new.size, new.leaves, new.constants = a.size + 1, a.leaves, a.constants
+    if new.right >= 0:
+        b = subtrees + new.right
+        new.size += b.size
+        new.leaves += b.leaves
+        new.constants += b.constants
+    new.depth = max(a.depth, b.depth) + 1
+    new.folded = a.folded & b.folded
+    if new.folded:
+        new.value = apply(new.op, a.value, b.value)
+
+
+@cython.final
+cdef class Forest:
+    """Holds trees over `width` variables."""
+
+    def __cinit__(self, int width):
+        self.width = width
+        self.rebuild_table(256)
+
+    def __dealloc__(self):
+        release(&self.subtree_memory)
+        release(&self.table_memory)
+        release(&self.scratch)
+
+    def __len__(self):
+        return self.count
+
+    cdef int rebuild_table(self, int room) except -1 nogil:
+        """Make room for at least `room` subtrees, in a table that stays at most a quarter full."""
+        cdef int i, bits = 2
+        cdef uint32_t slot
+        if room > 1 << 28:
+            with gil:
+                raise MemoryError()
+        while 1 << (bits - 2) < room:
+            bits += 1
+        self.subtrees = <Subtree*>reserve(&self.subtree_memory, sizeof(Subtree) << (bits - 2))
+        self.table = <int*>reserve(&self.table_memory, sizeof(int) << bits)
+        self.table_bits = bits
+        memset(self.table, 0xff, sizeof(int) << bits)
+        for i in range(self.count):
+            slot = bucket(self.subtrees[i].op, self.subtrees[i].left, self.subtrees[i].right, bits)
+            while self.table[slot] >= 0:
+                slot = (slot + 1) & ((1 << bits) - 1)
+            self.table[slot] = i
+        return 0
+
+    cdef int intern(self, int op, int left, int right) except -1 nogil:
+        """Return the index of this subtree, adding it if it is new. That may move `subtrees`."""
+        if self.count == 1 << (self.table_bits - 2):
+            self.rebuild_table(2 * self.count)
+        cdef uint32_t slot = bucket(op, left, right, self.table_bits)
+        cdef Subtree* subtree
+        while self.table[slot] >= 0:
+            subtree = self.subtrees + self.table[slot]
+            if subtree.left == left and subtree.right == right and subtree.op == op:
+                return self.table[slot]
+            slot = (slot + 1) & ((1 << self.table_bits) - 1)
+        subtree = self.subtrees + self.count
+        subtree.op, subtree.left, subtree.right = op, left, right
+        describe(subtree, self.subtrees)
+        self.table[slot] = self.count
+        self.count += 1
+        return self.count - 1
+
+    cdef int constant(self, double value) except -1 nogil:
+        cdef int halves[2]
+        memcpy(halves, &value, sizeof(double))
+        return self.intern(OP_constant, halves[0], halves[1])
+
+    cdef int absorb(self, const Node* nodes, int root) except -1 nogil:
+        """Intern the postfix tree that ends at nodes[root]."""
+        cdef int op = nodes[root].op, left
+        if op == OP_constant:
+            return self.constant(nodes[root].value)
+        if op == OP_variable:
+            return self.intern(op, nodes[root].variable, -1)
+        if ARITY[op] == 1:
+            return self.intern(op, self.absorb(nodes, root - 1), -1)
+        left = self.absorb(nodes, left_child(nodes, root))
+        return self.intern(op, left, self.absorb(nodes, root - 1))
+
+    cdef int flatten(self, int root, Node* nodes) noexcept nogil:
+        """Write a tree in postfix order and return its size."""
+        cdef const Subtree* subtree = self.subtrees + root
+        cdef int written = 0
+        if ARITY[subtree.op] > 0:
+            written = self.flatten(subtree.left, nodes)
+        if ARITY[subtree.op] > 1:
+            written += self.flatten(subtree.right, nodes + written)
+        nodes[written] = Node(subtree.op, subtree.size, subtree.depth, subtree.left, subtree.value)
+        return subtree.size
+
+    cdef int check(self, const int[::1] roots) except -1:
+        cdef Py_ssize_t i
+        for i in range(roots.shape[0]):
+            if not 0 <= roots[i] < self.count:
+                raise IndexError(f"there is no tree {roots[i]} in this forest")
+        return 0
+
+    def add(self, trees):
+        """Intern flat trees and return their roots."""
+        cdef list roots = []
+        for item in trees:
+            if (<Tree?>item).width > self.width:
+                raise GpbenchError(f"the tree reads {item.width} variables, but the data has {self.width}")
+            roots.append(self.absorb((<Tree>item).nodes, (<Tree>item).size - 1))
+        return np.array(roots, dtype=np.intc)
+
+    cpdef Tree tree(self, int root):
+        """Copy one tree out."""
+        if not 0 <= root < self.count:
+            raise IndexError(f"there is no tree {root} in this forest")
+        cdef Tree tree = blank_tree(self.subtrees[root].size)
+        self.flatten(root, tree.nodes)
+        tree.link()
+        return tree
+
+    def sizes(self, const int[::1] roots not None):
+        self.check(roots)
+        cdef int[::1] sizes = np.empty(roots.shape[0], dtype=np.intc)
+        cdef Py_ssize_t i
+        for i in range(roots.shape[0]):
+            sizes[i] = self.subtrees[roots[i]].size
+        return sizes.base
+
+    def collect(self, roots):
+        """Forget what `roots` do not use, if that is most of the forest, and return their new indices."""
+        if self.count < 6 * self.kept:
+            return roots
+        cdef int[::1] moved = np.array(roots, dtype=np.intc)
+        self.check(moved)
+        with nogil:
+            compact(self, moved)
+        return moved.base
+
+
+cdef int compact(Forest forest, int[::1] roots) except -1 nogil:
+    cdef int* place = <int*>reserve(&forest.scratch, forest.count * sizeof(int))
+    cdef Subtree subtree
+    cdef int i, count = forest.count
+    memset(place, 0, count * sizeof(int))
+    for i in range(roots.shape[0]):
+        place[roots[i]] = True
+    for i in range(count - 1, -1, -1):
+        if place[i] and ARITY[forest.subtrees[i].op] > 0:
+            place[forest.subtrees[i].left] = True
+            if forest.subtrees[i].right >= 0:
+                place[forest.subtrees[i].right] = True
+    forest.count = 0
+    for i in range(count):
+        if place[i]:
+            subtree = forest.subtrees[i]
+            if ARITY[subtree.op] > 0:
+                subtree.left = place[subtree.left]
+                if subtree.right >= 0:
+                    subtree.right = place[subtree.right]
+            place[i] = forest.count
+            forest.subtrees[forest.count] = subtree
+            forest.count += 1
+    for i in range(roots.shape[0]):
+        roots[i] = place[roots[i]]
+    forest.kept = forest.count
+    return forest.rebuild_table(min(6 * forest.kept, count) + 1)

@@ -1,0 +1,4 @@
+OPCODES: dict[str, int]
+ARITIES: dict[str, int]
+AVAILABLE_SIMD: tuple[str, ...]
+SIMD: str

@@ -1,0 +1,31 @@
+"""Chooses the instruction set at import, and shows Python the table of primitives."""
+
+import os
+
+from gpbench.errors import GpbenchError
+
+
+cdef extern from "dispatch.h" nogil:
+    const char* gp_names[]
+    const Kernels* gp_kernels(int level)
+    double gp_apply(int op, double a, double b)
+
+
+OPCODES = {gp_names[op].decode(): op for op in range(2, OP_COUNT)}
+ARITIES = {name: ARITY[<int>op] for name, op in OPCODES.items()}
+
+_LEVELS = ("baseline", "avx2", "avx512")
+AVAILABLE_SIMD = tuple([name for level, name in enumerate(_LEVELS) if gp_kernels(level) != NULL])
+SIMD = os.environ.get("GPBENCH_SIMD", "").lower() or AVAILABLE_SIMD[len(AVAILABLE_SIMD) - 1]
+if SIMD not in AVAILABLE_SIMD:
+    raise GpbenchError(f"GPBENCH_SIMD is {SIMD!r}, but this CPU runs only {', '.join(AVAILABLE_SIMD)}")
+
+cdef const Kernels* active = gp_kernels(_LEVELS.index(SIMD))
+
+
+cdef const Kernels* active_kernels() noexcept nogil:
+    return active
+
+
+cdef double apply(int op, double a, double b) noexcept nogil:
+    return gp_apply(op, a, b)

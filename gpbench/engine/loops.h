@@ -1,0 +1,87 @@
+/* The inner loops. dispatch.h includes this file once for each instruction set, with ISA(name) and
+ * TARGET defined. Every loop rounds as its scalar form would, so all sets give the same bits.
+ */
+
+#define KERNEL(name) static TARGET void ISA(name)(double *out, const double *x, const double *y, ptrdiff_t rows)
+#define ADJOINT(name) static TARGET void ISA(name)( \
+    double *out, const double *adjoint, const double *x, const double *y, const double *value, ptrdiff_t rows)
+
+#define FORWARD(left, right, formula) \
+    EACH_ROW { const double a = left, b = right; (void)b; out[i] = formula; }
+#define BACKWARD(formula) \
+    EACH_ROW { \
+        const double g = adjoint[i], a = x[i], b = y[i], f = value[i]; \
+        (void)a, (void)b, (void)f; \
+        out[i] = formula; \
+    }
+
+#define BINARY(name, formula, left, right) \
+    KERNEL(name) { FORWARD(x[i], y[i], formula) } \
+    KERNEL(name##_scalar_left) { const double c = *x; FORWARD(c, y[i], formula) } \
+    KERNEL(name##_scalar_right) { const double c = *y; FORWARD(x[i], c, formula) } \
+    ADJOINT(name##_left) { BACKWARD(left) } \
+    ADJOINT(name##_right) { BACKWARD(right) }
+GP_BINARY(BINARY)
+
+#define UNARY(name, formula, left) \
+    KERNEL(name) { FORWARD(x[i], 0, formula) } \
+    ADJOINT(name##_left) { BACKWARD(left) }
+GP_UNARY(UNARY)
+
+static TARGET int ISA(has_huge_angle)(const double *x, ptrdiff_t rows) {
+    int64_t count = 0;
+    for (ptrdiff_t i = 0; i < PADDED(rows); i++) count += !(fabs(x[i]) < GP_HUGE_ANGLE);
+    return count != 0;
+}
+
+#define SINE(a, turns) (huge ? gp_any_sine(a, turns) : gp_near_sine(a, turns))
+#define EITHER_RANGE(loop) \
+    if (ISA(has_huge_angle)(x, rows)) { const int huge = 1; loop } else { const int huge = 0; loop }
+#define PERIODIC(name, formula, left) \
+    KERNEL(name) { EITHER_RANGE(FORWARD(x[i], 0, formula)) } \
+    ADJOINT(name##_left) { EITHER_RANGE(BACKWARD(left)) }
+GP_PERIODIC(PERIODIC)
+
+KERNEL(aq_divisor) { FORWARD(x[i], 0, sqrt(1 + a * a)) }
+KERNEL(fill) { const double c = *x; FORWARD(c, 0, a) }
+KERNEL(copy) { memcpy(out, x, rows * sizeof(double)); }
+
+static TARGET void ISA(combine)(double *out, const double *x, const double *y, Blend blend, ptrdiff_t rows) {
+    FORWARD(x[i], y[i], blend.output * (a - blend.centre) + blend.target * b + blend.offset)
+}
+
+/* Row i always goes to lane i % LANES, so a sum depends on neither the vector width nor the block size.
+ * The lanes are local for the whole groups, which lets the compiler keep them in registers. */
+#define REDUCE(sums, body) \
+    double local[sums * LANES], *lane = local; \
+    ptrdiff_t start = 0; \
+    memcpy(local, out, sizeof local); \
+    for (; start + LANES <= rows; start += LANES) \
+        ONE_VECTOR for (int k = 0; k < LANES; k++) { const ptrdiff_t i = start + k; body; } \
+    memcpy(out, local, sizeof local); \
+    lane = out; \
+    for (int k = 0; k < rows - start; k++) { const ptrdiff_t i = start + k; body; }
+
+KERNEL(sum) { REDUCE(1, lane[k] += x[i]) }
+KERNEL(dot) { REDUCE(1, lane[k] += x[i] * y[i]) }
+KERNEL(squared_error) { REDUCE(1, const double e = x[i] - y[i]; lane[k] += e * e) }
+
+/* Sums of d, d^2 and d y, where d is the output less the first row's, so that an offset cannot cancel. */
+KERNEL(moments) {
+    if (isnan(out[3 * LANES])) out[3 * LANES] = x[0];
+    const double origin = out[3 * LANES];
+    REDUCE(3, const double d = x[i] - origin;
+           lane[k] += d; lane[LANES + k] += d * d; lane[2 * LANES + k] += d * y[i])
+}
+
+#define BINARY_ENTRY(name, ...) [OP_##name] = \
+    {ISA(name), ISA(name##_scalar_left), ISA(name##_scalar_right), {ISA(name##_left), ISA(name##_right)}},
+#define UNARY_ENTRY(name, ...) [OP_##name] = {ISA(name), NULL, NULL, {ISA(name##_left), NULL}},
+
+static const Kernels ISA(kernels) = {
+    {GP_BINARY(BINARY_ENTRY) GP_UNARY(UNARY_ENTRY) GP_PERIODIC(UNARY_ENTRY)},
+    ISA(aq_divisor), ISA(fill), ISA(copy), ISA(sum), ISA(dot), ISA(squared_error), ISA(moments), ISA(combine),
+};
+
+#undef ISA
+#undef TARGET

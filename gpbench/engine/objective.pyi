@@ -1,0 +1,18 @@
+from collections.abc import Iterable
+
+from gpbench.engine.arrays import Floats, Roots
+from gpbench.engine.data import Data
+from gpbench.engine.machine import Machine
+from gpbench.engine.tree import Tree
+
+METRICS: tuple[str, ...]
+
+class Objective:
+    machine: Machine
+    def __init__(
+        self, machine: Machine, loss: str = "mse", scaled: bool = False, fit: str = "least_squares", penalty: float = 1
+    ) -> None: ...
+    def score(self, roots: Roots) -> Floats: ...
+    def scalings(self, roots: Roots) -> list[tuple[float, float]]: ...
+
+def measure(trees: Iterable[Tree], data: Data) -> Floats: ...

@@ -1,0 +1,47 @@
+cimport cython
+
+from gpbench.engine.buffer cimport Buffer
+from gpbench.engine.data cimport SUMS, Data
+from gpbench.engine.objective cimport Objective
+from gpbench.engine.tree cimport Node
+
+
+cdef struct Entry:
+    double* value     # the node's outputs on the current tile
+    int left, right   # operands; equal for a unary node
+    int parent        # -1 at the root
+    int level         # the root has 0
+
+
+cdef struct Level:
+    double* spare           # takes a trial's outputs at this level
+    double* memory          # for the adjoint
+    const double* adjoint   # `memory`, or the parent's adjoint where that passes through unchanged
+    int node                # whose adjoint it is, or -1
+
+
+@cython.final
+cdef class Tape:
+    cdef Objective objective
+    cdef Data data
+    cdef Node* nodes
+    cdef Entry* entries
+    cdef Level* levels
+    cdef int* constants     # the constant nodes, left to right
+    cdef double* extra      # for a Jacobian: a tile for each constant, and two more
+    cdef int size, depth, constant_count
+    cdef Py_ssize_t budget  # bytes for tiles
+    cdef Py_ssize_t tile    # rows held at once
+    cdef Py_ssize_t start   # first row held, or -1 if the values are out of date
+    cdef Py_ssize_t rows    # rows held now
+    cdef double sums[SUMS]
+    cdef double trial_sums[SUMS]
+    cdef double fitness
+    cdef Buffer node_memory, entry_memory, level_memory, constant_memory, value_memory
+
+    cdef int load(self, int root, bint jacobian) except -1 nogil
+    cdef void hold(self, Py_ssize_t start) noexcept nogil
+    cdef double evaluate(self) noexcept nogil
+    cdef const double* adjoint(self, int node) noexcept nogil
+    cdef double derivative(self, int node) noexcept nogil
+    cdef bint improve(self, int node, double value) noexcept nogil

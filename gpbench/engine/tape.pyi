@@ -1,0 +1,6 @@
+from gpbench.engine.arrays import Floats
+from gpbench.engine.objective import Objective
+
+class Tape:
+    def __init__(self, objective: Objective, budget: int = ...) -> None: ...
+    def gradient(self, root: int) -> Floats: ...

@@ -1,0 +1,222 @@
+"""One tree with every node's outputs kept, for reverse-mode differentiation.
+
+Changing a constant changes only the path above it, so a trial step and a derivative each cost the
+tree's depth. If the outputs would pass the memory budget, the tape holds a tile of rows at a time and
+recomputes the tree for each, which is slower and gives the same bits.
+"""
+
+from libc.string cimport memcpy
+
+cimport cython
+
+from gpbench.engine.buffer cimport release, reserve
+from gpbench.engine.data cimport clear_sums
+from gpbench.engine.kernels cimport (
+    ARITY,
+    LANES,
+    Kernels,
+    OP_add,
+    OP_constant,
+    OP_sub,
+    OP_variable,
+    active_kernels,
+    padded,
+    total,
+)
+from gpbench.engine.objective cimport Seed
+from gpbench.engine.tree cimport left_child
+
+import numpy as np
+
+cdef const Kernels* kernels = active_kernels()
+# Once the tree has to be recomputed for each tile anyway, small tiles stay in cache.
+cdef Py_ssize_t SMALL_TILE = 256
+
+
+@cython.final
+cdef class Tape:
+    def __cinit__(self, Objective objective not None, Py_ssize_t budget=64 << 20):
+        self.objective, self.data, self.budget = objective, objective.data, budget
+
+    def __dealloc__(self):
+        release(&self.node_memory)
+        release(&self.entry_memory)
+        release(&self.level_memory)
+        release(&self.constant_memory)
+        release(&self.value_memory)
+
+    cdef int load(self, int root, bint jacobian) except -1 nogil:
+        """Take a tree from the objective's forest and evaluate it."""
+        self.size = self.objective.forest.subtrees[root].size
+        self.depth = self.objective.forest.subtrees[root].depth
+        self.nodes = <Node*>reserve(&self.node_memory, self.size * sizeof(Node))
+        self.entries = <Entry*>reserve(&self.entry_memory, self.size * sizeof(Entry))
+        self.levels = <Level*>reserve(&self.level_memory, (self.depth + 1) * sizeof(Level))
+        self.constants = <int*>reserve(&self.constant_memory, self.size * sizeof(int))
+        self.objective.forest.flatten(root, self.nodes)
+        connect(self)
+        allocate_tiles(self, self.constant_count + 2 if jacobian else 0)
+        self.fitness = self.evaluate()
+        return 0
+
+    cdef void hold(self, Py_ssize_t start) noexcept nogil:
+        """Have every node's outputs on the tile that begins at this row."""
+        cdef Entry* entry
+        cdef int i
+        if self.start == start:
+            return
+        self.start, self.rows = start, min(self.tile, self.data.rows - start)
+        for i in range(self.size):
+            entry = self.entries + i
+            if self.nodes[i].op == OP_variable:
+                entry.value = self.data.columns + self.nodes[i].variable * self.data.stride + start
+            elif self.nodes[i].op == OP_constant:
+                kernels.fill(entry.value, &self.nodes[i].value, NULL, self.rows)
+            else:
+                kernels.primitive[self.nodes[i].op].vectors(
+                    entry.value, self.entries[entry.left].value, self.entries[entry.right].value, self.rows
+                )
+        forget_adjoints(self)
+
+    cdef double evaluate(self) noexcept nogil:
+        """Recompute the whole tree and its sums, and return its fitness."""
+        cdef Py_ssize_t start = 0
+        self.start = -1
+        clear_sums(self.sums)
+        while start < self.data.rows:
+            self.hold(start)
+            self.objective.reduction(
+                self.sums, self.entries[self.size - 1].value, self.objective.column + start, self.rows
+            )
+            start += self.tile
+        return self.objective.fitness(self.sums)
+
+    cdef const double* adjoint(self, int node) noexcept nogil:
+        """A node's adjoint on the current tile. The caller has put the root's in level 0.
+
+        Constants are visited left to right, so one adjoint a level is all that is worth keeping.
+        """
+        cdef Level* level = self.levels + self.entries[node].level
+        if level.node == node:
+            return level.adjoint
+        cdef const Entry* parent = self.entries + self.entries[node].parent
+        cdef int op = self.nodes[self.entries[node].parent].op, side = node != parent.left
+        level.node, level.adjoint = node, self.adjoint(self.entries[node].parent)
+        if op != OP_add and (op != OP_sub or side == 1):
+            kernels.primitive[op].adjoint[side](
+                level.memory, level.adjoint,
+                self.entries[parent.left].value, self.entries[parent.right].value, parent.value, self.rows,
+            )
+            level.adjoint = level.memory
+        return level.adjoint
+
+    cdef double derivative(self, int node) noexcept nogil:
+        """d fitness / d constant."""
+        cdef Seed seed = self.objective.seed(self.sums)
+        cdef Level* top = self.levels
+        cdef Py_ssize_t start = 0
+        cdef double lanes[LANES]
+        lanes[:] = [0, 0, 0, 0, 0, 0, 0, 0]
+        while start < self.data.rows:
+            self.hold(start)
+            if top.node < 0:
+                top.node, top.adjoint = self.size - 1, top.memory
+                kernels.combine(
+                    top.memory, self.entries[top.node].value, self.objective.column + start, seed.blend, self.rows
+                )
+            kernels.sum(lanes, self.adjoint(node), NULL, self.rows)
+            start += self.tile
+        return seed.scale * total(lanes)
+
+    cdef bint improve(self, int node, double value) noexcept nogil:
+        """Give a constant this value if that lowers the fitness, and say whether it did."""
+        cdef Py_ssize_t start = 0
+        clear_sums(self.trial_sums)
+        while start < self.data.rows:
+            self.hold(start)
+            recompute_path(self, node, value)
+            self.objective.reduction(self.trial_sums, self.levels.spare, self.objective.column + start, self.rows)
+            start += self.tile
+        cdef double fitness = self.objective.fitness(self.trial_sums)
+        if not fitness < self.fitness:
+            return False
+        self.fitness, self.nodes[node].value = fitness, value
+        memcpy(self.sums, self.trial_sums, sizeof(self.sums))
+        cdef Level* level
+        while node >= 0:
+            level = self.levels + self.entries[node].level
+            self.entries[node].value, level.spare = level.spare, self.entries[node].value
+            node = self.entries[node].parent
+        forget_adjoints(self)
+        return True
+
+    def gradient(self, int root):
+        """Return d fitness / d constant for one tree, left to right."""
+        self.objective.forest.check(np.array([root], dtype=np.intc))
+        self.load(root, False)
+        cdef double[::1] gradient = np.empty(self.constant_count)
+        cdef int k
+        with nogil:
+            for k in range(self.constant_count):
+                gradient[k] = self.derivative(self.constants[k])
+        return gradient.base
+
+
+cdef void connect(Tape tape) noexcept nogil:
+    cdef Entry* entry
+    cdef int i
+    tape.entries[tape.size - 1].parent = -1
+    tape.entries[tape.size - 1].level = 0
+    for i in range(tape.size - 1, -1, -1):
+        if ARITY[tape.nodes[i].op] > 0:
+            entry = tape.entries + i
+            entry.right = i - 1
+            entry.left = left_child(tape.nodes, i) if ARITY[tape.nodes[i].op] == 2 else i - 1
+            tape.entries[entry.left].parent = tape.entries[entry.right].parent = i
+            tape.entries[entry.left].level = tape.entries[entry.right].level = entry.level + 1
+    tape.constant_count = 0
+    for i in range(tape.size):
+        tape.constants[tape.constant_count] = i
+        tape.constant_count += tape.nodes[i].op == OP_constant
+
+
+cdef int allocate_tiles(Tape tape, int extra) except -1 nogil:
+    cdef Py_ssize_t i, tiles = tape.size + 2 * (tape.depth + 1) + extra
+    cdef Py_ssize_t affordable = tape.budget // (tiles * sizeof(double)) // LANES * LANES
+    tape.tile = padded(tape.data.rows)
+    if tape.tile > affordable:
+        tape.tile = max(LANES, min(affordable, SMALL_TILE))
+    cdef double* memory = <double*>reserve(&tape.value_memory, tiles * tape.tile * sizeof(double))
+    for i in range(tape.depth + 1):
+        tape.levels[i].spare, tape.levels[i].memory = memory, memory + tape.tile
+        memory += 2 * tape.tile
+    for i in range(tape.size):
+        if tape.nodes[i].op != OP_variable:
+            tape.entries[i].value = memory
+            memory += tape.tile
+    tape.extra = memory
+    return 0
+
+
+cdef inline void forget_adjoints(Tape tape) noexcept nogil:
+    cdef int i
+    for i in range(tape.depth + 1):
+        tape.levels[i].node = -1
+
+
+cdef void recompute_path(Tape tape, int node, double value) noexcept nogil:
+    """Put in the levels' spare tiles what the path above a constant would output with this value."""
+    cdef Level* level = tape.levels + tape.entries[node].level
+    cdef const Entry* parent
+    cdef const double* changed
+    kernels.fill(level.spare, &value, NULL, tape.rows)
+    while level != tape.levels:
+        parent, changed = tape.entries + tape.entries[node].parent, level.spare
+        level -= 1
+        kernels.primitive[tape.nodes[tape.entries[node].parent].op].vectors(
+            level.spare,
+            changed if parent.left == node else tape.entries[parent.left].value,
+            changed if parent.right == node else tape.entries[parent.right].value,
+            tape.rows,
+        )
+        node = tape.entries[node].parent

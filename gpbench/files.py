@@ -1,0 +1,52 @@
+"""Reading a user's text file, and writing a file so that a crash cannot leave half of it."""
+
+import gzip
+import os
+import zlib
+from pathlib import Path
+
+from gpbench.errors import GpbenchError
+
+
+def refuse_above(size: int, limit: int) -> None:
+    if size > limit:
+        raise GpbenchError(f"it is past the limit of {limit >> 20:,} MiB, unpacked")
+
+
+def read_text(path: Path, limit: int) -> str:
+    """Read UTF-8, UTF-16 or Windows text of at most `limit` bytes, gzipped if its name ends in .gz."""
+    from charset_normalizer import from_bytes
+
+    try:
+        refuse_above(path.stat().st_size, limit)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise GpbenchError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
+    refuse_above(len(content), limit)
+    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None or "\0" in str(match):
+        raise GpbenchError("it is not text; save it as UTF-8, or a table as .csv, .csv.gz or .xlsx")
+    return str(match)
+
+
+def write_atomically(path: Path, content: bytes | memoryview) -> None:
+    """Afterwards, and after a crash at any point, `path` holds either what it held or all of `content`."""
+    draft = path.with_name(f".{path.name}.draft")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        if draft.is_file():
+            draft.unlink()
+        raise GpbenchError(f"cannot write {path}: {error.strerror}") from None
+    if os.name == "posix":  # the new name must reach the disk before anything that it replaces is deleted
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

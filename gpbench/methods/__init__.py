@@ -1,0 +1,1 @@
+"""Methods: their settings, the generation loop, and the adapters for users' code."""

@@ -1,0 +1,58 @@
+"""Standardising the training data, and taking a model back to the data's own units."""
+
+import numpy as np
+
+from gpbench.engine.arrays import Floats, Token
+from gpbench.engine.data import mean_and_deviation
+from gpbench.engine.tree import Tree
+from gpbench.methods.settings import Method
+
+Line = tuple[float, float]  # slope and intercept
+
+
+def _centre_and_scale(values: Floats) -> tuple[float, float]:
+    mean, deviation = mean_and_deviation(values)
+    return (mean, deviation) if 0 < deviation < np.inf else (0.0, 1.0)
+
+
+class Units:
+    def __init__(self, method: Method, inputs: Floats, targets: Floats) -> None:
+        self._columns = [_centre_and_scale(column) for column in inputs.T] if method.standardize else None
+        self._target = _centre_and_scale(targets) if method.standardize_target else None
+
+    def standard_inputs(self, inputs: Floats) -> Floats:
+        if self._columns is None:
+            return inputs
+        means, deviations = np.array(self._columns).T
+        standard: Floats = inputs - means
+        standard /= deviations
+        return standard
+
+    def standard_targets(self, targets: Floats) -> Floats:
+        return targets if self._target is None else (targets - self._target[0]) / self._target[1]
+
+    def restore_predictions(self, predictions: Floats) -> Floats:
+        return predictions if self._target is None else self._target[1] * predictions + self._target[0]
+
+    def restore(self, tree: Tree, scaling: Line | None = None) -> Tree:
+        """Return the whole model: the tree with its scaling, on the data as it came."""
+        if self._target is not None:
+            mean, deviation = self._target
+            slope, intercept = scaling or (1.0, 0.0)
+            scaling = deviation * slope, deviation * intercept + mean
+        if self._columns is None and scaling is None:
+            return tree
+        tokens = tree.tokens()
+        if self._columns is not None:
+            tokens = [part for token in tokens for part in _standardised(token, self._columns)]
+        if scaling is None:
+            return Tree(tokens)
+        slope, intercept = scaling
+        return Tree([slope, *tokens, "mul", intercept, "add"] if slope != 0 else [intercept])
+
+
+def _standardised(token: Token, columns: list[tuple[float, float]]) -> list[Token]:
+    if not isinstance(token, int):
+        return [token]
+    mean, deviation = columns[token]
+    return [token, abs(mean), "sub" if mean >= 0 else "add", deviation, "div"]

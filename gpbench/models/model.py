@@ -1,0 +1,126 @@
+"""A formula with named variables."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpbench.engine.arrays import Floats
+from gpbench.engine.data import Data
+from gpbench.engine.forest import Forest
+from gpbench.engine.machine import Machine
+from gpbench.engine.objective import Objective
+from gpbench.engine.tape import Tape
+from gpbench.engine.tree import Tree
+from gpbench.errors import GpbenchError, lookup
+from gpbench.models.parser import parse
+from gpbench.models.printer import to_text
+
+if TYPE_CHECKING:
+    import sympy
+
+
+class Model:
+    """An immutable formula. Make one with `Model.parse`; `str(model)` parses back to the same bits."""
+
+    def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
+        self._tree = tree
+        self._variables = tuple(variables)
+
+    @classmethod
+    def parse(cls, text: str, variables: Iterable[str] | None = None) -> "Model":
+        """Read infix text. `variables` names the columns of X; without it, they follow the order of the text."""
+        if not isinstance(text, str):
+            raise GpbenchError(f"a formula is text, not {type(text).__name__}")
+        names = None if variables is None else list(variables)
+        if isinstance(variables, str) or not all(isinstance(name, str) for name in names or ()):
+            raise GpbenchError("variables must be a list of names")
+        if names and len(set(names)) < len(names):
+            raise GpbenchError(f"the variable {max(names, key=names.count)!r} is named twice")
+        return cls(*parse(text, names))
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self._variables
+
+    @property
+    def constants(self) -> Floats:
+        """The numbers in the formula, left to right."""
+        return self._tree.constants
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return len(self._tree)
+
+    @property
+    def depth(self) -> int:
+        """The longest chain of operations; a lone variable has 0."""
+        return self._tree.depth
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Evaluate the formula on each row. A DataFrame's named columns are matched by name."""
+        inputs = self._inputs(X)
+        if len(inputs) == 0:
+            return np.empty(0)
+        machine = Machine(Forest(inputs.shape[1]), Data(inputs))
+        return machine.outputs(machine.forest.add([self._tree])).ravel()
+
+    def gradient(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """The derivative of the mean squared error by each constant, left to right."""
+        inputs, targets = self._inputs(X), as_floats(y, "y")
+        if targets.shape not in ((len(inputs),), (len(inputs), 1)):
+            raise GpbenchError(f"y must have one value for each of the {len(inputs)} rows, not shape {targets.shape}")
+        machine = Machine(Forest(inputs.shape[1]), Data(inputs, targets.ravel()))
+        return Tape(Objective(machine)).gradient(machine.forest.add([self._tree])[0])
+
+    def to_sympy(self) -> "sympy.Expr":
+        """The formula for SymPy, unrounded, with protected operators as Piecewise."""
+        from gpbench.models.symbolic import to_sympy
+
+        return to_sympy(self._tree, self._variables)
+
+    def to_latex(self) -> str:
+        """The formula as LaTeX mathematics for display: simplified where that is quick, and rounded."""
+        from gpbench.models.symbolic import to_latex
+
+        return to_latex(self._tree, self._variables)
+
+    def _inputs(self, X: Any) -> Floats:
+        labels = list(getattr(X, "columns", ()))
+        if labels and all(isinstance(label, str) for label in labels):
+            X = X[[lookup(name, labels, "column") for name in self._variables]]
+        inputs = as_floats(X, "X")
+        if inputs.ndim == 1 and (len(self._variables) == 1 or inputs.size == 0):
+            inputs = inputs.reshape(len(inputs), len(self._variables))
+        if inputs.ndim != 2 or inputs.shape[1] != len(self._variables):
+            raise GpbenchError(f"X must be rows by {len(self._variables)} variables, not of shape {inputs.shape}")
+        return inputs
+
+    def __str__(self) -> str:
+        return to_text(self._tree, self._variables)
+
+    def __repr__(self) -> str:
+        return f"Model.parse({str(self)!r}, variables={list(self._variables)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+def tree_of(model: Model) -> Tree:
+    """For gpbench's own use: the engine's types are no part of Model's public surface."""
+    return model._tree
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return np.require(array, dtype=np.float64, requirements="A")
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise GpbenchError(f"{name} must be a rectangular array of real numbers")

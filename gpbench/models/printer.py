@@ -1,0 +1,38 @@
+"""Trees as infix text that parses back to the same tree, to the last bit."""
+
+from collections.abc import Sequence
+
+from gpbench.engine.kernels import ARITIES
+from gpbench.engine.tree import Tree
+from gpbench.models.notation import IDENTIFIER, OPERATORS, PRECEDENCE
+
+_SYMBOLS = {name: symbol for symbol, name in OPERATORS.items()}
+_ATOM = 3
+
+
+def quote(name: str) -> str:
+    plain = IDENTIFIER.fullmatch(name) and name.isidentifier() and name not in ARITIES and name != "pi"
+    return name if plain else "`" + name.replace("`", "``") + "`"
+
+
+def to_text(tree: Tree, variables: Sequence[str], digits: int | None = None) -> str:
+    """Print a tree. With `digits`, constants are rounded, and the text is for display only."""
+    names = [quote(name) for name in variables]
+    stack: list[tuple[str, int]] = []
+    for token in tree.tokens():
+        if isinstance(token, float):
+            number = repr(token) if digits is None else f"{token:.{digits}g}"
+            stack.append((f"({number})" if number.startswith("-") else number, _ATOM))
+        elif isinstance(token, int):
+            stack.append((names[token], _ATOM))
+        elif token in _SYMBOLS:
+            (right, right_binding), (left, left_binding) = stack.pop(), stack.pop()
+            binding = PRECEDENCE[token]
+            # Floating-point arithmetic is not associative, so a + (b + c) keeps its parentheses.
+            left = left if left_binding >= binding else f"({left})"
+            right = right if right_binding > binding else f"({right})"
+            stack.append((f"{left} {_SYMBOLS[token]} {right}", binding))
+        else:
+            arguments = ", ".join(text for text, _ in stack[-ARITIES[token] :])
+            stack[-ARITIES[token] :] = [(f"{token}({arguments})", _ATOM)]
+    return stack[0][0]

@@ -1,0 +1,35 @@
+"""Joining shards, further runs and further methods."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from gpbench.errors import GpbenchError
+from gpbench.results import store
+from gpbench.results.store import Results
+from gpbench.results.study import summarise
+
+
+def join(paths: Sequence[Path], without: Collection[str] = ()) -> Results:
+    """The runs of all these files, under the first one's name and report settings."""
+    pieces = [store.read(path, without=without) for path in paths]
+    study = pieces[0].study
+    for later, piece in enumerate(pieces[1:], 1):
+        if any(study.conflicts(piece.study)):
+            earlier = next(i for i in range(later) if any(pieces[i].study.conflicts(piece.study)))
+            faults = summarise(list(pieces[earlier].study.conflicts(piece.study)))
+            raise GpbenchError(f"{paths[later]} does not go with {paths[earlier]}: {faults}")
+        study = study.joined(piece.study)
+    if len(pieces) == 1:
+        return pieces[0]
+    # Joined shards stand for the whole study, so a shard that was forgotten shows as missing runs.
+    requests = tuple(dict.fromkeys(request.model_copy(update={"shard": (1, 1)}) for request in study.requests))
+    study = study.model_copy(update={"requests": requests})
+    return Results(study, store.combine(study, [piece.runs for piece in pieces]))
+
+
+def merge(paths: Sequence[Path], out: Path) -> Results:
+    """Write the joined runs to `out`. Runs that it already holds are kept."""
+    with store.writing(out) as writer:
+        results = join([*paths, out] if store.exists(out) else paths)
+        writer.replace(results)
+    return results

@@ -1,0 +1,127 @@
+"""Results on disk: NAME.h5, and while a study runs, its newest runs in NAME.h5.parts/.
+
+No file is ever modified. A run is safe once its part is renamed into place. Compaction writes a new
+NAME.h5 and only then deletes the parts, so a reader that takes the parts first misses nothing.
+"""
+
+import os
+import time
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from filelock import FileLock, Timeout
+
+from gpbench.errors import GpbenchError, suggest
+from gpbench.files import write_atomically
+from gpbench.results.hdf5 import KEY, decode, encode, to_frame
+from gpbench.results.study import Key, Study, summarise
+
+PARTS_BEFORE_COMPACTION = 100
+
+
+@dataclass(frozen=True)
+class Results:
+    study: Study
+    runs: pd.DataFrame  # in the suite's order
+
+    def keys(self, status: str | None = None) -> set[Key]:
+        runs = self.runs if status is None else self.runs[self.runs["status"] == status]
+        return set(map(Key._make, zip(*(runs[name].tolist() for name in KEY), strict=True)))
+
+
+def _parts_folder(path: Path) -> Path:
+    return path.resolve().with_name(path.resolve().name + ".parts")
+
+
+def _parts(path: Path) -> list[Path]:
+    return sorted(_parts_folder(path).glob("*.h5"))
+
+
+def exists(path: Path) -> bool:
+    return path.exists() or bool(_parts(path))
+
+
+def read(path: Path, columns: Collection[str] | None = None, without: Collection[str] = ()) -> Results:
+    """Read a study, running or not. The key and the status come with any choice of columns."""
+    wanted = None if columns is None else {*KEY, "status", *columns}
+    pieces = []
+    for piece in [*_parts(path), path]:
+        with suppress(FileNotFoundError):  # compacted meanwhile, so its runs are in the main file
+            pieces.append(decode(piece, wanted, without))
+    if not pieces:
+        nearby = [str(other) for other in path.parent.glob("*.h5")]
+        raise GpbenchError(f"{path} does not exist" + (f"; {suggest(str(path), nearby)}" if nearby else ""))
+    study = pieces[-1][0]
+    for part, _ in pieces[:-1]:
+        if faults := list(study.conflicts(part)):
+            raise GpbenchError(
+                f"{_parts_folder(path)} is of another study than {path} ({summarise(faults)}); move it away"
+            )
+        study = study.joined(part).model_copy(update={"requests": study.requests})
+    return Results(study, combine(study, [runs for _, runs in reversed(pieces)]))
+
+
+def combine(study: Study, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Keep one row a run, in the suite's order. A finished run beats a failed one, and otherwise the first counts."""
+    runs = pd.concat([frame for frame in frames if len(frame)] or frames[:1], ignore_index=True)
+    order = pd.DataFrame(
+        {
+            "problem": pd.Index(study.suite.problems).get_indexer(runs["problem"]),
+            "method": pd.Index(study.suite.methods).get_indexer(runs["method"]),
+            "run": runs["run"],
+            "failed": runs["status"] != "ok",
+        }
+    )
+    kept = order.sort_values([*KEY, "failed"], kind="stable").drop_duplicates(KEY).index
+    return runs.loc[kept].reset_index(drop=True)
+
+
+class Writer:
+    """The only writer of one results file. Get one from `writing`."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def add(self, study: Study, rows: list[dict[str, Any]]) -> None:
+        name = f"{time.time_ns():020}-{os.getpid()}.h5"
+        write_atomically(_parts_folder(self._path) / name, encode(study, to_frame(rows)))
+
+    def crowded(self) -> bool:
+        return len(_parts(self._path)) >= PARTS_BEFORE_COMPACTION
+
+    def compact(self, study: Study) -> None:
+        """Bring every part into the main file, under this description."""
+        runs = read(self._path).runs if exists(self._path) else to_frame([])
+        self.replace(Results(study, combine(study, [runs])))
+
+    def replace(self, results: Results) -> None:
+        write_atomically(self._path.resolve(), encode(results.study, results.runs))
+        folder = _parts_folder(self._path)
+        for leftover in [*_parts(self._path), *folder.glob(".*.draft")]:
+            leftover.unlink()
+        with suppress(OSError):
+            folder.rmdir()
+
+    def has_parts(self) -> bool:
+        return _parts_folder(self._path).exists()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[Writer]:
+    if path.is_dir():
+        raise GpbenchError(f"{path} is a folder; name a file, such as {path / 'results.h5'}")
+    path.resolve().parent.mkdir(parents=True, exist_ok=True)
+    # The system releases the lock when its holder dies, so a killed study leaves nothing to clear away.
+    lock = FileLock(path.resolve().with_name(f".{path.resolve().name}.lock"))
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise GpbenchError(f"another gpbench is writing {path}; wait for it, or choose another --out") from None
+    try:
+        yield Writer(path)
+    finally:
+        lock.release()

@@ -1,0 +1,121 @@
+"""What a results file says about its runs, and when runs from two places may share one."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from gpbench.errors import GpbenchError
+from gpbench.schema import Schema
+from gpbench.suites.suite import Suite
+
+PLAN_LIMIT = 10_000_000
+
+
+class Key(NamedTuple):
+    problem: str
+    method: str
+    run: int
+
+
+class Request(Schema):
+    """The runs that one command asked for."""
+
+    problems: tuple[str, ...]
+    methods: tuple[str, ...]
+    runs: int
+    shard: tuple[int, int] = (1, 1)
+
+    def planned(self) -> list[Key]:
+        """The full list is sorted and dealt round-robin, so shards agree whatever order they name things in."""
+        if len(self.problems) * len(self.methods) * self.runs > PLAN_LIMIT:
+            raise GpbenchError(f"a study may have at most {PLAN_LIMIT:,} runs")
+        problems, methods = sorted(self.problems, key=str.casefold), sorted(self.methods, key=str.casefold)
+        keys = [Key(problem, method, run) for problem in problems for method in methods for run in range(self.runs)]
+        return keys[self.shard[0] - 1 :: self.shard[1]]
+
+    def supersedes(self, other: "Request") -> bool:
+        return (
+            self.shard == other.shard and {*self.problems} >= {*other.problems} and {*self.methods} >= {*other.methods}
+        )
+
+
+class DataRecord(Schema):
+    variables: tuple[str, ...]
+    hash: str
+
+
+class Study(Schema):
+    suite: Suite
+    data: dict[str, DataRecord]
+    search_version: int
+    requests: tuple[Request, ...] = ()
+
+    def planned(self) -> set[Key]:
+        return {key for request in self.requests for key in request.planned()}
+
+    def conflicts(self, other: "Study") -> Iterator[str]:
+        """Say how the identity of a run in both studies would differ."""
+        if self.suite.seed != other.suite.seed:
+            yield f"seed is {other.suite.seed}, not {self.suite.seed}"
+        if self.search_version != other.search_version:
+            yield (
+                f"the search version is {other.search_version}, not {self.search_version} "
+                "(the same seed gives other results in that release of gpbench)"
+            )
+        for kind in ("methods", "problems"):
+            theirs = {name.casefold(): name for name in getattr(other.suite, kind)}
+            for name, ours in getattr(self.suite, kind).items():
+                if (twin := theirs.get(name.casefold())) is None:
+                    continue
+                changes = [f"{name}'s {change}" for change in differences(ours, getattr(other.suite, kind)[twin])]
+                if twin != name:
+                    changes.append(f"{name} is spelled {twin}")
+                elif kind == "problems" and not changes and self.data[name] != other.data[name]:
+                    changes.append(
+                        f"{name}'s data differs in its {_data_difference(self.data[name], other.data[name])}"
+                    )
+                yield from changes
+
+    def joined(self, other: "Study") -> Self:
+        """This study with whatever only the other has. The caller has ruled out conflicts."""
+        united = {
+            kind: (ours := getattr(self.suite, kind)) | getattr(other.suite, kind) | ours
+            for kind in ("methods", "problems")
+        }
+        overrides = tuple(dict.fromkeys(self.suite.overrides + other.suite.overrides))
+        return self.model_copy(
+            update={
+                "suite": self.suite.model_copy(update=united | {"overrides": overrides}),
+                "data": self.data | other.data | self.data,
+                "requests": tuple(dict.fromkeys(self.requests + other.requests)),
+            }
+        )
+
+
+def _data_difference(ours: DataRecord, theirs: DataRecord) -> str:
+    return f"numbers (hash {theirs.hash[:12]}, not {ours.hash[:12]})" if ours.hash != theirs.hash else "columns' names"
+
+
+def _identity(settings: Schema) -> dict[str, Any]:
+    """The settings that decide a run. Paths do not, and neither does how a table's numbers were found in its file."""
+    outside = {"file", "test_file", "decimal", "sheet", "target", "columns", "ignore", "drop_incomplete"}
+    flat = {key: value for key, value in settings.flat().items() if key not in outside}
+    return flat | {key: value.rpartition(":")[2] for key, value in flat.items() if key.split(".")[1:] == ["function"]}
+
+
+def differences(ours: Schema, theirs: Schema) -> list[str]:
+    old, new = _identity(ours), _identity(theirs)
+    return [
+        f"{key.removesuffix('.source_hash')} code was edited"
+        if key.endswith(".source_hash") and key in old and key in new
+        else f"{key} is {_shown(new.get(key))}, not {_shown(old.get(key))}"
+        for key in new | old
+        if old.get(key) != new.get(key)
+    ]
+
+
+def _shown(value: Any) -> str:
+    return "unset" if value is None else str(value)
+
+
+def summarise(faults: list[str]) -> str:
+    return "; ".join(faults[:3]) + (f"; and {len(faults) - 3} more" if len(faults) > 3 else "")

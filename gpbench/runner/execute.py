@@ -1,0 +1,131 @@
+"""What a worker does: runs, each from its data to its row in the results."""
+
+import json
+import math
+import platform
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpbench.datasets.problem import Problem
+from gpbench.datasets.sample import Dataset
+from gpbench.engine.arrays import Floats
+from gpbench.engine.data import Data
+from gpbench.engine.kernels import SIMD
+from gpbench.engine.objective import METRICS, measure
+from gpbench.engine.random import derive_seed
+from gpbench.engine.tree import Tree
+from gpbench.errors import GpbenchError
+from gpbench.methods.evolution import evolve
+from gpbench.methods.outcome import Outcome
+from gpbench.methods.settings import GP, Estimator
+from gpbench.models.printer import to_text
+from gpbench.version import VERSION
+
+Row = dict[str, Any]
+
+BATCH_SECONDS = 0.5
+
+_RMSE, _PEARSON = METRICS.index("rmse"), METRICS.index("pearson_r2")
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Runs of one method on one problem."""
+
+    problem: str
+    method: str
+    settings: GP | Estimator
+    seed: int
+    runs: Sequence[int]
+    seconds: float = BATCH_SECONDS
+
+    def failure(self, run: int, reason: str) -> Row:
+        return {"problem": self.problem, "method": self.method, "run": run, "status": "failed", "reason": reason}
+
+
+def execute_batch(batch: Batch, problem: Problem) -> list[Row]:
+    """Do the batch's runs in order until its time is up, so that short runs share a trip and long ones do not wait."""
+    from gpbench.runner.time_limit import execute_limited
+
+    # The engine watches its own clock. Only other people's code has to be stopped from outside.
+    execute = execute_limited if batch.settings.time_limit and batch.settings.user_code() else execute_run
+    deadline, rows = time.monotonic() + batch.seconds, []
+    for run in batch.runs:
+        rows.append(execute(batch, problem, run))
+        if time.monotonic() > deadline:
+            break
+    return rows
+
+
+def execute_run(batch: Batch, problem: Problem, run: int) -> Row:
+    try:
+        sets = problem.sets(batch.seed, run)
+        row = _score(_search(batch.settings, sets["train"], problem.run_seed(batch.seed, run)), sets)
+    except Exception as error:
+        reason = str(error) if isinstance(error, GpbenchError) else f"{type(error).__name__}: {error}"
+        row = batch.failure(run, " ".join(reason.split())[:500])
+    reproducible = problem.reproducible and batch.settings.reproducible
+    identity = {"problem": batch.problem, "method": batch.method, "run": run, "status": "ok"}
+    return identity | {"reproducible": reproducible, "environment": environment()} | row
+
+
+def _search(settings: GP | Estimator, train: Dataset, run_seed: int) -> Outcome:
+    seed = derive_seed(run_seed, "search", settings.stream)
+    if isinstance(settings, GP):
+        return evolve(settings, train.X, train.y, train.variables, seed)
+    from gpbench.methods.estimator import fit_estimator
+
+    return fit_estimator(settings, train.X, train.y, train.variables, seed)
+
+
+def _score(outcome: Outcome, sets: dict[str, Dataset]) -> Row:
+    """Score the finished search. This is the first that it sees of any set but the training one."""
+    best, variables = outcome.best, sets["train"].variables
+    row: Row = {"seconds": outcome.seconds}
+    if best:
+        if not np.isfinite(best.model.constants).all():
+            raise GpbenchError("the best model has a constant that is not finite")
+        row |= {"model": to_text(best.model, variables), "size": best.size, "depth": best.depth}
+    row |= {key: value for key in ("size", "evaluations") if (value := getattr(outcome, key)) is not None}
+    scores = {}
+    for name, rows in sets.items():
+        if outcome.predict:
+            scores[name] = measure([Tree([0])], Data(outcome.predict(rows.X)[:, None], rows.y))
+        else:
+            assert best is not None
+            others = [*outcome.champions, *outcome.front] if name in ("train", "test") else []
+            scores[name] = measure([candidate.model for candidate in (best, *others)], Data(rows.X, rows.y))
+        row |= {f"{name}_{metric}": value for metric, value in zip(METRICS, scores[name][0].tolist(), strict=True)}
+    if row["train_mse"] == math.inf:
+        raise GpbenchError("the model's training error is not finite")
+    if outcome.champions:
+        row |= _history_and_front(outcome, scores["train"][1:], scores["test"][1:], variables)
+    return row
+
+
+def _history_and_front(outcome: Outcome, train: Floats, test: Floats, variables: Sequence[str]) -> Row:
+    sizes = [candidate.size for candidate in (*outcome.champions, *outcome.front)]
+    table = np.column_stack([train[:, _RMSE], train[:, _PEARSON], test[:, _RMSE], test[:, _PEARSON], sizes])
+    history, front = np.split(table, [len(outcome.champions)])
+    members = [
+        {"size": member.size, "train_rmse": line[0], "test_rmse": line[2], "model": to_text(member.model, variables)}
+        for member, line in zip(outcome.front, front.tolist(), strict=True)
+    ]
+    with np.errstate(over="ignore"):
+        return {"history": history.astype(np.float32), "front": json.dumps(members) if members else ""}
+
+
+@cache
+def environment() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    cpu = next((line.partition(":")[2].strip() for line in lines if line.startswith("model name")), None)
+    versions = {"gpbench": VERSION, "python": platform.python_version(), "numpy": np.__version__}
+    machine = {"system": platform.system(), "cpu": cpu or platform.processor() or platform.machine(), "simd": SIMD}
+    return json.dumps(versions | machine)

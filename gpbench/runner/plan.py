@@ -1,0 +1,83 @@
+"""Works out which runs a command still has to do, and refuses to mix different studies."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from gpbench.datasets.problem import Problem, prepare
+from gpbench.errors import GpbenchError
+from gpbench.methods.code import pin
+from gpbench.methods.evolution import SEARCH_VERSION
+from gpbench.results import store
+from gpbench.results.study import DataRecord, Key, Request, Study, summarise
+from gpbench.runner.execute import Batch
+from gpbench.suites.suite import Suite
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study  # as the results file will describe it
+    stored: Study | None  # as it does now
+    problems: dict[str, Problem]
+    batches: list[Batch]  # the missing runs, a batch for each problem and method
+    planned: int
+    failed: int  # stored as failed, and not to be tried again
+
+    @property
+    def missing(self) -> int:
+        return sum(len(batch.runs) for batch in self.batches)
+
+
+def pinned(suite: Suite) -> Suite:
+    methods = {}
+    for name, method in suite.methods.items():
+        try:
+            methods[name] = pin(method)
+        except GpbenchError as error:
+            raise GpbenchError(f"{suite.name}: methods.{name}.{error}") from None
+    return suite.model_copy(update={"methods": methods})
+
+
+def describe(suite: Suite, problems: dict[str, Problem], requests: Iterable[Request] = ()) -> Study:
+    data = {name: DataRecord(variables=problem.variables, hash=problem.data_hash) for name, problem in problems.items()}
+    return Study(suite=suite, data=data, search_version=SEARCH_VERSION, requests=tuple(requests))
+
+
+def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], retry: bool, mirror: Path | None) -> Plan:
+    request = Request(problems=tuple(chosen.problems), methods=tuple(chosen.methods), runs=chosen.runs, shard=shard)
+    wanted = request.planned()
+    previous = store.read(out, []) if store.exists(out) else None
+    chosen = pinned(chosen)
+    problems = {name: prepare(name, definition, mirror) for name, definition in chosen.problems.items()}
+    study = describe(chosen, problems, [request])
+    done: set[Key] = set()
+    failed: set[Key] = set()
+    if previous and len(previous.runs):
+        study = _extended(previous, study, whole, out)
+        done, failed = previous.keys("ok"), set() if retry else previous.keys("failed") & {*wanted}
+    missing = [key for key in wanted if key not in done and key not in failed]
+    batches = [
+        Batch(problem, method, chosen.methods[method], chosen.seed, [key.run for key in keys])
+        for (problem, method), keys in groupby(missing, lambda key: key[:2])
+    ]
+    return Plan(study, previous and previous.study, problems, batches, len(wanted), len(failed))
+
+
+def _extended(previous: store.Results, new: Study, whole: Suite, out: Path) -> Study:
+    """The stored study with this command's additions. What has no stored run yet may still change."""
+    old, [request] = previous.study, new.requests
+    problems = [name for name in old.suite.problems if name in {*previous.runs["problem"]} or name not in new.data]
+    used = {*previous.runs["method"]}
+    methods = [name for name in old.suite.methods if name in used or name not in new.suite.methods]
+    earlier = tuple(other for other in old.requests if not request.supersedes(other))
+    kept = old.model_copy(update={"suite": old.suite.narrowed(problems, methods), "requests": earlier})
+    if faults := list(kept.conflicts(new)):
+        raise GpbenchError(f"{out} holds other runs: here {summarise(faults)}. Undo that, or choose another --out")
+    study = new.joined(kept)
+    in_order = {
+        kind: {name: table[name] for name in (*getattr(whole, kind), *table) if name in table}
+        for kind in ("methods", "problems")
+        if (table := getattr(study.suite, kind))
+    }
+    return study.model_copy(update={"suite": study.suite.model_copy(update=in_order)})

@@ -1,0 +1,174 @@
+"""Checks a results file against its own data, and against the engine."""
+
+import json
+import math
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gpbench.datasets.definitions import TableProblem
+from gpbench.datasets.problem import Problem, prepare
+from gpbench.datasets.sample import Dataset
+from gpbench.engine.data import Data
+from gpbench.engine.objective import METRICS, measure
+from gpbench.engine.random import Random, derive_seed
+from gpbench.errors import GpbenchError
+from gpbench.methods.evolution import SEARCH_VERSION
+from gpbench.methods.settings import GP, Estimator
+from gpbench.models.parser import parse
+from gpbench.results import store
+from gpbench.results.hdf5 import KEY, to_frame
+from gpbench.results.study import Study, differences
+from gpbench.runner.dispatch import dispatch
+from gpbench.runner.execute import Batch, Row
+from gpbench.runner.local import LocalExecutor
+from gpbench.runner.plan import pinned
+from gpbench.suites.suite import Suite
+
+# Targets that NumPy computes may differ between machines in their last bits.
+_NUMPY_TOLERANCE = 1e-9
+
+
+@dataclass
+class Findings:
+    faults: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what could not be checked, and why
+    scored: int = 0
+    repeated: int = 0
+
+
+def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path | None = None) -> Findings:
+    """Score every stored model again, and repeat `rerun` runs. A user's code and tables come only from `suite`."""
+    results, findings = store.read(path), Findings()
+    study = results.study
+    problems = _problems(study, suite, {*results.runs["problem"]}, mirror, findings)
+    rows: list[Row] = [
+        row for row in results.runs.to_dict("records") if row["status"] == "ok" and row["problem"] in problems
+    ]
+    own = [row for row in rows if isinstance(study.suite.methods[row["method"]], GP)]
+    if len(own) < len(rows):
+        findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors were not scored again")
+    sample, sets = None, {}
+    for row in sorted(own, key=lambda row: (row["problem"], row["run"])):
+        problem = problems[row["problem"]]
+        if sample != (problem.name, row["run"]):
+            sample = problem.name, row["run"]
+            sets = {name: _data(rows) for name, rows in problem.sets(study.suite.seed, row["run"]).items()}
+        findings.faults += [f"{_name(row)}: {fault}" for fault in _score_again(row, problem, sets)]
+        findings.scored += 1
+    if rerun and study.search_version != SEARCH_VERSION:
+        findings.notes.append(
+            f"no run was repeated: these have search version {study.search_version} and this gpbench has "
+            f"{SEARCH_VERSION}, so the same seed gives another result. That is no fault in the file"
+        )
+    elif rerun:
+        _repeat(study, rows, problems, _repeatable_methods(study, suite, findings), rerun, findings)
+    return findings
+
+
+def _data(rows: Dataset) -> Data:
+    return Data(rows.X, rows.y)
+
+
+def _name(row: Row) -> str:
+    return f"{row['method']} on {row['problem']}, run {row['run']}"
+
+
+def _problems(
+    study: Study, suite: Suite | None, used: set[str], mirror: Path | None, findings: Findings
+) -> dict[str, Problem]:
+    problems = {}
+    for name, definition in ((name, study.suite.problems[name]) for name in study.suite.problems if name in used):
+        if isinstance(definition, TableProblem):
+            if suite is None or name not in suite.problems:
+                raise GpbenchError(
+                    f"the problem {name} reads {definition.file}; pass the suite that defines it with --suite"
+                )
+            findings.faults += [f"{name}: {change}" for change in differences(definition, suite.problems[name])]
+            definition = suite.problems[name]
+        problem = prepare(name, definition, mirror)
+        if (problem.data_hash, problem.variables) == (study.data[name].hash, study.data[name].variables):
+            problems[name] = problem
+        else:
+            findings.faults.append(
+                f"{name}: the data is not what the runs saw (hash {problem.data_hash[:12]}, stored {study.data[name].hash[:12]})"
+            )
+    return problems
+
+
+def _same(stored: Any, found: Any, tolerance: float = 0) -> bool:
+    if isinstance(stored, np.ndarray):
+        return np.array_equal(stored, found, equal_nan=True)
+    if isinstance(stored, float):
+        both_nan = math.isnan(stored) and math.isnan(found)
+        return both_nan or math.isclose(stored, found, rel_tol=tolerance, abs_tol=tolerance)
+    return bool(stored == found)
+
+
+def _score_again(row: Row, problem: Problem, sets: dict[str, Data]) -> Iterator[str]:
+    try:
+        front = json.loads(row["front"] or "[]")
+        trees = [parse(entry["model"], problem.variables)[0] for entry in (row, *front)]
+    except (ValueError, KeyError, TypeError) as error:
+        yield f"a model does not parse: {error}"
+        return
+    tolerance, wrong = 0 if problem.reproducible else _NUMPY_TOLERANCE, []
+    for split, data in sets.items():
+        for entry, scores in zip((row, *front), measure(trees, data).tolist(), strict=True):
+            for column, found in zip((f"{split}_{metric}" for metric in METRICS), scores, strict=True):
+                stored = entry.get(column, math.nan if entry is row else found)
+                if not _same(stored, found, tolerance):
+                    wrong.append(
+                        f"{column} is stored as {stored!r}, but its {'' if entry is row else 'front '}model gives {found!r}"
+                    )
+    if wrong:
+        yield wrong[0] + (f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else "")
+
+
+def _repeatable_methods(study: Study, suite: Suite | None, findings: Findings) -> dict[str, GP | Estimator]:
+    methods = {}
+    for name, method in study.suite.methods.items():
+        if method.time_limit or isinstance(method, Estimator):
+            findings.notes.append(f"{name} was not repeated: its results depend on more than the engine")
+        elif not method.user_code():
+            methods[name] = method
+        elif suite is None or name not in suite.methods:
+            findings.notes.append(f"{name} was not repeated: it has Python operators, which only --suite can supply")
+        else:
+            current = pinned(suite.narrowed(None, [name])).methods[name]
+            # Only the code comes from the suite, so that settings made with --set still hold.
+            current = method.model_copy(update={role: getattr(current, role) for role in method.user_code()})
+            if changes := differences(method, current):
+                findings.faults += [f"{name}: {change}" for change in changes]
+            else:
+                methods[name] = current
+    return methods
+
+
+def _repeat(
+    study: Study,
+    rows: list[Row],
+    problems: dict[str, Problem],
+    methods: dict[str, GP | Estimator],
+    count: int,
+    findings: Findings,
+) -> None:
+    rows = [row for row in rows if row["method"] in methods and problems[row["problem"]].reproducible]
+    # A fresh sample each time, so that no file can be prepared for the runs that will be checked.
+    order = Random(derive_seed(np.random.SeedSequence().generate_state(1)[0])).permutation(len(rows))
+    stored = {tuple(rows[i][key] for key in KEY): rows[i] for i in sorted(order[:count])}
+    batches = [Batch(problem, method, methods[method], study.suite.seed, [run]) for problem, method, run in stored]
+    with closing(LocalExecutor(None)) as executor:
+        repeats = [row for rows in dispatch(batches, problems, executor) for row in rows]
+    for repeat in to_frame(repeats).to_dict("records"):
+        row = stored[tuple(repeat[key] for key in KEY)]
+        changed = [
+            key for key in repeat if key not in ("seconds", "environment") and not _same(row.get(key), repeat[key])
+        ]
+        if changed:
+            findings.faults.append(f"{_name(row)}: repeating it gives another {', '.join(changed[:4])}")
+        findings.repeated += 1

@@ -1,0 +1,179 @@
+"""Resolves a suite file into methods and problems with all their settings."""
+
+import itertools
+import math
+import os
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from gpbench.datasets.catalog import catalog, problem_table
+from gpbench.datasets.definitions import KINDS, Definition, FormulaProblem, Splitting, read_definition
+from gpbench.engine.objective import METRICS
+from gpbench.errors import GpbenchError, lookup, suggest
+from gpbench.methods.settings import GP, Estimator, Method, read_method
+from gpbench.schema import flatten
+from gpbench.suites.paper import read_numbers
+from gpbench.suites.source import Table, anchor_code, locate, merge, read_source
+from gpbench.suites.suite import Suite
+
+GRID_LIMIT = 1000
+
+
+def load_suite(
+    suite: str | os.PathLike[str],
+    *,
+    runs: int | None = None,
+    seed: int | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> Suite:
+    """Load a built-in suite by name, or a TOML file. `settings` changes `[gp]` keys for every method."""
+    path = locate(os.fspath(suite))
+    changes = _overrides(settings or {})
+    try:
+        source = read_source(path)
+        source |= {key: value for key, value in (("runs", runs), ("seed", seed)) if value is not None}
+        return _resolve(source, changes)
+    except GpbenchError as error:
+        raise GpbenchError(f"{suite}: {error}") from None
+
+
+def parse_setting(assignment: str) -> tuple[str, Any]:
+    """Read KEY=VALUE, where the value is TOML, a bare word, or bare words between commas."""
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not (key and equals and text):
+        raise GpbenchError(f"--set takes KEY=VALUE, as in population=100; got {assignment!r}")
+    try:
+        return key, tomllib.loads(f"value = {text.lower() if text.lower() in ('true', 'false') else text}")["value"]
+    except (tomllib.TOMLDecodeError, RecursionError):
+        if "," not in text and key.lower() != "functions":
+            return key, text
+        return key, [parse_setting(f"_={item}")[1] for item in text.strip("[]").split(",")]
+
+
+def _nested(dotted: str, value: Any) -> Table:
+    key, dot, rest = dotted.partition(".")
+    return {key: _nested(rest, value) if dot else value}
+
+
+def _overrides(settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    changes = []
+    for dotted, value in settings.items():
+        key, dot, rest = dotted.removeprefix("gp.").partition(".")
+        key = lookup(key, GP.model_fields, "setting")
+        changes.append((key + dot + rest, anchor_code({key: value}, Path.cwd())[key]))
+    return changes
+
+
+def _resolve(source: Table, changes: list[tuple[str, Any]]) -> Suite:
+    shared, data = source.pop("gp"), source.pop("data")
+    Splitting.check(data, "data")
+    for key in shared.keys() - GP.model_fields.keys():
+        raise GpbenchError(f"gp: unknown key {key!r}; {suggest(key, GP.model_fields)}")
+    if not source["methods"] or not source["problems"]:
+        raise GpbenchError("a suite needs at least one [methods.NAME] and one [problems.NAME]")
+    methods: dict[str, GP | Estimator] = {}
+    for family, table in source["methods"].items():
+        for name, own in _expand_grid(family, table):
+            if name.casefold() in map(str.casefold, methods):
+                raise GpbenchError(f"methods: {name!r} stands twice once grids are expanded")
+            methods[name] = _method(family, shared, own, changes)
+    problems = dict(_problem(name, table, data) for name, table in source["problems"].items())
+    if isinstance(numbers := source["paper"].get("numbers"), Path):
+        try:
+            source["paper"]["numbers"] = read_numbers(numbers)
+        except GpbenchError as error:
+            raise GpbenchError(f"paper.numbers: {numbers.name}: {error}") from None
+    resolved = {"methods": methods, "problems": problems, "overrides": [key for key, _ in changes]}
+    return _with_exact_names(Suite.check(source | resolved | {"paper": source["paper"] or None}))
+
+
+def _expand_grid(name: str, table: Table) -> Iterator[tuple[str, Table]]:
+    grid = table.get("grid", {})
+    axes = dict(flatten(grid)) if isinstance(grid, dict) else {"": None}
+    if not all(isinstance(values, list) and values for values in axes.values()):
+        raise GpbenchError(f"methods.{name}.grid: give each setting a list, as in {{ tournament_size = [2, 7] }}")
+    if math.prod(map(len, axes.values())) > GRID_LIMIT:
+        raise GpbenchError(f"methods.{name}.grid: it is past the limit of {GRID_LIMIT} methods")
+    fixed = {key: value for key, value in table.items() if key != "grid"}
+    for values in itertools.product(*axes.values()):
+        yield "-".join([name, *map(_label, values)]), reduce(merge, map(_nested, axes, values), fixed)
+
+
+def _label(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return "+".join(map(_label, value.values() if isinstance(value, dict) else value))
+    return str(value).lower() if isinstance(value, bool) else str(value).rpartition(":")[2]
+
+
+def _method(name: str, shared: Table, own: Table, changes: list[tuple[str, Any]]) -> GP | Estimator:
+    keys = (Method if "estimator" in own else GP).model_fields
+    table = merge({key: value for key, value in shared.items() if key in keys}, own)
+    for dotted, value in changes:
+        key, dot, _ = dotted.partition(".")
+        # tuning.rate changes the methods that tune; it does not make the others tune.
+        if key in keys and (not dot or isinstance(table.get(key), dict)):
+            table = merge(table, _nested(dotted, value))
+    try:
+        return read_method(table)
+    except GpbenchError as error:
+        key = str(error).partition(":")[0].partition(".")[0]
+        if any(dotted.partition(".")[0] == key for dotted, _ in changes):
+            raise GpbenchError(f"--set {error}") from None
+        where = "gp" if key in shared and key not in own else f"methods.{name}"
+        raise GpbenchError(f"{where}{'.' if key.isidentifier() else ': '}{error}") from None
+
+
+def _problem(name: str, table: Table, data: Table) -> tuple[str, Definition]:
+    where = f"problems.{name}"
+    try:
+        if "dataset" in table:
+            own = {key: value for key, value in table.items() if key != "dataset"}
+            table = merge(problem_table(str(table["dataset"])), own)
+        elif not table.keys() & KINDS.keys() and not table.keys() & {"target", "variables"}:
+            name = lookup(name, catalog(), "dataset")
+            table = merge(problem_table(name), table)
+    except GpbenchError as error:
+        raise GpbenchError(f"{where}: {error} (a problem of your own needs a file or a formula)") from None
+    return name, read_definition(table if "formula" in table else data | table, where)
+
+
+def splits_of(definition: Definition) -> list[str]:
+    return list(definition.samplings) if isinstance(definition, FormulaProblem) else ["train", "test"]
+
+
+def _with_exact_names(suite: Suite) -> Suite:
+    """Check the names in the report settings, the claims and the paper's numbers."""
+    problems, methods = list(suite.problems), list(suite.methods)
+    splits = list(dict.fromkeys(split for problem in suite.problems.values() for split in splits_of(problem)))
+    measures = [f"{split}_{metric}" for split in splits for metric in METRICS]
+    measures += ["size", "depth", "seconds", "evaluations", "initial_rmse", "initial_pearson_r2"]
+    report, paper, claims, where = suite.report, suite.paper, [], "report"
+    try:
+        report = report.model_copy(update={"baselines": tuple(lookup(b, methods, "method") for b in report.baselines)})
+        if report.recovery and report.recovery.split not in splits:
+            raise GpbenchError(
+                f"no problem has a set {report.recovery.split!r}; {suggest(report.recovery.split, splits)}"
+            )
+        for number, claim in enumerate(suite.claims, 1):
+            where = f"claim {number}"
+            checks = tuple(check.named(problems, methods, measures) for check in claim.checks)
+            claims.append(claim.model_copy(update={"checks": checks}))
+        if paper:
+            where = "paper.numbers"
+            spelling = {name.casefold(): name for name in problems}, {name.casefold(): name for name in methods}
+            numbers = tuple(
+                (
+                    spelling[0].get(p.casefold(), p),
+                    spelling[1].get(m.casefold(), m),
+                    lookup(q, measures, "measure"),
+                    *rest,
+                )
+                for p, m, q, *rest in paper.numbers
+            )
+            paper = paper.model_copy(update={"numbers": numbers})
+    except GpbenchError as error:
+        raise GpbenchError(f"{where}: {error}") from None
+    return suite.model_copy(update={"report": report, "paper": paper, "claims": tuple(claims)})

@@ -1,0 +1,147 @@
+"""Suite files as plain tables: finding them, reading them, and following `extends`."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gpbench.errors import GpbenchError, lookup, suggest
+from gpbench.files import read_text
+from gpbench.suites.suite import choose
+
+BUILT_IN = Path(__file__).parent
+SIZE_LIMIT = 1 << 20
+NESTING_LIMIT = 16
+
+Table = dict[str, Any]
+
+_TABLES = ("gp", "data", "methods", "problems", "report", "paper")
+_KEYS = ("name", "description", "extends", "inherit_methods", "inherit_problems", "runs", "seed", "claims", *_TABLES)
+_CODE_KEYS = ("selection", "crossover", "mutation", "fitness", "estimator", "formula")
+
+
+def built_in_suites() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def locate(name: str, folder: Path = Path()) -> Path:
+    """The file of a built-in suite, or of the user's own."""
+    if name.casefold() in built_in_suites():
+        return BUILT_IN / f"{name.casefold()}.toml"
+    if not (folder / name).is_file():
+        nearby = [path.name for path in (folder / name).parent.glob("*.toml")]
+        raise GpbenchError(
+            f"no suite or file is called {name!r}; {suggest(Path(name).name, built_in_suites() + nearby)}"
+        )
+    return folder / name
+
+
+def merge(base: Mapping[str, Any], update: Mapping[str, Any]) -> Table:
+    """Tables merge by key; anything else is replaced."""
+    merged = dict(base)
+    for key, value in update.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
+    """Return the suite's tables, with what it inherits merged in and its paths made absolute."""
+    if path.resolve() in children or len(children) > NESTING_LIMIT:
+        raise GpbenchError(f"extends goes in a circle, or through more than {NESTING_LIMIT} files")
+    own = _normalised(_parse(path), path)
+    parent_name, chosen = (
+        own.pop("extends", None),
+        {key: own.pop(f"inherit_{key}", None) for key in ("methods", "problems")},
+    )
+    if parent_name is None:
+        if any(names is not None for names in chosen.values()):
+            raise GpbenchError("inherit_methods and inherit_problems need extends")
+        return own
+    parent_path = locate(str(parent_name), path.parent)
+    try:
+        parent = read_source(parent_path, (*children, path.resolve()))
+    except GpbenchError as error:
+        raise GpbenchError(f"extends {parent_name}: {error}") from None
+    # These belong to the parent's paper, not to a new study that borrows its set-up.
+    parent = {key: value for key, value in parent.items() if key not in ("description", "paper", "claims")}
+    parent["report"].pop("correction", None)
+    for key, names in chosen.items():
+        if not (names is None or (isinstance(names, list) and all(isinstance(name, str) for name in names))):
+            raise GpbenchError(f"inherit_{key}: should be a list of names")
+        spelling = {name.casefold(): name for name in parent[key]}
+        own[key] = {spelling.get(name.casefold(), name): table for name, table in own[key].items()}
+        parent[key] = choose(parent[key], None if names is None else [*names, *own[key].keys() & parent[key]], key[:-1])
+    parent["report"]["baselines"] = [
+        name for name in parent["report"].get("baselines", []) if name in parent["methods"]
+    ]
+    return merge(parent, own)
+
+
+def _parse(path: Path) -> Table:
+    try:
+        table = tomllib.loads(read_text(path, SIZE_LIMIT).replace("\r\n", "\n").replace("\r", "\n"))
+        if _nesting(table) <= NESTING_LIMIT:
+            return table
+    except tomllib.TOMLDecodeError as error:
+        raise GpbenchError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        pass
+    raise GpbenchError(f"tables and lists may nest at most {NESTING_LIMIT} deep")
+
+
+def _nesting(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_nesting, items), default=0)
+
+
+def _table(value: Any, where: str, fold: Callable[[str], str] = str.lower) -> Table:
+    if not isinstance(value, dict):
+        raise GpbenchError(f"{where}: should be a table, as in [{where}{'.NAME' * (where in ('methods', 'problems'))}]")
+    folded = [key.casefold() for key in value]
+    for key in value:
+        if folded.count(key.casefold()) > 1:
+            raise GpbenchError(f"{where}: {key!r} stands twice, as names match whatever their case")
+        if not key.strip() or not key.isprintable():
+            raise GpbenchError(f"{where}: {key!r} is no usable name")
+    return {fold(key): item for key, item in value.items()}
+
+
+def _normalised(table: Table, path: Path) -> Table:
+    folder = path.resolve().parent
+    suite = {"name": path.stem} | {lookup(key, _KEYS, "key"): value for key, value in table.items()}
+    for key in _TABLES:
+        suite[key] = _table(suite.get(key, {}), key, str if key in ("methods", "problems") else str.lower)
+    suite["gp"] = anchor_code(suite["gp"], folder)
+    for name, method in suite["methods"].items():
+        suite["methods"][name] = anchor_code(_table(method, f"methods.{name}"), folder)
+    for name, problem in suite["problems"].items():
+        problem = suite["problems"][name] = _table(problem, f"problems.{name}")
+        problem |= {
+            key: str(folder / problem[key]) for key in ("file", "test_file") if isinstance(problem.get(key), str)
+        }
+    if isinstance(numbers := suite["paper"].get("numbers"), str):
+        # A copy of a built-in suite still finds that suite's numbers.
+        suite["paper"]["numbers"] = next(
+            (f / numbers for f in (folder, BUILT_IN) if (f / numbers).is_file()), folder / numbers
+        )
+    return suite
+
+
+def anchor_code(method: Table, folder: Path) -> Table:
+    """Make the files that a method's code lies in absolute. `ops:select` means ops.py, if that is in the folder."""
+
+    def anchor(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchor(item) for item in value]
+        if isinstance(value, dict):
+            return {key: anchor(item) if key.lower() == "function" else item for key, item in value.items()}
+        place, _, name = value.rpartition(":") if isinstance(value, str) else ("", "", "")
+        if place and (folder / f"{place}.py").is_file():
+            place += ".py"
+        return f"{folder / place}:{name}" if place.endswith(".py") else value
+
+    anchored = {key: anchor(value) if key in _CODE_KEYS else value for key, value in method.items()}
+    if isinstance(method.get("grid"), dict):
+        anchored["grid"] = anchor_code(method["grid"], folder)
+    return anchored

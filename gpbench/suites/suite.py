@@ -1,0 +1,64 @@
+"""A resolved suite: every method and problem with all its settings filled in."""
+
+from collections.abc import Iterable
+from typing import Annotated, Self, TypeVar
+
+from pydantic import BeforeValidator, Field
+
+from gpbench.datasets.definitions import Definition, read_definition
+from gpbench.engine.objective import METRICS
+from gpbench.errors import GpbenchError, lookup
+from gpbench.methods.settings import GP, Estimator, read_method
+from gpbench.schema import Positive, Schema, one_of
+from gpbench.suites.paper import Claim, Paper
+
+RUN_LIMIT = 1_000_000
+
+T = TypeVar("T")
+
+
+class Recovery(Schema):
+    """A run recovered the formula if 1 - R² on this set is within the tolerance."""
+
+    split: str
+    tolerance: Positive = 1e-9
+
+
+class ReportSettings(Schema):
+    metrics: Annotated[tuple[Annotated[str, one_of("metric", *METRICS)], ...], Field(min_length=1)] = ("rmse", "r2")
+    baselines: tuple[str, ...] = ()  # none means the first method
+    alpha: Annotated[Positive, Field(lt=1)] = 0.05
+    correction: Annotated[str, one_of("correction", "holm", "none")] = "holm"
+    recovery: Recovery | None = None
+
+
+class Suite(Schema):
+    """A study's plan. Get one from `gpbench.load_suite`."""
+
+    name: Annotated[str, Field(pattern=r"^[^/\\\x00-\x1f.][^/\\\x00-\x1f]*$", max_length=100)]
+    description: str = ""
+    runs: Annotated[int, Field(strict=True, ge=1, le=RUN_LIMIT)] = 30
+    seed: Annotated[int, Field(strict=True, ge=0, lt=2**63)] = 0
+    methods: dict[str, Annotated[GP | Estimator, BeforeValidator(lambda table: read_method(table))]]
+    problems: dict[str, Annotated[Definition, BeforeValidator(lambda table: read_definition(table))]]
+    report: ReportSettings = Field(default_factory=ReportSettings)
+    paper: Paper | None = None
+    claims: tuple[Claim, ...] = ()
+    overrides: tuple[str, ...] = ()  # the keys that --set changed
+
+    def narrowed(self, problems: Iterable[str] | None, methods: Iterable[str] | None) -> Self:
+        chosen = {
+            "problems": choose(self.problems, problems, "problem"),
+            "methods": choose(self.methods, methods, "method"),
+        }
+        if not all(chosen.values()):
+            raise GpbenchError("choose at least one problem and one method")
+        return self.model_copy(update=chosen)
+
+
+def choose(tables: dict[str, T], names: Iterable[str] | None, kind: str) -> dict[str, T]:
+    """The named entries, in the suite's order."""
+    if names is None:
+        return tables
+    wanted = {lookup(name, tables, kind) for name in ([names] if isinstance(names, str) else names)}
+    return {name: table for name, table in tables.items() if name in wanted}

@@ -1,0 +1,59 @@
+"""Builds the compiled core.
+
+GPBENCH_CHECKED=1 builds it with bounds checks, assertions and the address and undefined-behaviour sanitizers.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+ENGINE = Path("gpbench/engine")
+CHECKED = os.environ.get("GPBENCH_CHECKED") == "1"
+CORES = os.cpu_count() or 1
+
+# A fused multiply-add rounds once, not twice, so contraction would tie results to the instruction set.
+# The last two flags change no value; they let loops with a square root or a condition vectorise.
+EXACT = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
+SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+
+if sys.platform == "win32":
+    compile_flags = ["/O2", "/fp:precise", "/std:c11"]
+elif CHECKED:
+    compile_flags = ["-O1", "-g1", *EXACT, *SANITIZE]
+else:
+    compile_flags = ["-O3", "-g0", *EXACT]
+
+extensions = [
+    Extension(
+        f"gpbench.engine.{source.stem}",
+        [source.as_posix()],
+        include_dirs=[ENGINE.as_posix()],
+        depends=[header.as_posix() for header in sorted(ENGINE.glob("*.h"))],
+        define_macros=[] if CHECKED else [("CYTHON_WITHOUT_ASSERTIONS", None)],
+        extra_compile_args=compile_flags,
+        extra_link_args=SANITIZE if CHECKED else [],
+    )
+    for source in sorted(ENGINE.glob("*.pyx"))
+]
+
+setup(
+    ext_modules=cythonize(
+        extensions,
+        build_dir="build/checked" if CHECKED else "build/release",
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": CHECKED,
+            "initializedcheck": CHECKED,
+            "wraparound": False,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={
+        "build": {"build_base": "build/checked" if CHECKED else "build/release"},
+        "build_ext": {"parallel": CORES},
+    },
+)

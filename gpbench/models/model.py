@@ -76,16 +76,16 @@ class Model:
         return Tape(Objective(machine)).gradient(machine.forest.add([self._tree])[0])
 
     def to_sympy(self) -> "sympy.Expr":
-        """The formula for SymPy, unrounded, with protected operators as Piecewise."""
+        """The formula for SymPy, unrounded. Variables are plain symbols, and protected operators stay protected."""
         from gpbench.models.symbolic import to_sympy
 
         return to_sympy(self._tree, self._variables)
 
     def to_latex(self) -> str:
         """The formula as LaTeX mathematics for display: simplified where that is quick, and rounded."""
-        from gpbench.models.symbolic import to_latex
+        from gpbench.models.typeset import Latex, typeset
 
-        return to_latex(self._tree, self._variables)
+        return "".join(typeset(self._tree, self._variables, Latex())).strip()
 
     def _inputs(self, X: Any) -> Floats:
         labels = list(getattr(X, "columns", ()))

@@ -1,0 +1,39 @@
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from gpbench.cli import options
+from gpbench.errors import GpbenchError
+
+
+@click.command("report")
+@click.argument("results", type=options.PATH, nargs=-1)
+@click.option(
+    "--format", "form", type=options.choice("markdown", "latex", "html"), help="[markdown; with --out, LaTeX too]"
+)
+@click.option("--metric", metavar="M", help="mse, rmse, r2 or pearson_r2 [the suite's].")
+@click.option("--baseline", metavar="METHOD", help="Test the other methods against this one [the suite's].")
+@click.option("--out", type=options.PATH, metavar="DIR", help="Write a folder with figures, instead of printing.")
+def command(
+    results: tuple[Path, ...], form: str | None, metric: str | None, baseline: str | None, out: Path | None
+) -> None:
+    """Print a study's tables, or write them with its figures.
+
+    Without a file, every file in results/ is reported.
+    """
+    from gpbench.report.compose import compose
+    from gpbench.report.publish import as_text, default_paths, gather, write_folder
+    from gpbench.report.view import View
+
+    studies = gather(results or default_paths())
+    studies = {name: study for name, study in studies.items() if len(study.runs)} or studies
+    if len(studies) > 1 and form == "html" and out is None:
+        raise GpbenchError(f"one page holds one study, but these are {', '.join(studies)}; name a file, or use --out")
+    views = {name: View(study, metric, baseline) for name, study in studies.items()}
+    for name, view in views.items():
+        document = replace(compose(view), title=name)
+        if out is None:
+            click.echo(as_text(document, form or "markdown"))
+        else:
+            write_folder(document, [form] if form else ["markdown", "latex"], out / name if len(views) > 1 else out)

@@ -1,0 +1,174 @@
+"""Formulas for display, in LaTeX and MathML.
+
+An evolved formula is often longer than a line, and neither a fraction nor a root can be broken. So a
+formula is a list of pieces, and only what is short is set as a fraction or under a root.
+"""
+
+import html
+import re
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+import sympy
+
+from gpbench.engine.tree import Tree
+from gpbench.latex_text import escape
+from gpbench.models.symbolic import simplified
+
+DIGITS = 4
+_SHORT = 30  # characters
+
+
+class Markup(Protocol):
+    def operator(self, symbol: str) -> str: ...
+    def number(self, digits: str) -> str: ...
+    def variable(self, name: str) -> str: ...
+    def function(self, name: str) -> str: ...
+    def fraction(self, top: str, bottom: str) -> str: ...
+    def root(self, inside: str) -> str: ...
+    def power(self, base: str, exponent: str) -> str: ...
+
+
+class Latex:
+    def operator(self, symbol: str) -> str:
+        return {"−": "-", "·": r"\cdot ", "×": r"{\times}", " ": r"\,"}.get(symbol, symbol)
+
+    def number(self, digits: str) -> str:
+        return digits
+
+    def variable(self, name: str) -> str:
+        if match := re.fullmatch("([A-Za-z])([0-9]*)", name):
+            return f"{match[1]}_{{{match[2]}}}" if match[2] else f"{name} "
+        if re.fullmatch("[A-Za-z0-9_ %#&]+", name):
+            return r"\mathrm{" + re.sub("[_ %#&]", r"\\\g<0>", name) + "}"
+        return rf"\mbox{{{escape(name)}}}"
+
+    def function(self, name: str) -> str:
+        return rf"\mathrm{{{name}}}" if name in ("pdiv", "plog") else f"\\{name}"
+
+    def fraction(self, top: str, bottom: str) -> str:
+        return rf"\frac{{{top}}}{{{bottom}}}"
+
+    def root(self, inside: str) -> str:
+        return rf"\sqrt{{{inside}}}"
+
+    def power(self, base: str, exponent: str) -> str:
+        return f"{{{base}}}^{{{exponent}}}"
+
+
+class MathML:
+    def operator(self, symbol: str) -> str:
+        if symbol == " ":
+            return '<mspace width="0.17em"></mspace>'
+        return f'<mo stretchy="false" lspace="0" rspace="0">{symbol}</mo>' if symbol in "()|/" else f"<mo>{symbol}</mo>"
+
+    def number(self, digits: str) -> str:
+        return f"<mn>{digits}</mn>"
+
+    def variable(self, name: str) -> str:
+        match = re.fullmatch("([A-Za-z])([0-9]+)", name)
+        return f"<msub><mi>{match[1]}</mi><mn>{match[2]}</mn></msub>" if match else f"<mi>{html.escape(name)}</mi>"
+
+    def function(self, name: str) -> str:
+        return f"<mi>{name}</mi>"
+
+    def fraction(self, top: str, bottom: str) -> str:
+        return f"<mfrac><mrow>{top}</mrow><mrow>{bottom}</mrow></mfrac>"
+
+    def root(self, inside: str) -> str:
+        return f"<msqrt>{inside}</msqrt>"
+
+    def power(self, base: str, exponent: str) -> str:
+        return f"<msup><mrow>{base}</mrow><mrow>{exponent}</mrow></msup>"
+
+
+def typeset(tree: Tree, variables: Sequence[str], markup: Markup) -> list[str]:
+    return _Typesetter(markup).pieces(simplified(tree, variables))
+
+
+def _is_short(expression: Any) -> bool:
+    width = 0
+    for node in sympy.preorder_traversal(expression):
+        width += len(node.name) + 1 if node.is_Symbol else DIGITS + 2 if node.is_Float else 2 if node.args else 1
+        if width > _SHORT:
+            return False
+    return True
+
+
+class _Typesetter:
+    def __init__(self, markup: Markup) -> None:
+        self._markup = markup
+
+    def pieces(self, node: Any) -> list[str]:
+        markup = self._markup
+        if node.is_Symbol:
+            return [markup.variable(node.name)]
+        if node.is_Add:
+            return self._sum(node)
+        if (node.is_Number or node.is_Mul) and node.as_coeff_Mul()[0].is_negative:
+            return [markup.operator("−"), *self._grouped(-node)]
+        if node.is_number and (node.is_Atom or not node.is_Mul):
+            return [self._number(node)]
+        if node.is_Mul or (node.is_Pow and node.exp.is_negative):
+            return self._product(node)
+        if node.is_Pow:
+            return self._power(node)
+        if isinstance(node, sympy.Abs):
+            return [markup.operator("|"), *self.pieces(node.args[0]), markup.operator("|")]
+        arguments = [piece for argument in node.args for piece in (markup.operator(","), *self.pieces(argument))]
+        return [markup.function(type(node).__name__) + markup.operator("("), *arguments[1:], markup.operator(")")]
+
+    def _number(self, node: Any) -> str:
+        markup = self._markup
+        if not (node.is_real and node.is_finite):
+            return markup.variable("undefined")
+        mantissa, _, exponent = f"{abs(float(node)):.{DIGITS}g}".partition("e")
+        digits = markup.operator("−") * bool(node.is_negative) + markup.number(mantissa)
+        if not exponent:
+            return digits
+        power = markup.operator("−") * (int(exponent) < 0) + markup.number(str(abs(int(exponent))))
+        return digits + markup.operator("×") + markup.power(markup.number("10"), power)
+
+    def _grouped(self, node: Any, always: bool = False) -> list[str]:
+        inside = self.pieces(node)
+        return [self._markup.operator("("), *inside, self._markup.operator(")")] if always or node.is_Add else inside
+
+    def _sum(self, node: Any) -> list[str]:
+        pieces: list[str] = []
+        for term in sorted(
+            node.args, key=lambda term: (bool(term.is_Number), bool(term.as_coeff_Mul()[0].is_negative))
+        ):
+            negative = bool(term.as_coeff_Mul()[0].is_negative)
+            pieces += [self._markup.operator("−" if negative else "+")] * (negative or bool(pieces))
+            pieces += self._grouped(-term if negative else term)
+        return pieces
+
+    def _product(self, node: Any) -> list[str]:
+        factors = sympy.Mul.make_args(node)
+        below = [sympy.Pow(f.base, -f.exp, evaluate=f.exp == -1) for f in factors if f.is_Pow and f.exp.is_negative]
+        above = [f for f in factors if not (f.is_Pow and f.exp.is_negative)] or [sympy.S.One]
+        if not below:
+            return self._factors(above)
+        if _is_short(sympy.Tuple(*above)) and _is_short(sympy.Tuple(*below)):
+            top, bottom = (self.pieces(side[0]) if len(side) == 1 else self._factors(side) for side in (above, below))
+            return [self._markup.fraction("".join(top), "".join(bottom))]
+        return self._factors(above) + [
+            piece for f in below for piece in (self._markup.operator("/"), *self._grouped(f))
+        ]
+
+    def _factors(self, factors: list[Any]) -> list[str]:
+        pieces = self._grouped(factors[0])
+        for previous, factor in zip(factors, factors[1:], strict=False):
+            pieces += [
+                self._markup.operator(" " if previous.is_Number and not factor.is_number else "·"),
+                *self._grouped(factor),
+            ]
+        return pieces
+
+    def _power(self, node: Any) -> list[str]:
+        markup = self._markup
+        if node.exp == sympy.S.Half and _is_short(node.base):
+            return [markup.root("".join(self.pieces(node.base)))]
+        *start, last = self._grouped(node.base, always=not node.base.is_Symbol)
+        exponent = markup.number(str(node.exp)) if node.exp.is_Rational else "".join(self.pieces(node.exp))
+        return [*start, markup.power(last, exponent)]

@@ -1,0 +1,96 @@
+"""The look that all figures share: one column wide, small multiples, and a colour for each method."""
+
+import io
+import warnings
+from itertools import cycle
+from typing import Any
+
+import matplotlib
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from gpbench.report import document
+
+WIDTH = 3.33  # inches: one column of a conference paper
+
+# Okabe and Ito's palette, which all common kinds of colour blindness can tell apart.
+BLUE, ORANGE = "#0072B2", "#E69F00"
+_COLOURS = ("#555555", ORANGE, BLUE, "#009E73", "#D55E00", "#56B4E9", "#CC79A7", "#C9BC2B")
+_DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)))
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 6.5,
+    "axes.titlesize": 7,
+    "axes.titlepad": 2.5,
+    "axes.linewidth": 0.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.5,
+    "axes.axisbelow": True,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    **{f"{axis}tick.major.{key}": value for axis in "xy" for key, value in (("size", 2), ("width", 0.5), ("pad", 1.5))},
+}
+
+
+def render(figure: document.Figure, form: str) -> bytes:
+    """Draw a figure as "pdf" or "png". Neither carries a date, so the same results give the same bytes."""
+    image = io.BytesIO()
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.draw().savefig(image, format=form, dpi=240, metadata={"CreationDate": None} if form == "pdf" else None)
+    return image.getvalue()
+
+
+def styles(methods: list[str]) -> dict[str, dict[str, Any]]:
+    return {
+        name: {"color": colour, "linestyle": dashes}
+        for name, colour, dashes in zip(methods, cycle(_COLOURS), cycle(_DASHES), strict=False)
+    }
+
+
+def shortened(name: str, length: int) -> str:
+    return name if len(name) <= length else f"{name[: length // 2]}…{name[-((length - 1) // 2) :]}"
+
+
+def panels(titles: list[str], height: float, columns: int = 2) -> tuple[Figure, list[Axes]]:
+    """A panel for each title, `height` inches a row."""
+    columns = min(columns, len(titles))
+    rows = -(-len(titles) // columns)
+    figure = Figure(figsize=(WIDTH, rows * height + 0.25), layout="constrained")
+    figure.set_layout_engine("constrained", h_pad=0.03, w_pad=0.04, hspace=0, wspace=0)
+    axes = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
+    for panel, title in zip(axes, titles, strict=True):
+        panel.set_title(shortened(title, 44 // columns))
+    return figure, axes
+
+
+def scale_axis(panel: Axes, side: str, low: float, high: float) -> tuple[float, float]:
+    """Show this range, on a logarithmic axis if it spans decades. Return the limits."""
+    axis: Axis = getattr(panel, f"{side}axis")
+    low, high = np.clip([low, high], -1e100, 1e100)
+    if low > 0 and high > 20 * low:
+        low = max(low, high * 1e-100)
+        margin = (high / low) ** 0.05
+        limits = low / margin, high * margin
+        panel.set(**{f"{side}scale": "log"})
+        axis.set_major_locator(LogLocator(numticks=4))
+    else:
+        margin = 0.06 * (high - low) if high - low > 1e-9 * abs(high) else 0.06 * abs(high) or 1
+        limits = low - margin, high + margin
+        axis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], min_n_ticks=2))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
+    panel.set(**{f"{side}lim": limits})
+    return limits
+
+
+def _tick(value: float) -> str:
+    mantissa, _, exponent = f"{value:.{5 if abs(value) < 1e4 else 3}g}".partition("e")
+    return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "−")

@@ -1,0 +1,68 @@
+"""Which figures a report has, and what they say. plots.py draws them, and only when they are saved."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any
+
+from gpbench.analysis.significance import critical_difference
+from gpbench.methods.settings import GP
+from gpbench.report import wording
+from gpbench.report.document import Figure
+from gpbench.report.rank_tables import nemenyi_name
+from gpbench.report.view import View
+from gpbench.report.wording import METRIC_NOTES, capitalised, measure_name
+
+
+def _figure(name: str, caption: str, plot: str, *arguments: Any) -> Figure:
+    return Figure(name, caption, lambda: getattr(import_module("gpbench.report.plots"), plot)(*arguments))
+
+
+def _pages(view: View, problems: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """Deal the problems into figures that fit a page, and give each a suffix for its name."""
+    panels = 12 if len(view.methods) <= 5 else 10 if len(view.methods) <= 7 else max(1, 32 // len(view.methods))
+    for start in range(0, len(problems), panels):
+        yield f"-{start // panels + 1}" * (len(problems) > panels), problems[start : start + panels]
+
+
+def box_plots(view: View, split: str, metric: str) -> Iterator[Figure]:
+    measure = f"{split}_{metric}"
+    for suffix, problems in _pages(view, view.data.problems_with(split)):
+        caption = (
+            f"{capitalised(measure_name(measure))} over {view.runs_behind(problems, measure)}.{METRIC_NOTES.get(metric, '')} "
+            "Boxes span the quartiles, whiskers reach up to 1.5 box lengths further, and dots are the other runs. "
+            "A triangle marks runs that lie off the axis or failed."
+        )
+        yield _figure(f"box-{split}-{metric}{suffix}", caption, "box_plots", view, problems, measure)
+
+
+def heat_maps(view: View, split: str) -> Iterator[Figure]:
+    for suffix, problems in _pages(view, view.data.problems):
+        caption = (
+            f"{nemenyi_name(view, split)}. Columns are the methods by number. Below {view.alpha:g}, a cell is blue if "
+            "its row's method is the better one and orange if it is the worse, provided that Friedman's test rejects."
+        )
+        yield _figure(f"p-values-{split}{suffix}", caption, "heat_maps", view, problems, view.measure(split))
+
+
+def curves(view: View, split: str) -> Iterator[Figure]:
+    if not any(isinstance(view.suite.methods[name], GP) for name in view.methods):
+        return
+    metric = "pearson_r2" if {"pearson_r2"} & {*view.metrics} or view.metrics[0] == "r2" else "rmse"
+    measure = f"{split}_{metric}"
+    for suffix, problems in _pages(view, view.data.problems):
+        caption = (
+            f"{capitalised(measure_name(measure))} of each generation's best model: the median over "
+            f"{view.runs_behind(problems, 'run')}, with a band between the quartiles.{METRIC_NOTES.get(metric, '')}"
+        )
+        yield _figure(f"curves-{split}{suffix}", caption, "curves", view, problems, measure)
+
+
+def rank_diagram(view: View, split: str) -> Iterator[Figure]:
+    ranking = view.overall_ranking(split)
+    if ranking.blocks:
+        gap = critical_difference(len(view.methods), ranking.blocks, view.alpha)
+        caption = (
+            f"Mean ranks by median {measure_name(view.measure(split))} on {wording.count(ranking.blocks, 'problem')}. "
+            f"A bar joins methods within the critical difference (CD) of Nemenyi's test at level {view.alpha:g}."
+        )
+        yield _figure(f"critical-difference-{split}", caption, "rank_diagram", view.methods, ranking.ranks, gap)

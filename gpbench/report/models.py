@@ -1,0 +1,41 @@
+"""What the runs found and what they cost: sizes, times and the best formulas."""
+
+import numpy as np
+
+from gpbench.models.model import Model
+from gpbench.report import wording
+from gpbench.report.document import Cell, Formula, Table
+from gpbench.report.error_tables import best_of
+from gpbench.report.view import View
+from gpbench.report.wording import measure_name, score
+
+
+def cost(view: View, measure: str) -> Table:
+    problems = view.data.problems
+    samples = [view.samples(problem, measure) for problem in problems]
+    brief = measure == "seconds" and not any(sample.mean >= 1 for row in samples for sample in row)
+    rows = []
+    for problem, row in zip(problems, samples, strict=True):
+        best = best_of([sample.mean for sample in row], measure)
+        texts = [wording.mean_and_deviation(sample, unit=0.001 if brief else 1) for sample in row]
+        rows.append([Cell(problem), *map(Cell, texts, best, [sample.mean for sample in row])])
+    subject = {
+        "size": "Model size in nodes, without scaling",
+        "seconds": f"CPU time of the search in {'milliseconds' if brief else 'seconds'}",
+    }[measure]
+    caption = f"{subject}: mean ± std over {view.runs_behind(problems, measure)}, with the least in bold."
+    return Table("time" if measure == "seconds" else measure, caption, ["Problem", *view.methods], rows)
+
+
+def best_models(view: View) -> list[Formula]:
+    """Each problem's best model, chosen on training error alone."""
+    runs, formulas = view.data.results.runs, []
+    if "train_mse" not in runs:
+        return []
+    usable = runs[(runs["status"] == "ok") & (runs["model"] != "")]
+    for problem, group in usable.groupby("problem", sort=False):
+        best = group.iloc[int(np.argmin(group["train_mse"]))]
+        scores = [f"{measure_name(m)} {score(best[m], m)}" for m in map(view.measure, ("train", "test"))]
+        caption = f"{problem}: {best['method']}, run {best['run']}; {best['size']} nodes, {', '.join(scores)}."
+        formulas.append(Formula(caption, Model.parse(best["model"], view.data.results.study.data[problem].variables)))
+    return formulas

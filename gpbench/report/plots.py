@@ -1,0 +1,164 @@
+"""Draws box plots, p-value heat maps, curves and the critical-difference diagram."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cbook import boxplot_stats
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator
+
+from gpbench.engine.arrays import Floats
+from gpbench.report.canvas import BLUE, ORANGE, WIDTH, panels, scale_axis, shortened, styles
+from gpbench.report.view import View
+from gpbench.report.wording import capitalised, measure_name
+
+_LARGEST = 1e100  # stands in for infinity, which has no quartiles
+_LINE = {"linewidth": 0.6, "color": "black"}
+
+
+def _columns(view: View) -> int:
+    return 2 if len(view.methods) <= 7 and max(map(len, view.methods)) <= 12 else 1
+
+
+def _name_rows(axes: list[Axes], labels: list[str], columns: int) -> None:
+    for place, panel in enumerate(axes):
+        panel.set_yticks(range(len(labels)), [shortened(label, 24) * (place % columns == 0) for label in labels])
+        panel.set_ylim(len(labels) - 0.45, -0.55)
+        panel.tick_params(axis="y", length=0)
+
+
+def box_plots(view: View, problems: list[str], measure: str) -> Figure:
+    figure, axes = panels(problems, 0.42 + 0.125 * len(view.methods), _columns(view))
+    colours = [style["color"] for style in styles(view.methods).values()]
+    for panel, problem in zip(axes, problems, strict=True):
+        samples = [np.clip(sample.values, -_LARGEST, _LARGEST) for sample in view.samples(problem, measure)]
+        boxes = {row: boxplot_stats(values)[0] for row, values in enumerate(samples) if len(values)}
+        low, high = scale_axis(panel, "x", *_extent(list(boxes.values()), measure))
+        panel.grid(axis="x")
+        for row, box in boxes.items():
+            _draw_box(panel, row, box, colours[row], low, high)
+    _name_rows(axes, view.methods, _columns(view))
+    figure.supxlabel(capitalised(measure_name(measure)), fontsize=7)
+    return figure
+
+
+def _extent(boxes: list[dict[str, Any]], measure: str) -> tuple[float, float]:
+    """The whiskers set the axis, so that a few huge errors cannot flatten the boxes."""
+    marks = [
+        box[key] for box in boxes for key in ("whislo", "q1", "med", "q3", "whishi") if abs(box[key]) < _LARGEST / 8
+    ]
+    if not marks:
+        return 0, 1
+    low, high = min(marks), max(marks)
+    if measure.endswith("r2"):  # unbounded below, and no logarithm helps
+        low = max(low, min(-1.0, 2 * float(np.median([box["med"] for box in boxes]))))
+    elif low == 0 < high:
+        low = min(mark for mark in marks if mark > 0) if high > 1e3 * np.median(marks) else 0
+    return low, high
+
+
+def _draw_box(panel: Axes, row: int, box: dict[str, Any], colour: str, low: float, high: float) -> None:
+    start, first, middle, third, end = np.clip([box[key] for key in ("whislo", "q1", "med", "q3", "whishi")], low, high)
+    others = np.concatenate([box["fliers"], [box["whislo"], box["whishi"]]])
+    panel.plot([start, end], [row, row], zorder=1, **_LINE)
+    panel.add_patch(Rectangle((first, row - 0.32), third - first, 0.64, fc=colour, ec="black", lw=0.4, zorder=2))
+    panel.plot([middle] * 2, [row - 0.32, row + 0.32], color="black", linewidth=1, solid_capstyle="butt", zorder=3)
+    dots = box["fliers"][(box["fliers"] >= low) & (box["fliers"] <= high)]
+    panel.plot(dots, np.full(len(dots), row), ".", color=colour, markersize=2.5, markeredgewidth=0)
+    for edge, marker, beyond in ((low, "<", others < low), (high, ">", others > high)):
+        if beyond.any():
+            panel.plot(edge, row, marker, color=colour, markersize=3, markeredgewidth=0, clip_on=False)
+
+
+def heat_maps(view: View, problems: list[str], measure: str) -> Figure:
+    count = len(view.methods) - 1
+    figure, axes = panels(problems, 0.4 + 0.14 * count, _columns(view))
+    for panel, problem in zip(axes, problems, strict=True):
+        p, ranking = view.nemenyi(problem, measure), view.ranking(problem, measure)
+        panel.set_xlim(-0.5, count - 0.5)
+        panel.set_xticks(range(count), [str(column + 1) for column in range(count)])
+        panel.tick_params(length=0)
+        panel.spines[:].set_visible(False)
+        if p is None:
+            panel.text(0.5, 0.5, "too few runs", ha="center", transform=panel.transAxes)
+            continue
+        for row, column in zip(*np.tril_indices(count), strict=True):
+            value, better = p[row + 1, column], ranking.ranks[row + 1] < ranking.ranks[column]
+            fill = "#eeeeee" if max(value, ranking.p) >= view.alpha else BLUE if better else ORANGE
+            panel.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=fill, ec="white", lw=0.6))
+            text = "<.01" if value < 0.01 else f"{value:.2f}".removeprefix("0")
+            if count <= 10:
+                ink = "white" if fill == BLUE else "black"
+                panel.text(
+                    column, row, text, ha="center", va="center_baseline", fontsize=5.5, color=ink, in_layout=False
+                )
+    _name_rows(axes, [f"{name} {number}" for number, name in enumerate(view.methods[1:], 2)], _columns(view))
+    figure.supxlabel(f"1 is {shortened(view.methods[0], 40)}", fontsize=6.5)
+    return figure
+
+
+def curves(view: View, problems: list[str], measure: str) -> Figure:
+    figure, axes = panels(problems, 1.02 if len(problems) > 2 else 1.6)
+    drawn = {}
+    for panel, problem in zip(axes, problems, strict=True):
+        shown = []
+        for method, style in styles(view.methods).items():
+            histories = np.clip(view.data.histories(problem, method, measure), -_LARGEST, _LARGEST)
+            histories = histories[~np.isnan(histories).any(axis=1)]
+            if histories.size:
+                lower, median, upper = np.quantile(histories, [0.25, 0.5, 0.75], axis=0)
+                panel.fill_between(range(len(median)), lower, upper, color=style["color"], alpha=0.13, linewidth=0)
+                panel.plot(median, linewidth=0.9, marker="." if len(median) == 1 else "", **style)
+                shown += [*median, lower[-1], upper[-1]]
+                drawn[method] = Line2D([], [], linewidth=1.2, **style)
+        shown = [value for value in shown if value < _LARGEST / 8] or [0, 1]
+        scale_axis(panel, "y", min(shown), max(shown))
+        panel.margins(x=0)
+        panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
+        panel.grid(axis="y")
+    if drawn:
+        labels = [shortened(name, 30) for name in drawn]
+        columns = max(1, min(4, 56 // (max(map(len, labels)) + 6)))
+        figure.set_figheight(figure.get_figheight() + 0.14 * -(-len(labels) // columns))
+        figure.legend(
+            list(drawn.values()), labels, loc="outside upper center", ncols=columns, columnspacing=1, handletextpad=0.4
+        )
+    figure.supxlabel("Generation", fontsize=7)
+    figure.supylabel(capitalised(measure_name(measure)), fontsize=7)
+    return figure
+
+
+def rank_diagram(methods: list[str], ranks: Floats, gap: float) -> Figure:
+    """Demšar's diagram: the better half is named on the left, the worse on the right."""
+    order, count = np.argsort(ranks, kind="stable"), len(methods)
+    ordered = ranks[order]
+    reach = [int(np.searchsorted(ordered, rank + gap, side="right")) - 1 for rank in ordered]
+    groups = [(i, j) for i, j in enumerate(reach) if j > i and (i == 0 or j > reach[i - 1])]
+    left, first_label = (count + 1) // 2, 0.9 + 0.45 * len(groups)
+    figure = Figure(figsize=(WIDTH, 0.62 + 0.14 * (first_label + left)), layout="constrained")
+    panel = figure.add_subplot(xlim=(1, count), ylim=(first_label + left - 0.5, 0), yticks=[])
+    panel.spines[:].set_visible(False)
+    panel.spines["top"].set_visible(True)
+    panel.xaxis.tick_top()
+    panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    panel.plot([1, 1 + min(gap, count - 1)], [-1.7] * 2, marker="|", markersize=4, clip_on=False, **_LINE)
+    panel.text(1, -2.1, f"CD = {gap:.2f}" + " (longer than the axis)" * (gap > count - 1), va="bottom")
+    for place, index in enumerate(order):
+        edge, height = (1, first_label + place) if place < left else (count, first_label + count - 1 - place)
+        colour = styles(methods)[methods[index]]["color"]
+        panel.plot([ranks[index], ranks[index], edge], [0, height, height], color=colour, linewidth=1, clip_on=False)
+        label = f" {shortened(methods[index], 14)} {ranks[index]:.2f} "
+        panel.text(edge, height, label, ha="right" if place < left else "left", va="center")
+    for level, (i, j) in enumerate(groups):
+        panel.plot(
+            ordered[[i, j]],
+            [0.55 + 0.45 * level] * 2,
+            color="black",
+            linewidth=2,
+            clip_on=False,
+            solid_capstyle="round",
+        )
+    return figure

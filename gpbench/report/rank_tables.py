@@ -1,0 +1,70 @@
+"""The tables that compare all methods at once: Friedman's test and Nemenyi's."""
+
+import numpy as np
+
+from gpbench.analysis.significance import critical_difference
+from gpbench.report import wording
+from gpbench.report.document import Cell, Table
+from gpbench.report.error_tables import best_of
+from gpbench.report.view import View
+from gpbench.report.wording import BLANK, measure_name, p_value
+
+
+def _ranks(ranks: list[float]) -> list[Cell]:
+    best = best_of(ranks, "rank")
+    return [
+        Cell(BLANK if np.isnan(rank) else f"{rank:.2f}", bold, rank) for rank, bold in zip(ranks, best, strict=True)
+    ]
+
+
+def across_problems(view: View) -> Table:
+    rows = []
+    for split in view.data.splits:
+        ranking = view.overall_ranking(split)
+        gap = critical_difference(len(view.methods), ranking.blocks, view.alpha) if ranking.blocks else np.nan
+        tests = [Cell(p_value(ranking.p)), Cell(wording.number(gap))]
+        rows.append([Cell(split), Cell(str(ranking.blocks)), *_ranks(ranking.ranks.tolist()), *tests])
+    caption = (
+        f"Mean rank across problems by median {wording.METRIC_NAMES[view.metrics[0]]} (1 is best), on the N problems "
+        "that every method has run. p is from Friedman's test, corrected for ties; it needs three methods and two "
+        f"problems. Where p is below {view.alpha:g}, ranks further apart than the critical difference (CD) differ "
+        "significantly by Nemenyi's test."
+    )
+    return Table("ranks", caption, ["Set", "N", *view.methods, "p", "CD"], rows)
+
+
+def friedman(view: View, split: str) -> Table:
+    rows = []
+    for problem in view.data.problems:
+        ranking = view.ranking(problem, view.measure(split))
+        tests = [
+            Cell(wording.number(ranking.statistic), value=ranking.statistic),
+            Cell(p_value(ranking.p), value=ranking.p),
+        ]
+        rows.append([Cell(problem), Cell(str(ranking.blocks)), *_ranks(ranking.ranks.tolist()), *tests])
+    caption = (
+        f"Friedman's test on each problem's {measure_name(view.measure(split))}, with runs as blocks: mean ranks (1 is "
+        f"best), χ² corrected for ties, and p. The level is {view.alpha:g}, with no correction across problems."
+    )
+    return Table(f"friedman-{split}", caption, ["Problem", "Runs", *view.methods, "χ²", "p"], rows)
+
+
+def nemenyi_name(view: View, split: str) -> str:
+    runs = wording.span([view.ranking(problem, view.measure(split)).blocks for problem in view.data.problems], "run")
+    return (
+        f"Nemenyi's p-values for {measure_name(view.measure(split))} on {runs} as blocks, which allow for all pairs "
+        "of methods within a problem"
+    )
+
+
+def nemenyi(view: View, split: str) -> Table:
+    rows = []
+    for problem in view.data.problems:
+        p = view.nemenyi(problem, view.measure(split))
+        rejected = view.ranking(problem, view.measure(split)).p < view.alpha
+        for i, method in enumerate(view.methods[1:], 1):
+            values = [np.nan] * i if p is None else p[i, :i].tolist()
+            cells = [Cell(p_value(value), rejected and value < view.alpha, value) for value in values]
+            rows.append([Cell(problem), Cell(method), *cells, *[Cell("")] * (len(view.methods) - 1 - i)])
+    caption = f"{nemenyi_name(view, split)}. Bold is below {view.alpha:g} where Friedman's p is too."
+    return Table(f"nemenyi-{split}", caption, ["Problem", "Method", *view.methods[:-1]], rows, stubs=2)

@@ -1,0 +1,137 @@
+"""The set-up of a study, for a paper's methods section."""
+
+import json
+from typing import Any
+
+from gpbench.datasets.catalog import catalog
+from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem, TableProblem
+from gpbench.datasets.overview import describe
+from gpbench.methods.settings import GP, Estimator
+from gpbench.report import wording
+from gpbench.report.document import Block, Cell, Table, Text
+from gpbench.report.view import View
+from gpbench.report.wording import count, listed
+
+_DEFAULTS = GP().flat()
+# These say nothing while they keep their default.
+_QUIET = (
+    "standardize_target",
+    "max_length",
+    "survival",
+    "point_mutation_probability",
+    "constant_mutation_probability",
+    "constant_mutation_deviation",
+    "stream",
+)
+
+
+def blocks(view: View) -> list[Block]:
+    return [_description(view), *_settings(view), _problems(view)]
+
+
+def _description(view: View) -> Text:
+    suite, runs = view.suite, view.data.results.runs
+    environments = [json.loads(text) for text in sorted({*runs["environment"]} - {""})]
+    versions, cpus = (listed(sorted({environment[key] for environment in environments})) for key in ("gpbench", "cpu"))
+    inexact = [name for name in view.methods if not suite.methods[name].reproducible]
+    inexact += [name for name in view.data.problems if getattr(suite.problems[name], "numpy_target", None)]
+    text = (
+        f"We compared {count(len(view.methods), 'method')} on {count(len(view.data.problems), 'problem')}, with "
+        f"{view.runs_behind(view.data.problems, 'run')} of each on each, using gpbench {versions} with seed {suite.seed}. "
+        "Runs with the same number see the same data, whatever the method, so tests are paired. A run's model is the "
+        "best on the training set in any generation; no other set influences the search. Times are CPU time on one core"
+        f"{f' of {cpus}' if cpus else ''}."
+    )
+    if inexact:
+        text += (
+            f" Runs of {listed(inexact)} depend on outside code or on a clock, so they may not repeat to the last bit."
+        )
+    return Text(
+        text, tuple(dict.fromkeys(key for name in view.data.problems if (key := _citation(name, suite.problems[name]))))
+    )
+
+
+def _citation(name: str, definition: Definition) -> str:
+    entry = catalog().get(definition.dataset if isinstance(definition, CatalogProblem) else name)
+    if entry is None or isinstance(definition, TableProblem):
+        return ""
+    return (
+        ""
+        if isinstance(definition, FormulaProblem) and entry.problem.get("formula") != definition.formula
+        else entry.citation
+    )
+
+
+def _shown(method: GP | Estimator) -> dict[str, str]:
+    flat = {key: value for key, value in method.flat().items() if value not in (None, "") and "source_hash" not in key}
+    hidden = [key for key in _QUIET if flat.get(key) == _DEFAULTS[key]]
+    hidden += ["scaling_fit", "ridge_penalty"] * (flat.get("scaling") == "none")
+    hidden += ["ridge_penalty"] * (flat.get("scaling_fit") == "least_squares")
+    hidden += ["tuning.rate"] * (flat.get("tuning.optimizer") == "lm")
+    hidden += ["tuning.top"] * (flat.get("tuning.every") == "final")
+    hidden += ["elitism"] * (flat.get("survival") == "nsga2")
+    hidden += ["tournament_size"] * (flat.get("selection") != "tournament")
+    return {key.removesuffix(".function"): _value(value) for key, value in flat.items() if key not in hidden}
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0" * isinstance(value, float))
+
+
+def _settings(view: View) -> list[Table]:
+    shown = {name: _shown(view.suite.methods[name]) for name in view.methods}
+    evolved = [shown[name] for name in view.methods if isinstance(view.suite.methods[name], GP)]
+    shared = {key: value for key, value in (evolved or [{}])[0].items() if all(s.get(key) == value for s in evolved)}
+    own = {
+        name: [f"{k} = {v}" for k, v in settings.items() if k not in shared or settings not in evolved]
+        for name, settings in shown.items()
+    }
+    tables = [
+        Table(
+            "settings",
+            "Settings that all GP methods share, under their names in a gpbench suite.",
+            ["Setting", "Value"],
+            [[Cell(key), Cell(value)] for key, value in shared.items()],
+            prose=frozenset({1}),
+        ),
+        Table(
+            "methods",
+            "Each method's own settings.",
+            ["Method", "Settings"],
+            [[Cell(name), Cell("; ".join(settings) or wording.BLANK)] for name, settings in own.items()],
+            prose=frozenset({1}),
+        ),
+    ]
+    return [table for table in tables if table.rows]
+
+
+def _problems(view: View) -> Table:
+    data = view.data.results.study.data
+    rows = [
+        [Cell(name), Cell(str(len(data[name].variables))), Cell(_data(view.suite.problems[name]))]
+        for name in view.data.problems
+    ]
+    return Table("problems", "The problems.", ["Problem", "Inputs", "Data"], rows, prose=frozenset({2}))
+
+
+def _data(problem: Definition) -> str:
+    if isinstance(problem, FormulaProblem):
+        sets = [
+            f"{wording.capitalised(name)}: {describe(s, problem.variables)}." for name, s in problem.samplings.items()
+        ]
+        noise = [f"Training noise: {problem.noise:g} of the target's deviation."] if problem.noise else []
+        return " ".join([f"{problem.formula}.", *sets, *noise])
+    if isinstance(problem, CatalogProblem):
+        entry = catalog().get(problem.dataset)
+        source = f"{entry.description}; {entry.rows:,} rows." if entry else f"{problem.dataset}."
+    else:
+        source = f"{problem.target} in {problem.file}."
+    share = f"{100 * problem.test_fraction:g}%"
+    test = getattr(problem, "test_file", None) or (
+        f"a random {share}" if problem.split == "random" else f"the last {share}"
+    )
+    return f"{source} Test: {test}." + (
+        f" At most {problem.max_train_rows:,} training rows." if problem.max_train_rows else ""
+    )

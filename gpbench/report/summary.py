@@ -1,0 +1,54 @@
+"""A study in a few sentences: who won, and by how much."""
+
+from pathlib import Path
+
+import numpy as np
+
+from gpbench.report import replication, wording
+from gpbench.report.view import View
+from gpbench.report.wording import count, listed, measure_name
+from gpbench.results import store
+
+
+def summarise_file(path: Path) -> list[str]:
+    results = store.read(path, without=["model", "front"])
+    return summarise(View(results)) if len(results.runs) else []
+
+
+def summarise(view: View) -> list[str]:
+    results = view.data.results
+    failed, missing = len(results.keys("failed")), len(results.study.planned() - results.keys())
+    size = f"{count(len(results.runs), 'run')} of {count(len(view.methods), 'method')} on {count(len(view.data.problems), 'problem')}"
+    trouble = f"; {failed:,} failed" * bool(failed) + f"; the study is unfinished, with {missing:,} to go" * bool(
+        missing
+    )
+    lines = [f"{size}{trouble}.", *(_winner(view, split) for split in ("train", "test")), replication.headline(view)]
+    return [line for line in lines if line]
+
+
+def _winner(view: View, split: str) -> str:
+    measure, ranking = view.measure(split), view.overall_ranking(split)
+    if len(view.methods) < 2 or not ranking.blocks:
+        return ""
+    leaders = [name for name, rank in zip(view.methods, ranking.ranks, strict=True) if rank == ranking.ranks.min()]
+    if len(leaders) == len(view.methods):
+        return f"On {measure_name(measure)}, all methods have the same mean rank."
+    verb = "ranks first" if len(leaders) == 1 else "share the first rank"
+    text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({ranking.ranks.min():.2f} over {count(ranking.blocks, 'problem')})."
+    leader, baseline = leaders[0], view.baselines[0]
+    if leader == baseline:
+        return text
+    medians = view.data.median_losses(view.data.problems, measure)
+    with np.errstate(all="ignore"):
+        if measure.endswith("r2"):
+            gain = float((medians[baseline] - medians[leader]).median())
+            margin = f"{wording.number(abs(gain))} {'higher' if gain >= 0 else 'lower'}"
+        else:
+            gain = 1 - float((medians[leader] / medians[baseline]).median())
+            margin = f"{abs(gain):.1%} {'lower' if gain >= 0 else 'higher'}"
+    if np.isfinite(gain):
+        text += f" On the median problem, {leader}'s median is {margin} than {baseline}'s."
+    outcomes = view.outcomes(leader, baseline, split)
+    if not any(outcomes):
+        return f"{text} The runs are too few for a significance test."
+    return f"{text} It is significantly better than {baseline} on {outcomes.count('win')} and worse on {outcomes.count('loss')}."

@@ -4,7 +4,6 @@ GPBENCH_CHECKED=1 builds it with bounds checks, assertions and the address and u
 """
 
 import os
-import sys
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -19,13 +18,6 @@ CORES = os.cpu_count() or 1
 EXACT = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
-if sys.platform == "win32":
-    compile_flags = ["/O2", "/fp:precise", "/std:c11"]
-elif CHECKED:
-    compile_flags = ["-O1", "-g1", *EXACT, *SANITIZE]
-else:
-    compile_flags = ["-O3", "-g0", *EXACT]
-
 extensions = [
     Extension(
         f"gpbench.engine.{source.stem}",
@@ -33,7 +25,7 @@ extensions = [
         include_dirs=[ENGINE.as_posix()],
         depends=[header.as_posix() for header in sorted(ENGINE.glob("*.h"))],
         define_macros=[] if CHECKED else [("CYTHON_WITHOUT_ASSERTIONS", None)],
-        extra_compile_args=compile_flags,
+        extra_compile_args=["-O1", "-g1", *EXACT, *SANITIZE] if CHECKED else ["-O3", "-g0", *EXACT],
         extra_link_args=SANITIZE if CHECKED else [],
     )
     for source in sorted(ENGINE.glob("*.pyx"))

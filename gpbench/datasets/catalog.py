@@ -89,4 +89,6 @@ def references() -> dict[str, dict[str, str]]:
 def cite(key: str) -> str:
     fields = references()[key]
     venue = fields.get("journal") or fields["booktitle"]
-    return f"{fields['author']} ({fields['year']}). {fields['title']}. {venue}."
+    authors = fields["author"].replace("{", "").replace("}", "")
+    authors = authors.replace(" and ", ", ", authors.count(" and ") - 1)
+    return f"{authors} ({fields['year']}). {fields['title']}. {venue}."

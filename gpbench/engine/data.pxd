@@ -1,6 +1,9 @@
+from libc.math cimport NAN
+
 cimport cython
 
 from gpbench.engine.buffer cimport Buffer
+from gpbench.engine.kernels cimport LANES
 
 
 cdef enum:
@@ -28,4 +31,7 @@ cdef class Data:
     cdef Moments moments(self, const double* sums) noexcept nogil
 
 
-cdef void clear_sums(double* sums) noexcept nogil
+cdef inline void clear_sums(double* sums) noexcept nogil:
+    cdef int i
+    for i in range(SUMS):
+        sums[i] = 0 if i < 3 * LANES else NAN

@@ -1,7 +1,6 @@
 """Rows of data, laid out for the kernels: by column, aligned and padded."""
 
-from libc.math cimport NAN, isfinite, sqrt
-from libc.string cimport memset
+from libc.math cimport isfinite, sqrt
 
 cimport cython
 
@@ -16,11 +15,6 @@ from gpbench.errors import GpbenchError
 cdef double NOISE = 1e-13
 # Below this, squares lose digits to underflow and a correlation means nothing.
 cdef double SMALLEST_SPREAD = 1e-280
-
-
-cdef void clear_sums(double* sums) noexcept nogil:
-    memset(sums, 0, SUMS * sizeof(double))
-    sums[3 * LANES] = NAN
 
 
 cdef void copy_column(double* column, const double[:] values) noexcept nogil:

@@ -11,11 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#if defined(__GNUC__)
 #define GP_INLINE static inline __attribute__((always_inline))
-#else
-#define GP_INLINE static inline
-#endif
 
 /* Adding this rounds a small number to an integer, which then stands in the sum's low bits. */
 #define GP_ROUNDER 0x1.8p52

@@ -18,6 +18,9 @@ import numpy as np
 
 from gpbench.errors import GpbenchError
 
+# Between collections. Twice as much remembers more fitnesses, but lost 7% of a run on Concrete to cache misses.
+cdef int GROWTH = 3
+
 
 cdef inline uint32_t bucket(int op, int left, int right, int bits) noexcept nogil:
     cdef uint64_t key = (<uint64_t><uint32_t>left << 32 | <uint32_t>right) + (<uint64_t>op << 58)
@@ -166,7 +169,7 @@ cdef class Forest:
 
     def collect(self, roots):
         """Forget what `roots` do not use, if that is most of the forest, and return their new indices."""
-        if self.count < 6 * self.kept:
+        if self.count < GROWTH * self.kept:
             return roots
         cdef int[::1] moved = np.array(roots, dtype=np.intc)
         self.check(moved)
@@ -201,4 +204,4 @@ cdef int compact(Forest forest, int[::1] roots) except -1 nogil:
     for i in range(roots.shape[0]):
         roots[i] = place[roots[i]]
     forest.kept = forest.count
-    return forest.rebuild_table(min(6 * forest.kept, count) + 1)
+    return forest.rebuild_table(min(GROWTH * forest.kept, count) + 1)

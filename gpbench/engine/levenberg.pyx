@@ -151,7 +151,7 @@ cdef class LevenbergMarquardt(Tuner):
             moved = False
             if self.solve(damping):
                 for k in range(self.count):
-                    self.tape.nodes[self.tape.constants[k]].value = self.best[k] + self.step[k]
+                    self.tape.assign(self.tape.constants[k], self.best[k] + self.step[k])
                 fitness = self.tape.evaluate()
                 moved = fitness < self.tape.fitness
             if moved:
@@ -161,5 +161,5 @@ cdef class LevenbergMarquardt(Tuner):
                     self.best[k] += self.step[k]
             damping *= 0.1 if moved else 30
         for k in range(self.count):
-            self.tape.nodes[self.tape.constants[k]].value = self.best[k]
+            self.tape.assign(self.tape.constants[k], self.best[k])
         return spent

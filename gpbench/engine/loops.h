@@ -1,5 +1,5 @@
-/* The inner loops. dispatch.h includes this file once for each instruction set, with ISA(name) and
- * TARGET defined. Every loop rounds as its scalar form would, so all sets give the same bits.
+/* The inner loops. dispatch.h includes this file once for each instruction set, with ISA(name),
+ * TARGET and WIDTH defined. Every loop rounds as its scalar form would, so all sets give the same bits.
  */
 
 #define KERNEL(name) static TARGET void ISA(name)(double *out, const double *x, const double *y, ptrdiff_t rows)
@@ -51,27 +51,33 @@ static TARGET void ISA(combine)(double *out, const double *x, const double *y, B
 }
 
 /* Row i always goes to lane i % LANES, so a sum depends on neither the vector width nor the block size.
- * The lanes are local for the whole groups, which lets the compiler keep them in registers. */
-#define REDUCE(sums, body) \
-    double local[sums * LANES], *lane = local; \
-    ptrdiff_t start = 0; \
-    memcpy(local, out, sizeof local); \
-    for (; start + LANES <= rows; start += LANES) \
-        ONE_VECTOR for (int k = 0; k < LANES; k++) { const ptrdiff_t i = start + k; body; } \
-    memcpy(out, local, sizeof local); \
-    lane = out; \
-    for (int k = 0; k < rows - start; k++) { const ptrdiff_t i = start + k; body; }
+ * The vectors are explicit because GCC 12 shuffles across rows when left to itself: `moments` took 1.4 ns a row. */
+typedef double ISA(Vector) __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
+typedef int64_t ISA(Mask) __attribute__((vector_size(8 * WIDTH), aligned(8), may_alias));
 
-KERNEL(sum) { REDUCE(1, lane[k] += x[i]) }
-KERNEL(dot) { REDUCE(1, lane[k] += x[i] * y[i]) }
-KERNEL(squared_error) { REDUCE(1, const double e = x[i] - y[i]; lane[k] += e * e) }
+#define AT(pointer) (*(const ISA(Vector) *)((pointer) + i + k * WIDTH))
+#define EACH_VECTOR(count) _Pragma("GCC unroll 12") for (int k = 0; k < (count) * LANES / WIDTH; k++)
+#define ADD(which, term) lanes[(which) * LANES / WIDTH + k] += (ISA(Vector))((ISA(Mask))(term) & real)
+#define REDUCE(sums, body) \
+    ISA(Vector) lanes[sums * LANES / WIDTH]; \
+    ptrdiff_t i = 0; \
+    EACH_VECTOR(sums) lanes[k] = AT(out); \
+    for (; i + LANES <= rows; i += LANES) EACH_VECTOR(1) { const int64_t real = -1; body; } \
+    if (i < rows) EACH_VECTOR(1) { \
+        const ISA(Mask) real = *(const ISA(Mask) *)(gp_real_rows + LANES - (rows - i) + k * WIDTH); \
+        body; \
+    } \
+    EACH_VECTOR(sums) *(ISA(Vector) *)(out + k * WIDTH) = lanes[k];
+
+KERNEL(sum) { REDUCE(1, ADD(0, AT(x))) }
+KERNEL(dot) { REDUCE(1, ADD(0, AT(x) * AT(y))) }
+KERNEL(squared_error) { REDUCE(1, const ISA(Vector) e = AT(x) - AT(y); ADD(0, e * e)) }
 
 /* Sums of d, d^2 and d y, where d is the output less the first row's, so that an offset cannot cancel. */
 KERNEL(moments) {
     if (isnan(out[3 * LANES])) out[3 * LANES] = x[0];
     const double origin = out[3 * LANES];
-    REDUCE(3, const double d = x[i] - origin;
-           lane[k] += d; lane[LANES + k] += d * d; lane[2 * LANES + k] += d * y[i])
+    REDUCE(3, const ISA(Vector) d = AT(x) - origin; ADD(0, d); ADD(1, d * d); ADD(2, d * AT(y)))
 }
 
 #define BINARY_ENTRY(name, ...) [OP_##name] = \
@@ -85,3 +91,4 @@ static const Kernels ISA(kernels) = {
 
 #undef ISA
 #undef TARGET
+#undef WIDTH

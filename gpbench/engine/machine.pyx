@@ -35,6 +35,7 @@ cdef enum:
     FIXED = -1   # an operand that is a column, or a sink's output
     SCALAR = -2  # an operand that is one number for all rows
 
+# Whole runs took the same time, within noise, with blocks of 128 to 1024 rows, and longer with 64.
 cdef int SLOT_BYTES = 1 << 20
 cdef int SMALLEST_BLOCK = 64
 cdef int LARGEST_BLOCK = 256

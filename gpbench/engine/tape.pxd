@@ -11,6 +11,7 @@ cdef struct Entry:
     int left, right   # operands; equal for a unary node
     int parent        # -1 at the root
     int level         # the root has 0
+    int subtree       # its index in the forest, or -1 once a constant under it has changed
 
 
 cdef struct Level:
@@ -40,8 +41,10 @@ cdef class Tape:
     cdef Buffer node_memory, entry_memory, level_memory, constant_memory, value_memory
 
     cdef int load(self, int root, bint jacobian) except -1 nogil
+    cdef int store(self) except -1 nogil
     cdef void hold(self, Py_ssize_t start) noexcept nogil
     cdef double evaluate(self) noexcept nogil
     cdef const double* adjoint(self, int node) noexcept nogil
     cdef double derivative(self, int node) noexcept nogil
+    cdef void assign(self, int node, double value) noexcept nogil
     cdef bint improve(self, int node, double value) noexcept nogil

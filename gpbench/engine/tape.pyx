@@ -11,6 +11,7 @@ cimport cython
 
 from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.data cimport clear_sums
+from gpbench.engine.forest cimport Subtree
 from gpbench.engine.kernels cimport (
     ARITY,
     LANES,
@@ -54,10 +55,32 @@ cdef class Tape:
         self.levels = <Level*>reserve(&self.level_memory, (self.depth + 1) * sizeof(Level))
         self.constants = <int*>reserve(&self.constant_memory, self.size * sizeof(int))
         self.objective.forest.flatten(root, self.nodes)
-        connect(self)
+        connect(self, root)
         allocate_tiles(self, self.constant_count + 2 if jacobian else 0)
         self.fitness = self.evaluate()
         return 0
+
+    cdef int store(self) except -1 nogil:
+        """Put the tree back in the forest, and return its root. Only the paths that changed are new."""
+        cdef Entry* entry
+        cdef int i, right
+        for i in range(self.size):
+            entry = self.entries + i
+            if entry.subtree >= 0:
+                continue
+            if self.nodes[i].op == OP_constant:
+                entry.subtree = self.objective.forest.constant(self.nodes[i].value)
+            else:
+                right = self.entries[entry.right].subtree if entry.right != entry.left else -1
+                entry.subtree = self.objective.forest.intern(self.nodes[i].op, self.entries[entry.left].subtree, right)
+        return self.entries[self.size - 1].subtree
+
+    cdef void assign(self, int node, double value) noexcept nogil:
+        """Change a constant. The outputs above it are then out of date."""
+        self.nodes[node].value = value
+        while node >= 0 and self.entries[node].subtree >= 0:
+            self.entries[node].subtree = -1
+            node = self.entries[node].parent
 
     cdef void hold(self, Py_ssize_t start) noexcept nogil:
         """Have every node's outputs on the tile that begins at this row."""
@@ -140,7 +163,8 @@ cdef class Tape:
         cdef double fitness = self.objective.fitness(self.trial_sums)
         if not fitness < self.fitness:
             return False
-        self.fitness, self.nodes[node].value = fitness, value
+        self.fitness = fitness
+        self.assign(node, value)
         memcpy(self.sums, self.trial_sums, sizeof(self.sums))
         cdef Level* level
         while node >= 0:
@@ -162,9 +186,11 @@ cdef class Tape:
         return gradient.base
 
 
-cdef void connect(Tape tape) noexcept nogil:
+cdef void connect(Tape tape, int root) noexcept nogil:
+    cdef const Subtree* subtrees = tape.objective.forest.subtrees
     cdef Entry* entry
     cdef int i
+    tape.entries[tape.size - 1].subtree = root
     tape.entries[tape.size - 1].parent = -1
     tape.entries[tape.size - 1].level = 0
     for i in range(tape.size - 1, -1, -1):
@@ -172,6 +198,8 @@ cdef void connect(Tape tape) noexcept nogil:
             entry = tape.entries + i
             entry.right = i - 1
             entry.left = left_child(tape.nodes, i) if ARITY[tape.nodes[i].op] == 2 else i - 1
+            tape.entries[entry.right].subtree = subtrees[entry.subtree].right
+            tape.entries[entry.left].subtree = subtrees[entry.subtree].left
             tape.entries[entry.left].parent = tape.entries[entry.right].parent = i
             tape.entries[entry.left].level = tape.entries[entry.right].level = entry.level + 1
     tape.constant_count = 0

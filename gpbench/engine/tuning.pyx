@@ -37,7 +37,7 @@ cdef class Tuner:
                     tape.load(roots[i], self.needs_jacobian)
                     costs[i] = self.optimize(left)
                     if tape.fitness < fitness[i]:
-                        tuned[i] = forest.absorb(tape.nodes, tape.size - 1)
+                        tuned[i] = tape.store()
                         forest.subtrees[tuned[i]].fitness = fitness[i] = tape.fitness
                 left -= costs[i]
         return tuned.base, fitness.base, budget - left

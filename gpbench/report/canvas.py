@@ -39,13 +39,21 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def render(figure: document.Figure, form: str) -> bytes:
+def render(figure: document.Figure, *forms: str) -> list[bytes]:
     """Draw a figure as "pdf" or "png". Neither carries a date, so the same results give the same bytes."""
-    image = io.BytesIO()
+    images = []
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.draw().savefig(image, format=form, dpi=240, metadata={"CreationDate": None} if form == "pdf" else None)
-    return image.getvalue()
+        drawing = figure.draw()
+        # Laying out takes as long as drawing, so it is done once for all formats.
+        if layout := drawing.get_layout_engine():
+            layout.execute(drawing)
+        drawing.set_layout_engine(None)
+        for form in forms:
+            image = io.BytesIO()
+            drawing.savefig(image, format=form, dpi=240, metadata={"CreationDate": None} if form == "pdf" else None)
+            images.append(image.getvalue())
+    return images
 
 
 def styles(methods: list[str]) -> dict[str, dict[str, Any]]:
@@ -80,7 +88,7 @@ def scale_axis(panel: Axes, side: str, low: float, high: float) -> tuple[float, 
         margin = (high / low) ** 0.05
         limits = low / margin, high * margin
         panel.set(**{f"{side}scale": "log"})
-        axis.set_major_locator(LogLocator(numticks=4))
+        axis.set_major_locator(LogLocator(numticks=4) if high > 100 * low else LogLocator(subs=(1, 3), numticks=8))
     else:
         margin = 0.06 * (high - low) if high - low > 1e-9 * abs(high) else 0.06 * abs(high) or 1
         limits = low - margin, high + margin

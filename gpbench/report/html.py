@@ -44,7 +44,7 @@ def _block(block: Block) -> str:
     if isinstance(block, Table):
         return _table(block)
     if isinstance(block, Figure):
-        image = f'<img alt="{block.name}" src="data:image/png;base64,{b64encode(render(block, "png")).decode()}">'
+        image = f'<img alt="{block.name}" src="data:image/png;base64,{b64encode(render(block, "png")[0]).decode()}">'
         return f"<figure>{image}<figcaption>{escape(block.caption)}</figcaption></figure>"
     if isinstance(block, Bullets):
         return _list(block.items)

@@ -55,8 +55,8 @@ def _extent(boxes: list[dict[str, Any]], measure: str) -> tuple[float, float]:
     low, high = min(marks), max(marks)
     if measure.endswith("r2"):  # unbounded below, and no logarithm helps
         low = max(low, min(-1.0, 2 * float(np.median([box["med"] for box in boxes]))))
-    elif low == 0 < high:
-        low = min(mark for mark in marks if mark > 0) if high > 1e3 * np.median(marks) else 0
+    else:  # a few exact solutions are a tail too
+        low = max(low, min(max(box["q1"], box["med"] / 100) for box in boxes) / 30)
     return low, high
 
 
@@ -89,7 +89,7 @@ def heat_maps(view: View, problems: list[str], measure: str) -> Figure:
             value, better = p[row + 1, column], ranking.ranks[row + 1] < ranking.ranks[column]
             fill = "#eeeeee" if max(value, ranking.p) >= view.alpha else BLUE if better else ORANGE
             panel.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=fill, ec="white", lw=0.6))
-            text = "<.01" if value < 0.01 else f"{value:.2f}".removeprefix("0")
+            text = "<.01" if value < 0.01 else f"{value:.2f}".removeprefix("0").removesuffix(".00")
             if count <= 10:
                 ink = "white" if fill == BLUE else "black"
                 panel.text(

@@ -13,6 +13,7 @@ from gpbench.results.store import Results
 
 log = logging.getLogger(__name__)
 
+_ENTRY = {"markdown": "README.md", "latex": "main.tex", "html": "index.html"}
 _IMAGES = {"markdown": "png", "latex": "pdf"}
 
 
@@ -50,18 +51,21 @@ def as_text(document: Document, form: str) -> str:
 def write_folder(document: Document, forms: Sequence[str], folder: Path) -> None:
     from gpbench.report.canvas import render
 
-    figures = [block for block in document.blocks if isinstance(block, Figure)]
-    folder.mkdir(parents=True, exist_ok=True)
+    def save(name: str, content: bytes) -> None:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+
     for form in forms:
         if form == "latex":
-            texts, main = latex.files(document), "main.tex"
+            texts = latex.files(document)
         else:
-            main = "index.html" if form == "html" else "README.md"
-            texts = {main: as_text(document, form) if form == "html" else markdown.write(document, figures=True)}
-        contents = {name: text.encode() for name, text in texts.items()}
-        if image := _IMAGES.get(form):
-            contents |= {f"figures/{figure.name}.{image}": render(figure, image) for figure in figures}
-        for name, content in contents.items():
-            (folder / name).parent.mkdir(exist_ok=True)
-            (folder / name).write_bytes(content)
-        log.info("Wrote %s", folder / main)
+            texts = {
+                _ENTRY[form]: as_text(document, form) if form == "html" else markdown.write(document, figures=True)
+            }
+        for name, text in texts.items():
+            save(name, text.encode())
+    images = [_IMAGES[form] for form in forms if form in _IMAGES]
+    for figure in (block for block in document.blocks if images and isinstance(block, Figure)):
+        for image, content in zip(images, render(figure, *images), strict=True):
+            save(f"figures/{figure.name}.{image}", content)
+    log.info("Wrote %s", " and ".join(str(folder / _ENTRY[form]) for form in forms))

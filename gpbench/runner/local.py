@@ -6,6 +6,7 @@ from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 
 from loky import ProcessPoolExecutor, cpu_count
+from loky.backend.context import LokyContext
 
 from gpbench.datasets.problem import Problem
 from gpbench.runner.execute import BATCH_SECONDS, Batch, Row, execute_batch
@@ -44,7 +45,10 @@ class _Worker:
                 return self._send(self._pool, batch, problem)
             self.close()
         self._problem = None
-        self._pool = ProcessPoolExecutor(1, initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD)
+        # The context is explicit because joblib, which scikit-learn imports, registers its own copy under the name.
+        self._pool = ProcessPoolExecutor(
+            1, context=LokyContext(), initializer=_start, initargs=(os.getpid(),), env=_ONE_THREAD
+        )
         with children_deaf_to_ctrl_c():
             return self._send(self._pool, batch, problem)
 

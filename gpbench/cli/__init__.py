@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from gpbench.cli import datasets, export, merge, report, run, status, suites, verify
+from gpbench.cli import datasets, export, fit, merge, predict, report, run, status, suites, verify
 from gpbench.errors import GpbenchError, lookup
 from gpbench.version import VERSION
 
@@ -55,7 +55,7 @@ def gpbench() -> None:
     """
 
 
-for _module in (suites, datasets, run, status, report, export, merge, verify):
+for _module in (suites, datasets, run, status, report, export, merge, verify, fit, predict):
     gpbench.add_command(_module.command)
 
 

@@ -1,16 +1,32 @@
 """Options and ways of printing that several commands share."""
 
-from collections.abc import Iterable, Sequence
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
 
 mirror = click.option(
     "--mirror", type=PATH, metavar="DIR", help="Take datasets from DIR/host/path, never the network [GPBENCH_MIRROR]."
 )
+
+
+def table_format(command: F) -> F:
+    sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet [the first].")
+    decimal = click.option(
+        "--decimal", metavar=".|,", type=choice(".", ","), help="The decimal mark, where the table leaves it open."
+    )
+    return sheet(decimal(command))
+
+
+def quoted(path: Path) -> str:
+    """A path as it must be typed in a command."""
+    return shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
 
 
 def choice(*names: str) -> "click.Choice[str]":

@@ -1,5 +1,4 @@
 import re
-import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,7 +53,8 @@ def command(
     from gpbench.suites.loader import load_suite, parse_setting
 
     suite = load_suite(source, runs=runs, seed=seed, settings=dict(map(parse_setting, assignments)))
-    chosen = Options(**how | {kind: options.names(how[kind], getattr(suite, kind)) for kind in ("problems", "methods")})
+    how |= {kind: options.names(how[kind], getattr(suite, kind)) for kind in ("problems", "methods")}
+    chosen = Options(**how)
     if dry_run:
         _dry_run(suite, chosen)
         return
@@ -71,7 +71,7 @@ def _close(path: Path, failed: int, is_shard: bool) -> None:
         from gpbench.report.summary import summarise_file
 
         click.echo("\n".join(summarise_file(path)))
-    quoted = shlex.quote(str(path))
+    quoted = options.quoted(path)
     step = "gpbench merge, once all shards are done" if is_shard else f"gpbench report {quoted}"
     click.echo(f"Next: {step}", err=True)
     if failed:

@@ -19,9 +19,8 @@ def command(results: Path) -> None:
     click.echo(f"{suite.name}, seed {suite.seed}: {done:,} done, {failed:,} failed, {missing:,} missing")
     if missing and done:
         left, cores = sum(cell.seconds_left or 0 for cell in cells), available_cores()
-        click.echo(
-            f"Time left: about {options.duration(left)} of CPU time, or {options.duration(left / cores)} on {cores} cores"
-        )
+        cpu, clock = options.duration(left), options.duration(left / cores)
+        click.echo(f"Time left: about {cpu} of CPU time, or {clock} on {cores} cores")
     if open_cells := [cell for cell in cells if cell.failed or cell.missing]:
         click.echo()
         rows = [(cell.problem, cell.method, cell.done, cell.failed, cell.missing) for cell in open_cells]

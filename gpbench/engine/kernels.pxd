@@ -5,6 +5,7 @@ cdef extern from "kernels.h" nogil:
         OP_variable
         OP_add
         OP_sub
+        OP_mul
         OP_div
         OP_aq
         OP_COUNT

@@ -6,7 +6,7 @@ A child that would pass the depth or length limit is replaced by its parent.
 cimport cython
 
 from gpbench.engine.forest cimport Forest, Subtree
-from gpbench.engine.kernels cimport ARITY, OP_COUNT, OP_constant, OP_variable
+from gpbench.engine.kernels cimport ARITY, OP_COUNT, OP_constant, OP_mul, OP_variable
 from gpbench.engine.random cimport Random
 
 import numpy as np
@@ -60,11 +60,11 @@ cdef class Breeder:
     cdef Random random
     cdef int functions[OP_COUNT]
     cdef int function_count, max_depth, max_length
-    cdef double low, high, constant_probability, leaf_probability, function_bias
+    cdef double low, high, constant_probability, weight_probability, leaf_probability, function_bias
 
     def __cinit__(
         self, Forest forest not None, Random random not None, *, functions, int max_depth, int max_length,
-        constant_range, constant_probability, function_bias,
+        constant_range, constant_probability, function_bias, weight_probability=0,
     ):
         opcodes = list(dict.fromkeys([OPCODES[name] for name in functions]))
         if not (opcodes and forest.width > 0 and 0 <= max_depth <= DEEPEST and 1 <= max_length <= LONGEST):
@@ -75,6 +75,7 @@ cdef class Breeder:
             self.functions[self.function_count] = op
             self.function_count += 1
         self.low, self.high = constant_range
+        self.weight_probability = weight_probability
         cdef double terminals = forest.width + 1
         self.constant_probability = 1 / terminals if constant_probability is None else constant_probability
         self.leaf_probability = terminals / (terminals + self.function_count)
@@ -88,15 +89,26 @@ cdef class Breeder:
                 raise ValueError("a parent is deeper than the limit")
         return 0
 
+    cdef int constant(self) except -1 nogil:
+        return self.forest.constant(self.low + (self.high - self.low) * self.random.unit())
+
     cdef int leaf(self) except -1 nogil:
         if self.random.unit() < self.constant_probability:
-            return self.forest.constant(self.low + (self.high - self.low) * self.random.unit())
+            return self.constant()
         return self.forest.intern(OP_variable, self.random.below(self.forest.width), -1)
+
+    cdef int terminal(self, bint has_room) except -1 nogil:
+        """A leaf, or a variable times a constant."""
+        cdef int leaf = self.leaf()
+        if has_room and self.weight_probability > 0 and self.forest.subtrees[leaf].op == OP_variable:
+            if self.random.unit() < self.weight_probability:
+                return self.forest.intern(OP_mul, self.constant(), leaf)
+        return leaf
 
     cdef int grow(self, Shape shape, int level, int room) except -1 nogil:
         """A random subtree of at most `room` nodes."""
         if level >= shape.deepest or (level >= shape.shallowest and self.random.unit() < self.leaf_probability):
-            return self.leaf()
+            return self.terminal(level < self.max_depth and room >= 3)
         cdef int op = self.functions[self.random.below(self.function_count)]
         if room <= ARITY[op]:
             return self.leaf()

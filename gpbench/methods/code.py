@@ -4,7 +4,7 @@ import importlib
 import inspect
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from hashlib import sha256
 from importlib import metadata
@@ -36,7 +36,7 @@ def pin(method: M) -> M:
             pinned[role] = code = _with_source(code)
             if role == "estimator" and isinstance(method, Estimator):
                 _check_estimator(code, method.params)
-                pinned["version"] = package_version(load(code))
+                pinned["version"] = _package_version(load(code))
             else:
                 _check_signature(code, _ARGUMENTS[role])
         except GpbenchError as error:
@@ -68,8 +68,11 @@ def explain(error: BaseException, code: UserCode) -> str:
 
 
 @cache
-def package_version(item: Callable[..., Any]) -> str:
-    packages = metadata.packages_distributions().get(item.__module__.partition(".")[0], [])
+def _package_version(item: Callable[..., Any]) -> str:
+    return versions(metadata.packages_distributions().get(item.__module__.partition(".")[0], []))
+
+
+def versions(packages: Iterable[str]) -> str:
     return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(packages)))
 
 

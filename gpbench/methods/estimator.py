@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
-from gpbench.methods.code import explain, label, load, package_version
+from gpbench.methods.code import explain, label, load, versions
 from gpbench.methods.outcome import Candidate, Outcome
 from gpbench.methods.settings import Estimator, UserCode
 from gpbench.methods.units import Units
@@ -47,8 +47,9 @@ def fit_estimator(method: Estimator, inputs: Floats, targets: Floats, variables:
 
 def _build(method: Estimator, seed: int) -> Any:
     factory = load(method.estimator)
-    if package_version(factory) != method.version:
-        raise GpbenchError(f"this worker has {package_version(factory)}, but the study uses {method.version}")
+    installed = versions(package.partition(" ")[0] for package in method.version.split(", ") if package)
+    if installed != method.version:
+        raise GpbenchError(f"this worker has {installed}, but the study uses {method.version}")
     params = method.estimator.params | method.params
     imposed = dict.fromkeys(_SEED_PARAMETERS, seed) | dict.fromkeys(_THREAD_PARAMETERS, 1)
     accepted = inspect.signature(factory).parameters

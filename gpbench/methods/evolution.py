@@ -47,9 +47,11 @@ def evolve(settings: GP, inputs: Floats, targets: Floats, variables: Sequence[st
         losses.append(population.fitness[champion])
     if min(losses) == np.inf:
         raise GpbenchError("no model had a finite fitness")
-    [best] = search.deliver([search.tune_at_end(champions[losses.index(min(losses))])], units)
-    front = search.deliver(search.front(population), units) if settings.survival == "nsga2" else []
-    seconds = time.thread_time() - started
-    return Outcome(
-        seconds, best, evaluations=search.evaluations, champions=search.deliver(champions, units), front=front
+    front = search.front(population) if settings.survival == "nsga2" else []
+    winner = (
+        search.most_economical(front + champions) if settings.size_penalty else champions[losses.index(min(losses))]
     )
+    [best] = search.deliver([search.tune_at_end(winner)], units)
+    seconds = time.thread_time() - started
+    history, delivered_front = search.deliver(champions, units), search.deliver(front, units)
+    return Outcome(seconds, best, evaluations=search.evaluations, champions=history, front=delivered_front)

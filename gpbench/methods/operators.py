@@ -83,4 +83,5 @@ class UserOperators:
                     if not isinstance(value, Real):
                         raise _BadResult(f"{type(value).__name__}, not one number")
                     fitness[start + i] = value
-        return np.fmin(fitness, np.inf)
+        fitness[np.isnan(fitness)] = np.inf
+        return fitness

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpbench.engine.arrays import Floats, Roots
-from gpbench.engine.data import Data
+from gpbench.engine.arrays import Floats, Roots, row_medians
+from gpbench.engine.data import Data, mean_and_deviation
 from gpbench.engine.forest import Forest
 from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.machine import Machine
@@ -22,6 +22,9 @@ from gpbench.methods.outcome import Candidate
 from gpbench.methods.settings import GP, Tuning, UserCode
 from gpbench.methods.units import Units
 from gpbench.methods.views import Context, make_breeder
+from gpbench.models.model import Model
+
+_EXACT_FIT = 1e-13  # of the targets' variance
 
 
 class Generation(NamedTuple):
@@ -99,7 +102,7 @@ class Search:
         distinct = trees[np.sort(np.unique(trees, return_index=True)[1])]
         errors = np.ascontiguousarray(self._context.errors(distinct).T)
         with np.errstate(invalid="ignore", over="ignore"):
-            deviations = np.median(np.abs(errors - np.median(errors, axis=1, keepdims=True)), axis=1)
+            deviations = row_medians(np.abs(errors - row_medians(errors)[:, None]))
         return distinct[lexicase(errors, np.nan_to_num(deviations, posinf=0), count, self._random)]
 
     def breed(self, population: Generation, count: int) -> Roots:
@@ -138,6 +141,21 @@ class Search:
     def front(self, population: Generation) -> list[Tree]:
         _, fronts = pareto_order(population.fitness, self.forest.sizes(population.trees))
         return sorted(map(self.forest.tree, population.trees[fronts == 0]), key=len)
+
+    def most_economical(self, trees: Sequence[Tree]) -> Tree:
+        """The tree with the lowest Bayesian information criterion, where a node counts as `size_penalty` parameters."""
+        roots, rows = self.forest.add(trees), self.machine.data.rows
+        errors = Objective(self.machine, "mse", self.settings.scaling != "none").score(roots)
+        # Among fits that are exact but for rounding, the smallest should win.
+        floor = _EXACT_FIT * mean_and_deviation(self._context.targets)[1] ** 2 or 1e-300
+        # The engine's own logarithm, so that the choice is the same on every machine.
+        criterion = Model.parse("rows * log(error) + parameters * log(rows)", ["rows", "error", "parameters"])
+        terms = [
+            np.full(len(trees), rows),
+            np.fmax(errors, floor),
+            self.settings.size_penalty * self.forest.sizes(roots),
+        ]
+        return trees[int(fittest(criterion.predict(np.column_stack(terms)), 1)[0])]
 
     def deliver(self, trees: Sequence[Tree], units: Units) -> list[Candidate]:
         """Turn evolved trees into models, each with the scaling that the settings ask for."""

@@ -102,6 +102,7 @@ class GP(Method):
     )
     constant_range: Range = (-1.0, 1.0)
     constant_probability: Probability | None = None
+    weight_probability: Probability = 0.0
     initial_depth: DepthRange = (2, 6)
     max_depth: Depth = 10
     max_length: Annotated[int, Field(strict=True, ge=1, le=LENGTH_LIMIT)] = LENGTH_LIMIT
@@ -115,6 +116,7 @@ class GP(Method):
     selection: Annotated[str | UserCode, _builtin_or_code("selection", "tournament", "lexicase")] = "tournament"
     tournament_size: Annotated[PositiveCount, Field(le=POPULATION_LIMIT)] = 7
     survival: Annotated[str, one_of("survival", "generational", "nsga2")] = "generational"
+    size_penalty: Annotated[StrictFloat, Field(ge=0, le=1e6)] = 0.0
     elitism: Annotated[int | float, PlainValidator(_elite)] = 10
 
     crossover: Annotated[str | UserCode, _builtin_or_code("crossover", "subtree")] = "subtree"

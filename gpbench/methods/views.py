@@ -31,6 +31,7 @@ def make_breeder(settings: GP, forest: Forest, random: Random) -> Breeder:
         constant_range=settings.constant_range,
         constant_probability=settings.constant_probability,
         function_bias=settings.function_bias,
+        weight_probability=settings.weight_probability,
     )
 
 

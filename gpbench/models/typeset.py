@@ -1,4 +1,4 @@
-"""Formulas for display, in LaTeX and MathML.
+"""Formulas for display, in LaTeX, MathML and plain text.
 
 An evolved formula is often longer than a line, and neither a fraction nor a root can be broken. So a
 formula is a list of pieces, and only what is short is set as a fraction or under a root.
@@ -7,13 +7,15 @@ formula is a list of pieces, and only what is short is set as a fraction or unde
 import html
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 import sympy
 
 from gpbench.engine.tree import Tree
 from gpbench.latex_text import escape
-from gpbench.models.symbolic import simplified
+from gpbench.models.printer import quote, to_text
+from gpbench.models.symbolic import DEPTH_LIMIT, simplified
 
 DIGITS = 4
 _SHORT = 30  # characters
@@ -80,6 +82,37 @@ class MathML:
 
     def power(self, base: str, exponent: str) -> str:
         return f"<msup><mrow>{base}</mrow><mrow>{exponent}</mrow></msup>"
+
+
+class Plain:
+    def operator(self, symbol: str) -> str:
+        return {"+": " + ", "−": " - ", "·": "*", "×": "*", " ": "*", ",": ", "}.get(symbol, symbol)
+
+    def number(self, digits: str) -> str:
+        return digits
+
+    def variable(self, name: str) -> str:
+        return quote(name)
+
+    def function(self, name: str) -> str:
+        return name
+
+    def fraction(self, top: str, bottom: str) -> str:
+        return f"({top})/({bottom})"
+
+    def root(self, inside: str) -> str:
+        return f"sqrt({inside})"
+
+    def power(self, base: str, exponent: str) -> str:
+        return f"{base}**{exponent}" if exponent.isdigit() else f"{base}**({exponent})"
+
+
+def to_display(tree: Tree, variables: Sequence[str]) -> str:
+    """Plain text, simplified and rounded."""
+    if tree.depth > DEPTH_LIMIT:
+        return to_text(tree, variables, DIGITS)
+    text = re.sub(r"\*10\*\*(?:\( (-) (\d+)\)|(\d+))", r"e\1\2\3", "".join(typeset(tree, variables, Plain())))
+    return re.sub(r"(^|\(|, ) - ", r"\1-", text)
 
 
 def typeset(tree: Tree, variables: Sequence[str], markup: Markup) -> list[str]:
@@ -158,7 +191,7 @@ class _Typesetter:
 
     def _factors(self, factors: list[Any]) -> list[str]:
         pieces = self._grouped(factors[0])
-        for previous, factor in zip(factors, factors[1:], strict=False):
+        for previous, factor in pairwise(factors):
             pieces += [
                 self._markup.operator(" " if previous.is_Number and not factor.is_number else "·"),
                 *self._grouped(factor),

@@ -92,7 +92,7 @@ def _resolve(source: Table, changes: list[tuple[str, Any]]) -> Suite:
 
 def _expand_grid(name: str, table: Table) -> Iterator[tuple[str, Table]]:
     grid = table.get("grid", {})
-    axes = dict(flatten(grid)) if isinstance(grid, dict) else {"": None}
+    axes: Table = dict(flatten(grid)) if isinstance(grid, dict) else {"": None}
     if not all(isinstance(values, list) and values for values in axes.values()):
         raise GpbenchError(f"methods.{name}.grid: give each setting a list, as in {{ tournament_size = [2, 7] }}")
     if math.prod(map(len, axes.values())) > GRID_LIMIT:

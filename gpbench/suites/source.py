@@ -109,7 +109,7 @@ def _table(value: Any, where: str, fold: Callable[[str], str] = str.lower) -> Ta
 
 def _normalised(table: Table, path: Path) -> Table:
     folder = path.resolve().parent
-    suite = {"name": path.stem} | {lookup(key, _KEYS, "key"): value for key, value in table.items()}
+    suite: Table = {"name": path.stem} | {lookup(key, _KEYS, "key"): value for key, value in table.items()}
     for key in _TABLES:
         suite[key] = _table(suite.get(key, {}), key, str if key in ("methods", "problems") else str.lower)
     suite["gp"] = anchor_code(suite["gp"], folder)

@@ -1,0 +1,71 @@
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gpbench.cli import options
+
+if TYPE_CHECKING:
+    from gpbench.fitting.table import Fit
+
+
+@click.command("fit")
+@click.argument("file", metavar="TABLE")
+@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
+@click.option("--out", type=options.PATH, default="model.json", metavar="MODEL.json", show_default=True)
+@click.option("--columns", metavar="A,B", help="Use only these columns as inputs.")
+@click.option("--ignore", metavar="A,B", help="Leave these columns out.")
+@click.option("--drop-incomplete", is_flag=True, help="Leave out the rows that lack a value.")
+@click.option(
+    "--test-fraction", type=float, default=0.2, metavar="F", show_default=True, help="The share of rows to hold out."
+)
+@click.option(
+    "--max-train-rows", type=int, default=10_000, metavar="N", show_default=True, help="Time grows with the rows."
+)
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one of the method's [gp] keys.")
+@options.table_format
+def command(
+    seed: int, out: Path, assignments: tuple[str, ...], columns: str | None, ignore: str | None, **table: Any
+) -> None:
+    """Find a formula for a table: CSV, TSV, spaced text or xlsx."""
+    from gpbench.datasets.definitions import TableProblem
+    from gpbench.fitting.default import default_method
+    from gpbench.fitting.saved import check_replaceable, save
+    from gpbench.fitting.table import fit_table
+    from gpbench.suites.loader import parse_setting
+
+    check_replaceable(out)
+    problem = TableProblem.check(table | {"columns": options.names(columns), "ignore": options.names(ignore) or ()})
+    fit = fit_table(problem, default_method(dict(map(parse_setting, assignments))), seed)
+    _print_front(fit)
+    save(fit, out)
+    click.echo(f"Saved the pick in {out}. Next: gpbench predict {options.quoted(out)} TABLE", err=True)
+
+
+def _print_front(fit: "Fit") -> None:
+    from gpbench.models.model import tree_of
+    from gpbench.models.typeset import to_display
+
+    room = max(30, shutil.get_terminal_size().columns - 56) if sys.stdout.isatty() else sys.maxsize
+    rows = []
+    for member in fit.front:
+        formula = to_display(tree_of(member.model), member.model.variables)
+        scores = [
+            f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in ("train_rmse", "test_rmse", "test_r2")
+        ]
+        rows.append(
+            [
+                "*" * member.chosen,
+                member.size,
+                *scores,
+                formula if len(formula) <= room else formula[: room - 3] + "...",
+            ]
+        )
+    options.print_table(["", "Size", "Train RMSE", "Held-out RMSE", "Held-out R²", "Formula (rounded)"], rows, "lrrrrl")
+    click.echo(
+        "\n* is the pick, made on the training rows alone. Size counts nodes, without scaling and standardising."
+    )
+    click.echo(f"\n{fit.provenance['target']} = {fit.pick.model}")

@@ -1,0 +1,31 @@
+"""python -m benchmarks [--operon PYTHON] [PART...]"""
+
+import argparse
+import json
+import logging
+from importlib import import_module
+
+from gpbench.runner.execute import environment
+
+PARTS = ("whole_runs", "kernels", "limit", "growth", "operators", "study", "store", "faults", "default_method")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description="Run these on an otherwise idle machine.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} [all]")
+    parser.add_argument(
+        "--operon", action="append", default=[], metavar="PYTHON", help="a Python with another pyoperon"
+    )
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
+    logging.getLogger("gpbench").setLevel(logging.ERROR)
+    print(", ".join(f"{key} {value}" for key, value in json.loads(environment()).items()))
+    for part in arguments.parts or PARTS:
+        module = import_module(f"benchmarks.{part}")
+        print(f"\n## {part}\n\n{module.__doc__}\n", flush=True)
+        module.main(*[arguments.operon] * (part == "whole_runs"))
+
+
+if __name__ == "__main__":
+    main()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import bootstrap
 
-from gpbench.engine.arrays import Floats
+from gpbench.engine.arrays import Floats, row_medians
 from gpbench.engine.objective import METRICS
 from gpbench.results.hdf5 import COUNTS, HISTORY
 from gpbench.results.store import Results
@@ -63,15 +63,15 @@ class Sample:
         # Resampling ranks gives the same interval as resampling values, and is safe from infinities.
         ranks = np.arange(len(ordered), dtype=np.float32)
         found = bootstrap(
-            (ranks,), _middle, n_resamples=RESAMPLES, confidence_level=1 - alpha, method="percentile", batch=256, rng=0
+            (ranks,),
+            lambda values, axis: row_medians(values),  # SciPy puts the axis last
+            n_resamples=RESAMPLES,
+            confidence_level=1 - alpha,
+            method="percentile",
+            batch=256,
+            rng=0,
         ).confidence_interval
         return float(ordered[int(np.floor(found.low))]), float(ordered[int(np.ceil(found.high))])
-
-
-def _middle(values: Floats, axis: int = -1) -> Floats:
-    """The median, by a sort, which for many short rows is several times as fast as numpy.median."""
-    ordered, count = np.sort(values, axis=axis), values.shape[axis]
-    return np.asarray(np.take(ordered, [(count - 1) // 2, count // 2], axis=axis).mean(axis=axis))
 
 
 class Measurements:

@@ -63,7 +63,10 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None) -> Pr
         if test is None and _training_rows(definition, len(table.y)) == 0:
             raise GpbenchError(f"{len(table.y)} rows leave none for training; add rows or lower test_fraction")
     except GpbenchError as error:
-        raise GpbenchError(f"problem {name}: {error}") from None
+        # The faults of a file or a download name it already.
+        if isinstance(definition, FormulaProblem):
+            raise GpbenchError(f"problems.{name}: {error}") from None
+        raise
     return Problem(name, definition, table.variables, digest(*table[:2], *(test[:2] if test else ())), table, test)
 
 

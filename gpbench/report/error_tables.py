@@ -27,8 +27,8 @@ def _marks_note(view: View, split: str, baselines: list[str]) -> str:
         return ""
     outcomes = [outcome for b in baselines for m in view.methods if m != b for outcome in view.outcomes(m, b, split)]
     return (
-        f" Against {wording.listed(baselines)}, − is a significantly smaller error, + a significantly larger one, and = "
-        f"neither{'; ? means too few runs to tell' * (None in outcomes)} ({view.test_name(split)})."
+        f" Against {wording.listed(baselines)}, − is a significantly smaller error, + a significantly larger one, "
+        f"and = neither{'; ? means too few runs to tell' * (None in outcomes)} ({view.test_name(split)})."
     )
 
 
@@ -153,7 +153,7 @@ def recovery(view: View) -> Table | None:
     found = np.array([[np.sum(1 - sample.values <= rule.tolerance) for sample in row] for row in samples])
     tried = np.array([[len(sample.values) for sample in row] for row in samples])
     rows = [
-        [Cell(problem), *(Cell(f"{k}/{n}", k > 0 and k == ks.max(), k) for k, n in zip(ks, ns, strict=True))]
+        [Cell(problem), *(Cell(f"{k}/{n}", bool(0 < k == ks.max()), k) for k, n in zip(ks, ns, strict=True))]
         for problem, ks, ns in zip(problems, found, tried, strict=True)
     ]
     total = [Cell(f"{k / n:.0%}" if n else BLANK) for k, n in zip(found.sum(axis=0), tried.sum(axis=0), strict=True)]

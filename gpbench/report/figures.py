@@ -28,7 +28,8 @@ def box_plots(view: View, split: str, metric: str) -> Iterator[Figure]:
     measure = f"{split}_{metric}"
     for suffix, problems in _pages(view, view.data.problems_with(split)):
         caption = (
-            f"{capitalised(measure_name(measure))} over {view.runs_behind(problems, measure)}.{METRIC_NOTES.get(metric, '')} "
+            f"{capitalised(measure_name(measure))} over {view.runs_behind(problems, measure)}."
+            f"{METRIC_NOTES.get(metric, '')} "
             "Boxes span the quartiles, whiskers reach up to 1.5 box lengths further, and dots are the other runs. "
             "A triangle marks runs that lie off the axis or failed."
         )

@@ -19,6 +19,7 @@ _PREAMBLE = r"""\documentclass{article}
 \renewcommand{\topfraction}{0.95}
 \renewcommand{\textfraction}{0.05}
 \renewcommand{\floatpagefraction}{0.7}
+\sloppy
 """
 
 
@@ -72,7 +73,8 @@ def _prose(block: Block) -> str:
     if isinstance(block, Bullets):
         return "\n".join([r"\begin{itemize}", *(rf"\item {escape(item)}" for item in block.items), r"\end{itemize}"])
     if isinstance(block, Formula):
-        return f"\\noindent {escape(block.caption)}\\par\\nopagebreak\n{{\\small\\raggedright\\noindent {_formula(block)}\\par}}\\medskip"
+        formula = rf"{{\small\raggedright\noindent {_formula(block)}\par}}\medskip"
+        return f"\\noindent {escape(block.caption)}\\par\\nopagebreak\n{formula}"
     assert isinstance(block, Text)
     cited = ",".join(key for key in block.citations if key in references())
     return escape(block.text) + (f" See~\\cite{{{cited}}}." if cited else "")
@@ -128,22 +130,22 @@ def _floats(table: Table, study: str) -> list[str]:
     return floats
 
 
-def _cell(cell: Cell, wraps: bool) -> str:
-    text = escape(cell.text)
-    if wraps:  # a long name has no spaces to break at
-        words = (
-            re.findall(r".{1,14}?(?:[_:./-]|$)|.{1,8}", word) if len(word) > 14 else [word]
-            for word in cell.text.split()
-        )
-        text = " ".join(r"\allowbreak{}".join(map(escape, parts)) for parts in words)
+def _cell(cell: Cell, column: Column) -> str:
+    text = " ".join(_breakable(word, column) for word in cell.text.split())
     return rf"\textbf{{{text}}}" if cell.bold and text else text
+
+
+def _breakable(word: str, column: Column) -> str:
+    """A name that is wider than its column may break anywhere."""
+    too_wide = column.wraps and layout.text_width(Cell(word, bold=True)) > column.width
+    return r"\allowbreak{}".join(map(escape, word)) if too_wide else escape(word)
 
 
 def _row(table: Table, cells: Iterable[Cell], panel: list[Column]) -> str:
     row, texts = list(cells), []
     for column in panel:
         ragged = r"\raggedright " if table.is_left(column.index) else r"\raggedleft "
-        texts.append(ragged * column.wraps + _cell(row[column.index], column.wraps))
+        texts.append(ragged * column.wraps + _cell(row[column.index], column))
     return " & ".join(texts) + (r" \tabularnewline" if panel[-1].wraps else r" \\")
 
 

@@ -30,7 +30,7 @@ class Column:
 
 
 def text_width(cell: Cell) -> float:
-    width = sum(_WIDTHS.get(char, 8.8 if ord(char) < 0x400 or char == "∞" else 36) for char in cell.text)
+    width = sum(_WIDTHS.get(char, 8.8 if ord(char) < 0x400 or char == "∞" else 42) for char in cell.text)
     return width * (1.16 if cell.bold else 1)
 
 

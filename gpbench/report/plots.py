@@ -16,7 +16,7 @@ from gpbench.report.view import View
 from gpbench.report.wording import capitalised, measure_name
 
 _LARGEST = 1e100  # stands in for infinity, which has no quartiles
-_LINE = {"linewidth": 0.6, "color": "black"}
+_LINE: dict[str, Any] = {"linewidth": 0.6, "color": "black"}
 
 
 def _columns(view: View) -> int:
@@ -85,7 +85,7 @@ def heat_maps(view: View, problems: list[str], measure: str) -> Figure:
         if p is None:
             panel.text(0.5, 0.5, "too few runs", ha="center", transform=panel.transAxes)
             continue
-        for row, column in zip(*np.tril_indices(count), strict=True):
+        for row, column in np.transpose(np.tril_indices(count)).tolist():
             value, better = p[row + 1, column], ranking.ranks[row + 1] < ranking.ranks[column]
             fill = "#eeeeee" if max(value, ranking.p) >= view.alpha else BLUE if better else ORANGE
             panel.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=fill, ec="white", lw=0.6))

@@ -86,18 +86,18 @@ def _claims(view: View) -> list[Table]:
     return [
         Table(
             "claims",
-            "The claims. A rule is reproduced if it holds on as many problems as claimed, and partly if on at least half "
-            f"as many; a claim whose rules disagree is partly reproduced. A verdict needs {claims.FEWEST_RUNS} runs in "
-            f"every cell. The last column applies the same rules to the paper's own means ({wording.BLANK} where they "
-            "need more than it prints).",
+            "The claims. A rule is reproduced if it holds on as many problems as claimed, and partly if on at least "
+            "half as many; a claim whose rules disagree is partly reproduced. A verdict needs "
+            f"{claims.FEWEST_RUNS} runs in every cell. The last column applies the same rules to the paper's own "
+            f"means ({wording.BLANK} where they need more than it prints).",
             ["No.", "Claim", "Verdict", "Paper's numbers"],
             verdicts,
             prose=frozenset({1, 2, 3}),
         ),
         Table(
             "claims-evidence",
-            f"The rules behind the verdicts, and on how many problems each holds. Tests are at level {view.alpha:g}, on "
-            f"{view.runs_behind(view.data.problems, view.measure('train'))}.",
+            f"The rules behind the verdicts, and on how many problems each holds. Tests are at level "
+            f"{view.alpha:g}, on {view.runs_behind(view.data.problems, view.measure('train'))}.",
             ["No.", "Rule", "Here", "Paper's numbers"],
             evidence,
             prose=frozenset({1, 2, 3}),
@@ -129,7 +129,7 @@ def _rule(check: Check) -> str:
         "best": f"The best {statistic} is that of {either}",
         "not_best": f"The best {statistic} is not that of {either}",
         "worst": f"The worst {statistic} is that of {either}",
-        "order": f"From best to worst {statistic}, the order has a rank correlation {bounds} with {', '.join(check.methods)}",
+        "order": f"The order by {statistic}, best first, has a rank correlation {bounds} with the order {methods}",
         "ratio": f"The {statistic} of {methods}, divided by {divisor}{f' of {others}' if others else ''}, is {bounds}",
     }[check.kind]
 

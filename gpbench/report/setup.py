@@ -17,7 +17,9 @@ _DEFAULTS = GP().flat()
 _QUIET = (
     "standardize_target",
     "max_length",
+    "weight_probability",
     "survival",
+    "size_penalty",
     "point_mutation_probability",
     "constant_mutation_probability",
     "constant_mutation_deviation",
@@ -37,9 +39,10 @@ def _description(view: View) -> Text:
     inexact += [name for name in view.data.problems if getattr(suite.problems[name], "numpy_target", None)]
     text = (
         f"We compared {count(len(view.methods), 'method')} on {count(len(view.data.problems), 'problem')}, with "
-        f"{view.runs_behind(view.data.problems, 'run')} of each on each, using gpbench {versions} with seed {suite.seed}. "
-        "Runs with the same number see the same data, whatever the method, so tests are paired. A run's model is the "
-        "best on the training set in any generation; no other set influences the search. Times are CPU time on one core"
+        f"{view.runs_behind(view.data.problems, 'run')} of each on each, "
+        f"using gpbench {versions} with seed {suite.seed}. "
+        "Runs with the same number see the same data, whatever the method, so tests are paired. A run's model is "
+        "chosen on the training set; no other set influences the search. Times are CPU time on one core"
         f"{f' of {cpus}' if cpus else ''}."
     )
     if inexact:

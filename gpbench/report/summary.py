@@ -18,7 +18,8 @@ def summarise_file(path: Path) -> list[str]:
 def summarise(view: View) -> list[str]:
     results = view.data.results
     failed, missing = len(results.keys("failed")), len(results.study.planned() - results.keys())
-    size = f"{count(len(results.runs), 'run')} of {count(len(view.methods), 'method')} on {count(len(view.data.problems), 'problem')}"
+    methods, problems = count(len(view.methods), "method"), count(len(view.data.problems), "problem")
+    size = f"{count(len(results.runs), 'run')} of {methods} on {problems}"
     trouble = f"; {failed:,} failed" * bool(failed) + f"; the study is unfinished, with {missing:,} to go" * bool(
         missing
     )
@@ -34,7 +35,8 @@ def _winner(view: View, split: str) -> str:
     if len(leaders) == len(view.methods):
         return f"On {measure_name(measure)}, all methods have the same mean rank."
     verb = "ranks first" if len(leaders) == 1 else "share the first rank"
-    text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({ranking.ranks.min():.2f} over {count(ranking.blocks, 'problem')})."
+    rank = f"mean rank {ranking.ranks.min():.2f} on {count(ranking.blocks, 'problem')}"
+    text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({rank})."
     leader, baseline = leaders[0], view.baselines[0]
     if leader == baseline:
         return text
@@ -51,4 +53,5 @@ def _winner(view: View, split: str) -> str:
     outcomes = view.outcomes(leader, baseline, split)
     if not any(outcomes):
         return f"{text} The runs are too few for a significance test."
-    return f"{text} It is significantly better than {baseline} on {outcomes.count('win')} and worse on {outcomes.count('loss')}."
+    wins, losses = count(outcomes.count("win"), "problem"), outcomes.count("loss")
+    return f"{text} It is significantly better than {baseline} on {wins} and worse on {losses}."

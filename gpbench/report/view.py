@@ -59,7 +59,7 @@ class View:
 
     def outcomes(self, method: str, baseline: str, split: str) -> list[str | None]:
         tests = [self.against(p, baseline, self.measure(split)).get(method) for p in self.data.problems_with(split)]
-        return [test and test.outcome(self.alpha) for test in tests]
+        return [test.outcome(self.alpha) if test else None for test in tests]
 
     def test_name(self, split: str) -> str:
         """For captions: the test, its level, its correction and its number of pairs."""

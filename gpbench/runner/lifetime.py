@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 
 _PR_SET_PDEATHSIG = 1
 
@@ -47,6 +48,7 @@ def stop_requests() -> Iterator[list[int]]:
 @contextmanager
 def children_deaf_to_ctrl_c() -> Iterator[None]:
     """A terminal sends Ctrl-C to workers too. Blocked from their birth, it cannot make them print tracebacks."""
+    resource_tracker.ensure_running()  # starting it unblocks the signal, so that has to happen first
     previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

@@ -1,6 +1,7 @@
 """Worker processes on this machine."""
 
 import os
+import signal
 import sys
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
@@ -19,6 +20,7 @@ _held: list[Problem] = []  # in a worker: the one problem whose data it has
 
 def _start(parent: int) -> None:
     die_with_parent(parent)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # stdout is for results, whatever a method prints
 
 

@@ -61,7 +61,7 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
         Batch(problem, method, chosen.methods[method], chosen.seed, [key.run for key in keys])
         for (problem, method), keys in groupby(missing, lambda key: key[:2])
     ]
-    return Plan(study, previous and previous.study, problems, batches, len(wanted), len(failed))
+    return Plan(study, previous.study if previous else None, problems, batches, len(wanted), len(failed))
 
 
 def _extended(previous: store.Results, new: Study, whole: Suite, out: Path) -> Study:

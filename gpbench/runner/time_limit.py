@@ -8,8 +8,10 @@ import pickle
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 
 from gpbench.datasets.problem import Problem
+from gpbench.errors import GpbenchError
 from gpbench.methods.code import load
 from gpbench.methods.settings import GP
 from gpbench.runner.execute import Batch, Row, execute_run
@@ -38,7 +40,8 @@ def _main() -> None:
     sys.path[:] = pickle.load(sys.stdin.buffer)
     batch, problem, run = pickle.load(sys.stdin.buffer)
     for code in batch.settings.user_code().values():
-        load(code)  # imports are not the method's time
+        with suppress(GpbenchError):  # the run reports it
+            load(code)  # imports are not the method's time
     # GP stops by itself at the end of a generation, with a result. It gets the time to finish one.
     limit = batch.settings.time_limit
     signal.setitimer(signal.ITIMER_REAL, 2 * limit + 1 if isinstance(batch.settings, GP) else limit)

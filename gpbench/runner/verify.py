@@ -94,9 +94,8 @@ def _problems(
         if (problem.data_hash, problem.variables) == (study.data[name].hash, study.data[name].variables):
             problems[name] = problem
         else:
-            findings.faults.append(
-                f"{name}: the data is not what the runs saw (hash {problem.data_hash[:12]}, stored {study.data[name].hash[:12]})"
-            )
+            hashes = f"hash {problem.data_hash[:12]}, stored {study.data[name].hash[:12]}"
+            findings.faults.append(f"{name}: the data is not what the runs saw ({hashes})")
     return problems
 
 
@@ -122,15 +121,14 @@ def _score_again(row: Row, problem: Problem, sets: dict[str, Data]) -> Iterator[
             for column, found in zip((f"{split}_{metric}" for metric in METRICS), scores, strict=True):
                 stored = entry.get(column, math.nan if entry is row else found)
                 if not _same(stored, found, tolerance):
-                    wrong.append(
-                        f"{column} is stored as {stored!r}, but its {'' if entry is row else 'front '}model gives {found!r}"
-                    )
+                    model = "its model" if entry is row else "a model on its front"
+                    wrong.append(f"{column} is stored as {stored!r}, but {model} gives {found!r}")
     if wrong:
         yield wrong[0] + (f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else "")
 
 
 def _repeatable_methods(study: Study, suite: Suite | None, findings: Findings) -> dict[str, GP | Estimator]:
-    methods = {}
+    methods: dict[str, GP | Estimator] = {}
     for name, method in study.suite.methods.items():
         if method.time_limit or isinstance(method, Estimator):
             findings.notes.append(f"{name} was not repeated: its results depend on more than the engine")

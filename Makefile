@@ -1,0 +1,65 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PIP = $(BIN)/pip --quiet --disable-pip-version-check
+CORE = pyproject.toml setup.py $(wildcard gpbench/engine/*.pyx gpbench/engine/*.pxd gpbench/engine/*.h)
+STUDIES = cec2015 gecco2023 coefficients
+
+.PHONY: run install test test-checked lint benchmarks reports clean
+
+run: install
+	@$(BIN)/gpbench run --suite cec2015
+	@$(BIN)/gpbench report results/cec2015.h5
+
+install: $(VENV)/.installed
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("gpbench needs Python 3.11 or later; try make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) install --upgrade pip
+
+$(VENV)/.installed: $(CORE) | $(BIN)/pip
+	@echo "Installing gpbench and compiling its core, which takes a minute or two." >&2
+	$(PIP) install --editable .
+	@touch $@
+
+# Each of pyproject.toml's dependency groups.
+$(VENV)/.group-%: pyproject.toml | $(VENV)/.installed
+	$(PIP) install --group $*
+	@touch $@
+
+test: install $(VENV)/.group-test
+	$(BIN)/pytest -n auto
+
+# The core's tests again, built with bounds checks and GCC's address and undefined-behaviour sanitizers.
+test-checked: install $(VENV)/.group-test $(VENV)/.group-lint
+	GPBENCH_CHECKED=1 $(BIN)/python setup.py --quiet build --build-lib build/checked/lib
+	export PYTHONPATH="$(CURDIR)/build/checked/lib" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
+		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" && \
+	$(BIN)/python -P -c 'import gpbench.engine.tree as core; assert "build/checked" in core.__file__' && \
+	$(BIN)/pytest -n auto tests/engine tests/models/test_model.py tests/methods/test_evolution.py tests/methods/test_golden.py
+
+lint: install $(VENV)/.group-test $(VENV)/.group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint gpbench/engine/*.pyx gpbench/engine/*.pxd
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# pyoperon 0.5.0 cannot share an environment with the current release.
+.venv-operon/bin/python:
+	$(PYTHON) -m venv .venv-operon
+	.venv-operon/bin/pip --quiet install pyoperon==0.5.0 scikit-learn pandas
+
+benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python
+	$(BIN)/python -m benchmarks --operon .venv-operon/bin/python $(PARTS)
+
+# Runs whatever a results file lacks, which is nothing unless you delete it, and writes its report again.
+reports: install
+	for study in $(STUDIES); do \
+		$(BIN)/gpbench run --suite $$study --out reports/$$study/results.h5 && \
+		$(BIN)/gpbench report reports/$$study/results.h5 --out reports/$$study || exit; \
+	done
+
+clean:
+	rm -rf $(VENV) .venv-operon build dist gpbench.egg-info gpbench/engine/*.so

@@ -1,0 +1,139 @@
+import gzip
+import logging
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+
+from gpbench import GpbenchError
+from gpbench.datasets import cells
+from gpbench.datasets.definitions import TableProblem
+from gpbench.datasets.problem import prepare
+from gpbench.datasets.tables import read_dataset
+
+CLEAN = "größe,b,flow\n1.5,-2,1234.5\n0.25,4e-3,6\n7,8.125,-9.75\n0.1,0.2,0.30000000000000004\n"
+EXPECTED = [[1.5, -2, 1234.5], [0.25, 4e-3, 6], [7, 8.125, -9.75], [0.1, 0.2, 0.1 + 0.2]]
+GERMAN = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def quoted(text, separator):
+    return "".join(",".join(f'"{cell}"' for cell in line.split(separator)) + "\n" for line in text.splitlines())
+
+
+def read(content, name="t.csv", **settings):
+    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_dataset(TableProblem.check({"file": name, "target": "Flow"} | settings))
+
+
+def check(data):
+    assert data.variables == ("größe", "b")
+    assert np.column_stack([data.X, data.y]).tolist() == EXPECTED
+
+
+FORMS = {
+    "clean": CLEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": "  " + CLEAN.replace(",", "   "),
+    "savetxt": "# " + CLEAN.replace(",", " "),
+    "padded": CLEAN.replace(",", " , "),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": GERMAN,
+    "decimal commas and spaces": GERMAN.replace(";", " "),
+    "quoted decimal commas": quoted(GERMAN, ";"),
+    "thousands": quoted(CLEAN, ",").replace("1234", "1,234"),
+    "german thousands": GERMAN.replace("1234", "1.234"),
+    "typographic minus": CLEAN.replace("-2", "−2"),
+    "bom": "\ufeff" + CLEAN,
+    "cp1252": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "empty rows": "\n" + CLEAN.replace("\n", "\n,,\n\n"),
+    "empty columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "title": "Flow of pump 3, March\nExported 2024-03-01\n\n" + CLEAN,
+    "padded title": "Flow;;\n;;\n" + GERMAN,
+    "title as wide as the table": "Pump flow 2024\n" + CLEAN.replace(",", " "),
+    "sep line": "sep=;\n" + GERMAN,
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_file_as_people_save_it_equals_the_clean_one(form):
+    check(read(FORMS[form]))
+
+
+def test_gzip_and_xlsx(caplog):
+    check(read(gzip.compress(CLEAN.encode()), "t.csv.gz"))
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Notes"])
+    sheet = workbook.create_sheet("Data")
+    for row in [["Pump trials"], [], ["größe", "b", "flow"], *EXPECTED]:
+        sheet.append(row)
+    workbook.save("book.xlsx")
+    with caplog.at_level(logging.INFO):
+        data = read(Path("book.xlsx").read_bytes(), "book.xlsx", sheet="data")
+    np.testing.assert_allclose(np.column_stack([data.X, data.y]), EXPECTED, rtol=1e-15)
+    assert "sheet 'Data'): 4 rows; header in row 3" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("8.125", ""), "row 4, column 'b' has no value.*drop_incomplete"),
+        (CLEAN.replace("8.125", "NaN"), "row 4, column 'b' has no value"),
+        (CLEAN.replace("8.125", "red"), "row 4, column 'b': 'red' is no finite number.*ignore"),
+        (CLEAN.replace("8.125", "inf"), "'inf' is no finite number"),
+        (CLEAN.replace("8.125", "8_125"), "'8_125' is no finite number"),
+        (CLEAN.replace("8.125,", ""), "row 4 has 2 cells"),
+        (CLEAN.replace("8.125", "8,125"), "row 4 has 4 cells"),
+        (CLEAN.replace("größe", "b"), "names columns 1 and 2 'b'"),
+        (CLEAN.replace("größe", ""), "column 1 has no name"),
+        (CLEAN.replace("flow\n", "flow\nm,kg,l/s\n"), "row 2, column 'größe': 'm'"),
+        (CLEAN + CLEAN, "row 6, column 'größe'"),
+        (CLEAN.replace("flow", "flows"), "did you mean 'flows'"),
+        (CLEAN.partition("\n")[2], "no header row"),
+        (GERMAN.replace("0,25", "0.25"), "row 3, column 'größe': '0.25' does not go with"),
+        ("a;flow\n1,234;2\n5,678;3\n", "'1,234' may have decimals or thousands"),
+        ("a,flow\n", "no rows"),
+        ("\n\n", "empty"),
+        ("flow\n1\n2\n", "no column besides"),
+        (bytes(range(256)), "not text"),
+        pytest.param("a," * 20_000 + "flow\n", "10,000 columns", id="wide"),
+    ],
+)
+def test_a_fault_is_named_with_its_place(content, message):
+    with pytest.raises(GpbenchError, match=f"^t.csv: .*{message}"):
+        read(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("t.xlsx", b"PK"), ("t.csv.gz", b"text"), ("t.csv.gz", gzip.compress(CLEAN.encode())[:30])]
+)
+def test_damaged_archives(name, content):
+    with pytest.raises(GpbenchError, match="read"):
+        read(content, name)
+
+
+def test_the_size_limit_holds_after_unpacking(monkeypatch):
+    monkeypatch.setattr(cells, "TEXT_LIMIT", 1 << 20)
+    with pytest.raises(GpbenchError, match="limit of 1 MiB"):
+        read(gzip.compress(b"1,2\n" * 10**6), "t.csv.gz")
+
+
+def test_settings_choose_columns_and_drop_rows_aloud(caplog):
+    content = "id,a,b,flow\nx,1,,3\ny,4,5,6\nz,7,8,9\n"
+    assert read(content, columns=["A"]).X.tolist() == [[1], [4], [7]]
+    with caplog.at_level(logging.INFO):
+        assert read(content, ignore=["id"], drop_incomplete=True).y.tolist() == [6, 9]
+    assert "dropped 1 incomplete (the first is row 2, column 'b')" in caplog.text
+    assert read("a;flow\n1,234;2\n5,678;3\n", decimal=",").X.tolist() == [[1.234], [5.678]]
+
+
+def test_splitting_by_order_and_by_file():
+    Path("t.csv").write_text(CLEAN)
+    Path("other.csv").write_text("flow;note;B;größe\n1;a;2;3\n4;b;5;6\n")
+    table = {"file": "t.csv", "target": "flow"}
+    ordered = prepare("t", TableProblem.check(table | {"split": "order", "test_fraction": 0.5})).sets(0, 0)
+    assert ordered["train"].y.tolist() == [1234.5, 6]
+    apart = prepare("t", TableProblem.check(table | {"test_file": "other.csv"})).sets(0, 0)
+    assert (len(apart["train"].y), apart["test"].X.tolist()) == (4, [[3, 2], [6, 5]])

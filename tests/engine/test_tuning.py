@@ -1,0 +1,155 @@
+import numpy as np
+import oracle
+import pytest
+from scipy.optimize import least_squares
+
+from gpbench.engine.kernels import ARITIES
+from gpbench.engine.levenberg import LevenbergMarquardt
+from gpbench.engine.objective import Objective
+from gpbench.engine.tape import Tape
+from gpbench.engine.tree import Tree
+from gpbench.engine.tuning import GradientDescent
+from gpbench.models.parser import parse
+
+OBJECTIVES = [
+    {"loss": "mse"},
+    {"loss": "rmse"},
+    {"loss": "correlation"},
+    *(
+        {"loss": loss, "scaled": True, "fit": fit}
+        for loss in ("mse", "rmse")
+        for fit in ("least_squares", "ridge", "raw_ridge")
+    ),
+]
+
+
+def setting(rows, seed=0, **settings):
+    rng = np.random.default_rng(seed)
+    X, y = rng.uniform(-2, 2, (rows, 3)), rng.normal(1, 2, rows)
+    return rng, X, y, Objective(oracle.machine(X, y), **settings)
+
+
+def with_constants(tokens, values):
+    values = iter(values)
+    return [float(next(values)) if isinstance(token, float) else token for token in tokens]
+
+
+def check_gradients(rows, settings):
+    rng, X, y, objective = setting(rows, rows, **settings)
+    tape, checked = Tape(objective), 0
+    for _ in range(60):
+        tokens = [*oracle.random_tokens(rng, oracle.SMOOTH, 4), 0, "add"]
+        if rows == 1 or np.ptp(oracle.evaluate(tokens, X)) > 1e-3:
+            expected = oracle.gradient(tokens, X, y, **settings)
+            found = tape.gradient(objective.machine.forest.add([Tree(tokens)])[0])
+            np.testing.assert_allclose(found, expected, rtol=1e-7, atol=1e-9 * (1 + np.abs(expected).max(initial=0)))
+            checked += len(expected)
+    assert checked > 40
+
+
+@pytest.mark.parametrize("rows", oracle.ROW_COUNTS)
+def test_the_gradient_matches_the_complex_step(rows):
+    check_gradients(rows, {})
+
+
+@pytest.mark.parametrize("settings", OBJECTIVES)
+def test_the_gradient_is_that_of_the_fitness_in_use(settings):
+    check_gradients(21, settings)
+
+
+@pytest.mark.parametrize("name", ARITIES)
+@pytest.mark.parametrize("sign", [1.0, -1.0])
+def test_each_primitives_derivatives(name, sign):
+    _, X, y, objective = setting(19)
+    sign = 1.0 if name in ("sqrt", "log") else sign
+    tokens = [0, 3 * sign, "add", *([1, -2.5 * sign, "add"] if ARITIES[name] == 2 else []), name]
+    found = Tape(objective).gradient(objective.machine.forest.add([Tree(tokens)])[0])
+    np.testing.assert_allclose(found, oracle.gradient(tokens, X, y), rtol=1e-11)
+
+
+def test_protected_division_has_no_derivative_at_zero():
+    objective = Objective(oracle.machine(np.zeros((3, 1)), np.arange(3.0) + 5))
+    assert Tape(objective).gradient(objective.machine.forest.add([Tree([2.0, 0, 0.0, "add", "pdiv"])])[0]).tolist() == [
+        0,
+        0,
+    ]
+
+
+def tuned(tokens, objective, tuner, *arguments, budget=64 << 20):
+    forest = objective.machine.forest
+    roots, fitness, spent = tuner(Tape(objective, budget), *arguments).tune(forest.add([Tree(tokens)]))
+    return forest.tree(roots[0]).tokens(), fitness[0], spent
+
+
+def test_a_bad_step_is_undone():
+    x = np.array([1.0, 2, 3])
+    assert tuned([1.0, 0, "mul"], Objective(oracle.machine(x[:, None], 2 * x)), GradientDescent, 3, 0.5) == (
+        [1.0, 0, "mul"],
+        14 / 3,
+        2,
+    )
+
+
+@pytest.mark.parametrize("settings", OBJECTIVES[:4])
+def test_descent_on_changed_paths_equals_descent_on_whole_trees(settings):
+    rng, X, y, objective = setting(70, **settings)
+
+    def judge(tokens):
+        fresh = Objective(oracle.machine(X, y), **settings)
+        roots = fresh.machine.forest.add([Tree(tokens)])
+        return fresh.score(roots)[0], Tape(fresh).gradient(roots[0])
+
+    moved = 0
+    for _ in range(30):
+        start = tokens = oracle.random_tokens(rng, [*oracle.SMOOTH, "pdiv"], 4)
+        for k in range(len(Tree(start).constants)):
+            for _ in range(3):
+                (loss, slopes), values = judge(tokens), Tree(tokens).constants
+                values[k] -= 0.2 * slopes[k]
+                if not judge(with_constants(tokens, values))[0] < loss:
+                    break
+                tokens = with_constants(tokens, values)
+        moved += tokens != start
+        assert tuned(start, objective, GradientDescent, 3, 0.2)[:2] == (tokens, judge(tokens)[0])
+        assert tuned(start, objective, GradientDescent, 3, 0.2, budget=4000)[:2] == (tokens, judge(tokens)[0])
+    assert moved > 10
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1.0 * exp(0.5 * x) + 0.5 * y", "aq(2.0 * x + 0.5, 0.3 * y + 1.0) + 0.1", "sin(1.1 * x + 0.2) + 0.7 * y * z"],
+)
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("budget", [64 << 20, 20_000])
+def test_levenberg_marquardt_finds_scipys_minimum(text, scaled, budget):
+    rng, X, _, _ = setting(300)
+    tokens = parse(text, "xyz")[0].tokens()
+    start = Tree(tokens).constants
+    y = (3 if scaled else 1) * oracle.evaluate(with_constants(tokens, start * 1.3), X) + rng.normal(0, 0.05, 300)
+
+    def residuals(p):
+        return (p[-2] if scaled else 1) * oracle.evaluate(with_constants(tokens, p), X) + p[-1] * scaled - y
+
+    expected = least_squares(residuals, [*start, 1, 0], xtol=1e-14, ftol=1e-14)
+    found, fitness, _ = tuned(
+        tokens, Objective(oracle.machine(X, y), scaled=scaled), LevenbergMarquardt, 12, budget=budget
+    )
+    assert fitness == pytest.approx(np.mean(expected.fun**2), rel=1e-8)
+    assert fitness == pytest.approx(oracle.fitness(oracle.evaluate(found, X), y, scaled=scaled), rel=1e-9)
+    if not scaled:
+        np.testing.assert_allclose(Tree(found).constants, expected.x[:-2], rtol=1e-4)
+
+
+@pytest.mark.parametrize("settings", OBJECTIVES[:4])
+@pytest.mark.parametrize(("tuner", "arguments"), [(LevenbergMarquardt, (4,)), (GradientDescent, (2, 0.5))])
+def test_tuning_never_worsens_a_tree_or_passes_its_budget(settings, tuner, arguments):
+    rng, _, _, objective = setting(33, **settings)
+    forest = objective.machine.forest
+    roots = np.tile(forest.add(Tree(oracle.random_tokens(rng, list(ARITIES))) for _ in range(150)), 2)
+    tune = tuner(Tape(objective), *arguments).tune
+    after, fitness, spent = tune(roots)
+    assert (fitness <= objective.score(roots)).all()
+    assert (fitness < objective.score(roots)).sum() > 40
+    np.testing.assert_array_equal(fitness, Objective(objective.machine, **settings).score(after))
+    assert spent == 2 * tune(roots[:150])[2]
+    assert 99 <= tune(roots, 101)[2] <= 101

@@ -1,0 +1,57 @@
+"""A seed must give the same bits on every machine and in every release with the same search version.
+
+If a change is meant to alter results, raise SEARCH_VERSION, and replace the version and the digests here.
+"""
+
+import json
+from hashlib import sha256
+
+import pytest
+
+from gpbench import load_suite
+from gpbench.datasets.problem import prepare
+from gpbench.methods.evolution import SEARCH_VERSION
+from gpbench.methods.settings import GP
+from gpbench.runner.execute import Batch, execute_run
+
+EVERYTHING = {
+    "functions": ["add", "div", "aq", "sin", "cos", "exp", "log", "plog", "sqrt", "psqrt", "square", "abs", "tanh"],
+    "standardize": True,
+    "standardize_target": True,
+    "scaling": "every",
+    "survival": "nsga2",
+    "size_penalty": 0.5,
+    "weight_probability": 0.5,
+    "crossover_probability": 0.4,
+    "point_mutation_probability": 0.1,
+    "constant_mutation_probability": 0.1,
+    "tuning": {"optimizer": "lm", "steps": 3},
+}
+SMALL = {"population": 50, "generations": 12, "elitism": 2}
+METHODS = load_suite("cec2015", settings=SMALL).methods | load_suite("gecco2023", settings=SMALL).methods
+METHODS |= {"everything": GP.check(SMALL | EVERYTHING), "lexicase": GP.check(SMALL | {"selection": "lexicase"})}
+
+GOLDEN = {
+    "GP": "5b15f1e3933d0478",
+    "3HGP": "38044fc70b0f1ee1",
+    "GGP3": "e76bec73f9342a75",
+    "GP-L": "054dd11a2ed2ebbd",
+    "GPCorLLS": "ce72ef9f3a7447b2",
+    "GPLS": "c6d5a4021878710f",
+    "everything": "e49c6359a3047f8c",
+    "lexicase": "3d30724fe0db1d36",
+}
+
+
+def digest(name):
+    definition = load_suite("cec2015").problems["f1-100"].model_copy(update={"noise": 0.1})
+    row = execute_run(Batch("f1-100", name, METHODS[name], 7, [3]), prepare("f1-100", definition), 3)
+    assert row["status"] == "ok"
+    row["history"] = row["history"].tolist()
+    del row["seconds"], row["environment"]
+    return sha256(json.dumps(row, sort_keys=True).encode()).hexdigest()[:16]
+
+
+@pytest.mark.parametrize("name", GOLDEN)
+def test_a_seed_gives_the_bits_of_this_search_version(name):
+    assert (SEARCH_VERSION, digest(name)) == (1, GOLDEN[name])

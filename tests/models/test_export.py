@@ -1,0 +1,74 @@
+import numpy as np
+import oracle
+import pytest
+import sympy
+
+from gpbench import GpbenchError, Model
+from gpbench.engine.tree import Tree
+from gpbench.models import typeset
+
+NAMES = ["E", "I", "fat %", "x1", "x10"]
+TOTAL = [*oracle.SMOOTH, "pdiv", "plog", "psqrt", "abs"]
+
+
+def as_function(expression, variables):
+    return sympy.lambdify([sympy.Symbol(name) for name in variables], expression, "numpy", dummify=True)
+
+
+def test_sympy_agrees_with_predict_on_random_trees():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, (12, 5))
+    X[:2] = [0, 0, 0, 0, 0], [0, 1, 0, 1, 0]
+    for _ in range(120):
+        model = Model(Tree(oracle.random_tokens(rng, TOTAL, 4, 5)), NAMES)
+        found = as_function(model.to_sympy(), NAMES)(*X.T)
+        np.testing.assert_allclose(found * np.ones(12), model.predict(X), rtol=1e-7, atol=1e-9, err_msg=str(model))
+
+
+def test_what_is_typeset_agrees_with_predict(monkeypatch):
+    monkeypatch.setattr(typeset, "DIGITS", 17)
+    rng = np.random.default_rng(1)
+    X = rng.uniform(0.5, 2, (6, 5))
+    for _ in range(150):
+        tree = Tree(oracle.random_tokens(rng, ["add", "sub", "mul", "div", "pdiv", "square", "sin", "plog"], 4, 5))
+        expected = Model(tree, NAMES).predict(X)
+        if np.isfinite(expected).all():
+            text = typeset.to_display(tree, NAMES)
+            np.testing.assert_allclose(
+                Model.parse(text, NAMES).predict(X), expected, rtol=1e-6, atol=1e-8, err_msg=text
+            )
+
+
+@pytest.mark.parametrize(
+    ("text", "points", "expected"), [("pdiv(3, x)", [0, 2], [1, 1.5]), ("aq(10, x)", [0, 0.75], [10, 8])]
+)
+def test_protection_survives_export(text, points, expected):
+    model = Model.parse(text)
+    assert model.predict(points).tolist() == expected
+    for expression in (model.to_sympy(), model.to_sympy().rewrite(sympy.Piecewise)):
+        assert [float(expression.subs(sympy.Symbol("x"), point)) for point in points] == expected
+
+
+def test_awkward_names_stay_plain_variables():
+    model = Model.parse("E * I + `fat %` * x1 - x10", NAMES)
+    assert model.to_sympy().free_symbols == {sympy.Symbol(name) for name in NAMES}
+    assert all(piece in model.to_latex() for piece in (r"\mathrm{fat\ \%}", "x_{1}", "x_{10}"))
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("x + x + 0.123456", r"2\,x +0.1235"),
+        ("aq(x, y)", r"\frac{x }{\sqrt{{y }^{2}+1}}"),
+        ("(x + 1) * (x - 1) + 1", "{x }^{2}"),
+        ("pdiv(1.5e-7, x)", r"\mathrm{pdiv}(1.5{\times}{10}^{-7},x )"),
+    ],
+)
+def test_latex_is_simplified_and_rounded(text, latex):
+    assert Model.parse(text).to_latex() == latex
+
+
+def test_deep_formulas():
+    assert Model.parse("pdiv(x, 1 + " * 50 + "y" + ")" * 50).to_latex().count("pdiv") == 50
+    with pytest.raises(GpbenchError, match="nest at most"):
+        Model.parse("sin(" * 500 + "x" + ")" * 500).to_sympy()

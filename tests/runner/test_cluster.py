@@ -1,0 +1,84 @@
+"""Against real `dask scheduler` and `dask worker` processes, all bound to 127.0.0.1."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, cli, exported
+from test_faults import suite, wait_until
+
+import gpbench
+
+pytest.importorskip("distributed")
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+@pytest.fixture
+def start_worker(tmp_path):
+    processes = []
+
+    def start(role, folder, *arguments, **environment):
+        folder.mkdir()
+        processes.append(
+            subprocess.Popen(
+                [
+                    sys.executable,
+                    "-m",
+                    "dask",
+                    role,
+                    *LOOPBACK,
+                    "--scheduler-file",
+                    tmp_path / "scheduler.json",
+                    *arguments,
+                ],
+                cwd=folder,
+                env=os.environ | environment,
+                stderr=subprocess.DEVNULL,
+            )
+        )
+        return processes[-1]
+
+    start("scheduler", tmp_path / "scheduler", "--port", "0")
+    try:
+        wait_until(lambda: Path("scheduler.json").exists() and Path("scheduler.json").stat().st_size)
+        yield lambda name, **env: start(
+            "worker", tmp_path / name, "--nthreads", "1", "--no-nanny", "--local-directory", ".", **env
+        )
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_runs_though_a_worker_is_killed(start_worker):
+    shutil.copy(ROOT / "data/example-pump.csv", "pump.csv")
+    suite("fatal_once")
+    Path("gate").unlink()
+    Path("s.toml").write_text(Path("s.toml").read_text() + '[problems.pump]\nfile = "pump.csv"\ntarget = "flow"\n')
+    doomed = start_worker("doomed")
+    Path("doomed/gate").touch()
+    client = subprocess.Popen(
+        [sys.executable, "-m", "gpbench", "run", "--suite", "s.toml", "--scheduler", "scheduler.json"]
+    )
+    assert doomed.wait(90) == -9
+    # The workers can read neither the table nor the operators.
+    expected = exported(gpbench.run("s.toml", out="local.h5", jobs=1))
+    Path("pump.csv").unlink()
+    Path("ops.py").unlink()
+    start_worker("relief")
+    assert client.wait(90) == 0
+    assert exported("results/s.h5") == expected
+
+
+def test_a_worker_with_another_version_is_refused(start_worker, tiny):
+    Path("site").mkdir()
+    Path("site/sitecustomize.py").write_text("import gpbench.version\ngpbench.version.VERSION = '0.0.1'\n")
+    start_worker("old", PYTHONPATH=str(Path("site").resolve()))
+    address = json.loads(Path("scheduler.json").read_text())["address"]
+    assert "a worker's gpbench is 0.0.1" in cli("run", "--suite", tiny, "--scheduler", address, code=1).stderr
+    assert len(gpbench.read_results("results/tiny.h5")) == 0

@@ -1,0 +1,185 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+from conftest import ROOT, cli, exported
+
+import gpbench
+from gpbench import GpbenchError, Model, load_suite
+from gpbench.datasets.problem import prepare
+from gpbench.results import store
+from gpbench.results.merge import merge
+from gpbench.runner.verify import verify
+
+COLUMNS = "suite,seed,problem,method,run,status,model,size,depth,seconds,evaluations,"
+COLUMNS += "train_mse,train_rmse,train_r2,train_pearson_r2,test_mse"
+
+
+@pytest.fixture
+def whole(tiny):
+    return gpbench.run(tiny, out="whole.h5", jobs=1)
+
+
+def test_the_same_bits_however_a_study_is_run(tiny, whole):
+    Path("reversed.toml").write_text(Path(tiny).read_text().replace("[methods.A]\n", "") + "[methods.A]\n")
+    cli("run", "--suite", "reversed.toml", "--jobs", 3, env={"PYTHONHASHSEED": "1", "GPBENCH_SIMD": "baseline"})
+    for shard in ("1/2", "2/2"):
+        cli("run", "--suite", tiny, "--shard", shard, "--jobs", 1, env={"PYTHONHASHSEED": "2"})
+    shards = sorted(Path("results").glob("tiny.?-of-2.h5"))
+    assert [len(gpbench.read_results(shard)) for shard in shards] == [12, 12]
+    assert "12 are missing" in cli("merge", shards[0], shards[0], "--out", "merged.h5").stderr
+    cli("merge", shards[1], "--out", "merged.h5")
+    assert exported(whole) == exported("results/tiny.h5") == exported("merged.h5")
+
+
+def test_repeating_does_only_what_is_missing(tiny, whole):
+    gpbench.run(load_suite(tiny, runs=2), methods=["b"], jobs=1)
+    before = gpbench.read_results("results/tiny.h5")
+    assert "20 runs to do, 4 already" in cli("run", "--suite", tiny).stderr
+    after = gpbench.read_results("results/tiny.h5")
+    assert set(before["seconds"]) <= set(after["seconds"])
+    assert exported("results/tiny.h5") == exported(whole)
+    assert after["method"].unique().tolist() == ["A", "B"]
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"settings": {"population": 31}}, "A's population is 31, not 30"), ({"seed": 1}, "seed is 1, not 0")],
+)
+def test_a_changed_setting_is_refused_by_name(tiny, whole, changes, message):
+    before = whole.read_bytes()
+    with pytest.raises(GpbenchError, match=message):
+        gpbench.run(load_suite(tiny, **changes), out=whole)
+    other = gpbench.run(load_suite(tiny, runs=1, **changes), out="other.h5", jobs=1)
+    with pytest.raises(GpbenchError, match=f"other.h5 does not go with whole.h5: .*{message}"):
+        merge([whole, other], whole)
+    assert whole.read_bytes() == before
+
+
+def test_test_data_never_influences_the_search(tiny, whole):
+    Path(tiny).write_text(Path(tiny).read_text() + "test = { points = 7, range = [8, 9] }\n")
+    ours, theirs = (gpbench.read_results(path) for path in (whole, gpbench.run(tiny, jobs=1)))
+    assert ours["model"].equals(theirs["model"])
+    assert not ours["test_mse"].equals(theirs["test_mse"])
+
+
+def test_export_is_exact_and_a_stored_model_gives_its_stored_errors(tiny, whole):
+    text = cli("export", whole).stdout
+    assert text.startswith(COLUMNS)
+    rows, records = list(csv.DictReader(io.StringIO(text))), json.loads(cli("export", whole, "--format", "json").stdout)
+    assert [{key: str(value) for key, value in record.items()} for record in records] == rows
+    for row in rows:
+        shifted = prepare(row["problem"], load_suite(tiny).problems[row["problem"]]).sets(0, int(row["run"]))["shifted"]
+        predictions = Model.parse(row["model"], ["x", "y"]).predict(shifted.X)
+        assert np.mean((predictions - shifted.y) ** 2) == pytest.approx(float(row["shifted_mse"]), rel=1e-12)
+
+
+def test_plain_h5py_reads_the_columns(whole):
+    with h5py.File(whole) as file:
+        assert file.attrs["format_version"] == 1
+        assert file["runs/model"].asstr()[:].tolist() == gpbench.read_results(whole)["model"].tolist()
+        assert file["history/train_rmse"][:5].min() == np.float32(file["runs/train_rmse"][0])
+        assert file["runs/history_length"][:].tolist() == [5] * 24
+        assert json.loads(file["study"].asstr()[0])["suite"]["methods"]["A"]["population"] == 30
+        assert {"cpu", "gpbench", "numpy", "simd"} <= json.loads(file["runs/environment"].asstr()[0]).keys()
+
+
+def test_long_texts_survive_too(whole, monkeypatch):
+    monkeypatch.setattr("gpbench.results.hdf5._WIDEST_FIXED_TEXT", 0)
+    merge([whole], Path("copy.h5"))
+    assert exported("copy.h5") == exported(whole)
+
+
+def test_a_file_of_format_1_opens_whole_and_goes_on():
+    shutil.copy(ROOT / "tests/formats/results-1.h5", "old.h5")
+    assert cli("export", "old.h5").stdout == (ROOT / "tests/formats/results-1.csv").read_text()
+    assert (verify(Path("old.h5"), rerun=8).faults, len(store.read(Path("old.h5")).runs["history"][0])) == ([], 6)
+    assert (
+        "4 runs to do, 8 already"
+        in cli("run", "--suite", ROOT / "tests/formats/results-1.toml", "--runs", 3, "--out", "old.h5").stderr
+    )
+    assert cli("export", "old.h5", "--fronts").stdout.count("Front") > 6
+
+
+def tamper(path, column, change):
+    results = store.read(path)
+    results.runs.at[3, column] = change(results.runs.at[3, column])
+    with store.writing(path) as writer:
+        writer.replace(results)
+
+
+@pytest.mark.parametrize(
+    ("column", "change", "message"),
+    [
+        ("model", lambda text: f"1.0000001 * ({text})", "A on f4-20, run 3: train_mse is stored as"),
+        ("model", lambda text: text + " +", "run 3: a model does not parse"),
+        ("shifted_r2", lambda value: np.nextafter(value, 9), "run 3: shifted_r2 is stored as"),
+        ("evaluations", lambda count: count + 1, "run 3: repeating it gives another evaluations"),
+        ("history", lambda history: history * 2, "run 3: repeating it gives another history"),
+    ],
+)
+def test_verify_names_what_was_changed(whole, column, change, message):
+    tamper(whole, column, change)
+    assert message in cli("verify", whole, "--rerun", 24, code=1).stdout
+
+
+def test_verify_notices_a_changed_table():
+    shutil.copy(ROOT / "data/example-pump.csv", "pump.csv")
+    Path("s.toml").write_text(
+        'runs = 2\n[methods.A]\ngenerations = 1\n[problems.pump]\nfile = "pump.csv"\ntarget = "flow"'
+    )
+    path = gpbench.run("s.toml", jobs=1)
+    assert "--suite" in cli("verify", path, code=1).stderr
+    assert verify(path, 0, load_suite("s.toml")).faults == []
+    Path("pump.csv").write_text(Path("pump.csv").read_text() + "1,2,3,4\n")
+    assert "pump: the data is not what the runs saw" in verify(path, 0, load_suite("s.toml")).faults[0]
+
+
+def test_a_newer_engine_is_told_from_a_fault(tiny, whole, monkeypatch):
+    for module in ("verify", "plan"):
+        monkeypatch.setattr(sys.modules[f"gpbench.runner.{module}"], "SEARCH_VERSION", 2)
+    findings = verify(whole, rerun=3)
+    assert (findings.faults, findings.scored, findings.repeated) == ([], 24, 0)
+    assert "no fault" in findings.notes[0]
+    with pytest.raises(GpbenchError, match="search version is 2, not 1"):
+        gpbench.run(tiny, out=whole)
+
+
+def test_a_dry_run_stores_nothing(tiny):
+    assert "24 of 24 runs to do: about" in cli("run", "--suite", tiny, "--dry-run").stdout
+    assert not Path("results").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "--suite", "cec2051"], "did you mean 'cec2015'"),
+        (["run", "--suite", "cec2015", "--methods", "GPL"], "did you mean 'GP-L'"),
+        (["run", "--suite", "cec2015", "--set", "population"], "KEY=VALUE"),
+        (["run", "--suite", "cec2015", "--shard", "0/2"], "from 1 to N"),
+        (["run", "--suite", "cec2015", "--out", "."], "is a folder"),
+        (["run", "--suite", "gecco2023", "--problems", "yacht"], "cannot fetch yacht"),
+        (["report"], "no results file"),
+        (["status", "nothing.h5"], "does not exist"),
+        (["reprot"], "did you mean 'report'"),
+    ],
+)
+def test_a_mistake_gets_one_line(arguments, message):
+    done = subprocess.run([sys.executable, "-m", "gpbench", *arguments], capture_output=True, text=True)
+    assert (done.returncode > 0, done.stdout, done.stderr.count("\n")) == (True, "", 1)
+    assert message in done.stderr
+
+
+def test_help_imports_nothing_heavy_and_names_the_paper():
+    code = "import sys, gpbench.cli; assert not {'numpy', 'pydantic', 'pandas'} & sys.modules.keys()"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert "not the optimisation contest" in " ".join(cli("--help").stdout.split())
+    assert "(baseline kernels)" in cli("--version", env={"GPBENCH_SIMD": "baseline"}).stdout
+    assert "this CPU runs only" in cli("--version", env={"GPBENCH_SIMD": "neon"}, code=1).stderr

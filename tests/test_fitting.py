@@ -1,0 +1,84 @@
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT, cli
+
+import gpbench
+from gpbench import GpbenchError, Model
+from gpbench.fitting import saved
+
+PUMP = ROOT / "data/example-pump.csv"
+BRIEF = {"max_evaluations": 3000, "population": 60}
+
+
+def predictions(*arguments):
+    header, *lines = cli("predict", *arguments).stdout.splitlines()
+    assert header == "prediction"
+    return [float(line) for line in lines]
+
+
+def test_fit_finds_the_formula_and_predict_matches_columns_by_name():
+    lines = cli("fit", PUMP, "--target", "FLOW", "--out", "models/pump.json").stdout.splitlines()
+    record, table = json.loads(Path("models/pump.json").read_text()), pd.read_csv(PUMP)
+    assert len([line for line in lines[:-3] if line.startswith("*")]) == 1
+    assert lines[-1] == f"flow = {record['model']}"
+    assert record["scores"]["test_r2"] > 0.999
+    assert "temperature" not in record["model"]
+    table[["head", "speed"]].rename(columns=str.upper).assign(note="text").to_csv(
+        "new.csv", sep=";", decimal=",", index=False
+    )
+    assert (
+        predictions("models/pump.json", "new.csv")
+        == Model.parse(record["model"], record["variables"]).predict(table).tolist()
+    )
+    table[["speed"]].to_csv("new.csv", index=False)
+    assert "column 'head'" in cli("predict", "models/pump.json", "new.csv", code=1).stderr
+
+
+def test_fit_overwrites_only_a_model():
+    Path("notes.json").write_text("{}")
+    assert "choose another --out" in cli("fit", PUMP, "--target", "flow", "--out", "notes.json", code=1).stderr
+    assert Path("notes.json").read_text() == "{}"
+
+
+def test_a_model_of_format_1_opens():
+    Path("new.csv").write_text("speed,head\n2000,10\n")
+    assert predictions(ROOT / "tests/formats/model-1.json", "new.csv") == [pytest.approx(66.4, abs=0.3)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[]", "no gpbench model"),
+        ("{", "no gpbench model"),
+        ('{"format": "gpbench model", "format_version": 2}', "newer"),
+    ],
+)
+def test_other_files_are_refused(text, message):
+    Path("m.json").write_text(text)
+    with pytest.raises(GpbenchError, match=message):
+        saved.load(Path("m.json"))
+
+
+def test_scikit_learns_checks():
+    checks = pytest.importorskip("sklearn.utils.estimator_checks")
+    outcomes = checks.check_estimator(gpbench.GPRegressor(settings=BRIEF), on_skip=None)
+    assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
+
+
+def test_the_regressor_keeps_names_and_works_in_a_pipeline():
+    pytest.importorskip("sklearn")
+    from sklearn.model_selection import cross_val_score
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    table = pd.read_csv(PUMP).rename(columns={"head": "head (m)"})
+    X, y = table.drop(columns="flow"), table["flow"]
+    regressor = gpbench.GPRegressor(random_state=0, settings=BRIEF)
+    assert "`head (m)`" in str(regressor.fit(X, y).model_)
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(regressor)).predict(X), regressor.model_.predict(X))
+    assert cross_val_score(make_pipeline(StandardScaler(), regressor), X, y, cv=3).min() > 0.99

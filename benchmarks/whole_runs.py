@@ -19,7 +19,7 @@ from gpbench.datasets.sample import Dataset
 from gpbench.methods.evolution import generations
 from gpbench.methods.search import Search
 
-SEEDS = {"yacht": 3, "concrete": 3, "tower": 3, "calhouse": 1}
+SEEDS = {"yacht": 3, "concrete": 3, "tower": 2, "calhouse": 1}
 SMALL = ("yacht", "concrete")  # DEAP and gplearn run on these, with the first seed
 
 

@@ -28,3 +28,13 @@ def lookup(name: str, known: Iterable[str], kind: str) -> str:
     if not matches:
         raise GpbenchError(f"unknown {kind} {name!r}; {suggest(name, choices)}")
     return matches[0]
+
+
+def lookup_each(names: Iterable[str], known: Iterable[str], kind: str) -> list[str]:
+    """Like `lookup`, but `T` and `t` may not both end up as one."""
+    choices = list(known)
+    found = {name: lookup(name, choices, kind) for name in names}
+    for name, match in found.items():
+        if name != match and list(found.values()).count(match) > 1:
+            raise GpbenchError(f"there is no {kind} {name!r}, and {match!r} stands for another; add it")
+    return list(found.values())

@@ -24,7 +24,9 @@ def read_text(path: Path, limit: int) -> str:
     except (OSError, EOFError, zlib.error) as error:
         raise GpbenchError(f"cannot read it: {getattr(error, 'strerror', None) or error}") from None
     refuse_above(len(content), limit)
-    match = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    matches = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # Almost any bytes are valid cp1252, and in a short file a Greek letter looks likelier that way.
+    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
     if match is None or "\0" in str(match):
         raise GpbenchError("it is not text; save it as UTF-8, or a table as .csv, .csv.gz or .xlsx")
     return str(match)

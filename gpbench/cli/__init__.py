@@ -3,26 +3,17 @@
 Commands import what they need when they run, so that --help answers at once.
 """
 
+import io
 import logging
 import os
 import sys
-from typing import Any
 
 import click
 
 from gpbench.cli import datasets, export, fit, merge, predict, report, run, status, suites, verify
-from gpbench.errors import GpbenchError, lookup
+from gpbench.cli.options import Commands
+from gpbench.errors import GpbenchError
 from gpbench.version import VERSION
-
-
-class _Commands(click.Group):
-    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
-        if not args[0].startswith("-") and not ctx.resilient_parsing:
-            args = [lookup(args[0], self.commands, "command"), *args[1:]]
-        return super().resolve_command(ctx, args)
-
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self.commands)
 
 
 def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
@@ -33,7 +24,7 @@ def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> No
         context.exit()
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.option(
     "--version",
     is_flag=True,
@@ -89,6 +80,8 @@ def _invoke() -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # results are UTF-8, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     logger = logging.getLogger("gpbench")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

@@ -9,7 +9,7 @@ from gpbench.errors import GpbenchError
 _PAPERS = ("cec2015", "gecco2023")
 
 
-@click.group("datasets")
+@click.group("datasets", cls=options.Commands)
 def command() -> None:
     """List, describe, fetch and generate datasets."""
 

@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from gpbench.errors import lookup
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
@@ -14,6 +16,18 @@ PATH = click.Path(path_type=Path)
 mirror = click.option(
     "--mirror", type=PATH, metavar="DIR", help="Take datasets from DIR/host/path, never the network [GPBENCH_MIRROR]."
 )
+
+
+class Commands(click.Group):
+    """Commands that match whatever their case, and are listed in the order of their use."""
+
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        if not args[0].startswith("-") and not ctx.resilient_parsing:
+            args = [lookup(args[0], self.commands, "command"), *args[1:]]
+        return super().resolve_command(ctx, args)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
 
 
 def table_format(command: F) -> F:

@@ -5,7 +5,7 @@ import io
 import statistics
 import zipfile
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -36,7 +36,7 @@ def read_cells(path: Path, sheet: str | None = None) -> Cells:
     except OSError as error:
         raise GpbenchError(f"cannot read it: {error.strerror or error}") from None
     text = read_text(path, TEXT_LIMIT)
-    separator = max(_SEPARATORS, key=lambda candidate: _numeric_share(text[: 1 << 20], candidate))
+    separator = _separator(text[: 1 << 20])
     return Cells(_split(text, separator), separator, f"separated by {_SEPARATORS[separator]}")
 
 
@@ -44,25 +44,39 @@ def _split(text: str, separator: str) -> Iterator[Row]:
     stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8-sig")
     lines = (line.replace("\t", " ").strip() for line in stream) if separator == " " else stream
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    start = end = 0
     try:
         for cells in reader:
+            start, end = end + 1, reader.line_num
+            # A cell may hold a line break, but one that also holds a row's worth of separators has swallowed rows.
+            if end > start and any("\n" in cell and cell.count(separator) >= max(1, len(cells) - 1) for cell in cells):
+                raise csv.Error(f"a cell runs on to row {end}")
             if "".join(cells).strip():
-                yield reader.line_num, cells
+                yield start, cells
     except csv.Error as error:
-        raise GpbenchError(f"row {reader.line_num}: {error}; look for a quote that is never closed") from None
+        raise GpbenchError(f"row {start}: {error}; look for a stray quote") from None
 
 
-def _numeric_share(text: str, separator: str) -> float:
-    """How much like a table of numbers the text is when split this way."""
-    try:
-        rows = [cells for _, cells in islice(_split(text, separator), _TRIED_ROWS)]
-    except GpbenchError:
-        return 0
-    shares = [
-        (0.01 + sum(map(is_number, cells))) / (0.01 + sum(bool(cell.strip()) for cell in cells)) * (len(cells) > 1)
-        for cells in rows
-    ]
-    return statistics.fmean(shares or [0])
+def _separator(text: str) -> str:
+    """The one that makes the text most like a table of numbers."""
+    lines = [line for line in text.splitlines()[:_TRIED_ROWS] if line.strip()]
+    scores = {separator: _likeness(lines, separator) for separator in _SEPARATORS}
+    if 2 * sum("\t" in line for line in lines) > len(lines):
+        scores[" "] *= 0.6  # splitting a TSV at its spaces also finds numbers in "Sensor 1"
+    if lines and "," not in lines[0] and all(map(is_number, lines[1:])):
+        scores[","] = 0  # one column, with decimal commas
+    return max(scores, key=lambda separator: scores[separator])
+
+
+def _likeness(lines: list[str], separator: str) -> float:
+    """The share of cells that are numbers, counting only rows of the usual width."""
+    rows: list[list[str]] = []
+    with suppress(GpbenchError):
+        rows += (cells for line in lines for _, cells in _split(line, separator))
+    width = statistics.mode([*map(len, reversed(rows)), 1])
+    usual = [cells for cells in rows if len(cells) == width > 1]
+    shares = [(0.01 + sum(map(is_number, cells))) / sum(bool(cell.strip()) for cell in cells) for cells in usual]
+    return sum(min(share, 1) for share in shares) / max(len(rows), 1)
 
 
 def _read_workbook(path: Path, sheet: str | None) -> Cells:
@@ -76,5 +90,5 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
         values = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except (zipfile.BadZipFile, CalamineError) as error:
         raise GpbenchError(f"it is no readable xlsx workbook ({error}); save it again, or as CSV") from None
-    rows = ([str(value).removesuffix(".0") for value in row] for row in values)
+    rows = ([str(value).removesuffix(".0" if isinstance(value, float) else "") for value in row] for row in values)
     return Cells(((n, row) for n, row in enumerate(rows, 1) if "".join(row).strip()), "", f"sheet {name!r}")

@@ -16,7 +16,7 @@ from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.numbers import MISSING, decimal_mark, is_number, to_number
 from gpbench.datasets.sample import Dataset
 from gpbench.engine.arrays import Floats
-from gpbench.errors import GpbenchError, lookup
+from gpbench.errors import GpbenchError, lookup_each
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +29,9 @@ def read_dataset(spec: TableProblem) -> Dataset:
     """Read the target and the features that the settings choose."""
     try:
         table = Table(Path(spec.file), [spec.target], spec.sheet)
-        target = table.find(spec.target)
-        left_out = {target, *(table.find(name) for name in spec.ignore)}
-        chosen = [table.find(name) for name in spec.columns] if spec.columns else table.filled_columns()
+        [target] = table.find([spec.target])
+        left_out = {target, *table.find(spec.ignore)}
+        chosen = table.find(spec.columns) if spec.columns else table.filled_columns()
         features = [column for column in dict.fromkeys(chosen) if column not in left_out]
         if not features:
             raise GpbenchError(f"it has no column besides the target {table.names[target]!r}")
@@ -48,7 +48,7 @@ def read_columns(path: Path, names: Sequence[str], decimal: str | None, sheet: s
     """Read just these columns, in this order, with every row."""
     try:
         table = Table(path, names, sheet)
-        numbers = table.numbers([table.find(name) for name in names], decimal, drop_incomplete=None, named=True)
+        numbers = table.numbers(table.find(names), decimal, drop_incomplete=None, named=True)
     except GpbenchError as error:
         raise GpbenchError(f"{path}: {error}") from None
     log.info("%s", table.summary(len(numbers)))
@@ -70,11 +70,16 @@ class Table:
             self._notes.append(f"no header, so the columns are x1 to {header[-1]}")
         else:
             header = _names(head[at][1], source)
+            for number, cells in head[:at]:
+                if len(cells) == len(header) > 1 and all(map(is_number, cells)):
+                    raise GpbenchError(f"row {number} is data, but row {head[at][0]} is a header; keep one, at the top")
             self._notes += [f"header in row {head[at][0]}"] * (at > 0)
         self._has_header = at is not None
         self._unnamed = {i for i, name in enumerate(header) if not name}
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         self._row_numbers, self._cells = self._gather(chain(head[0 if at is None else at + 1 :], source.rows))
+        if gaps := self._row_numbers[-1] - self._row_numbers[0] + 1 - len(self._row_numbers):
+            self._notes.append(f"skipped {gaps} empty lines between them")
 
     def _gather(self, rows: Iterator[Row]) -> tuple[list[int], NDArray[Any]]:
         width, numbers, chunks = len(self.names), [], []
@@ -95,13 +100,16 @@ class Table:
             raise GpbenchError("it has a header but no rows")
         return numbers, np.concatenate(chunks)
 
-    def find(self, name: str) -> int:
+    def find(self, names: Sequence[str]) -> list[int]:
         try:
-            return self.names.index(lookup(" ".join(name.split()), self.names, "column"))
+            found = lookup_each((" ".join(name.split()) for name in names), self.names, "column")
+            return [self.names.index(name) for name in found]
         except GpbenchError as error:
             if self._has_header:
                 raise
-            raise GpbenchError(f"found no header row with {name!r}; add one, or use x1 to {self.names[-1]}") from error
+            raise GpbenchError(
+                f"found no header row with {names[0]!r}; add one, or use x1 to {self.names[-1]}"
+            ) from error
 
     def filled_columns(self) -> list[int]:
         return [i for i in range(len(self.names)) if i not in self._unnamed or (self._cells[:, i] != "").any()]

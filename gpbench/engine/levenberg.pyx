@@ -18,6 +18,8 @@ from gpbench.engine.tuning cimport Tuner
 cdef const Kernels* kernels = active_kernels()
 
 cdef double FIRST_DAMPING = 1e-3
+cdef double LEAST_DAMPING = 1e-12
+cdef double MOST_DAMPING = 1e9  # past it, no step is short enough to help
 cdef double CONVERGED = 1e-10  # a smaller relative gain ends the tuning
 # Projection leaves only rounding noise of a constant that merely shifts or scales the output.
 # Damping it by this share of its unprojected curvature keeps it still.
@@ -143,7 +145,7 @@ cdef class LevenbergMarquardt(Tuner):
         for k in range(self.count):
             self.best[k] = self.tape.nodes[self.tape.constants[k]].value
         for _ in range(self.steps):
-            if converged or spent + moved + 1 > budget:
+            if converged or damping > MOST_DAMPING or spent + moved + 1 > budget:
                 break
             spent += moved + 1
             if moved:
@@ -159,7 +161,7 @@ cdef class LevenbergMarquardt(Tuner):
                 self.tape.fitness = fitness
                 for k in range(self.count):
                     self.best[k] += self.step[k]
-            damping *= 0.1 if moved else 30
+            damping = max(damping * 0.1, LEAST_DAMPING) if moved else damping * 30
         for k in range(self.count):
             self.tape.assign(self.tape.constants[k], self.best[k])
         return spent

@@ -53,6 +53,8 @@ def load(path: Path) -> Model:
         return Model.parse(record["model"], list(record["variables"]))
     except GpbenchError as error:
         raise GpbenchError(f"{path}: {error}") from None
+    except json.JSONDecodeError as error:
+        raise GpbenchError(f"{path} is no gpbench model: it is not valid JSON ({error})") from None
     except (ValueError, KeyError, TypeError, RecursionError):
         raise GpbenchError(f"{path} is no gpbench model; `gpbench fit` writes one") from None
 

@@ -47,12 +47,12 @@ def pin(method: M) -> M:
 def load(code: UserCode) -> Callable[..., Any]:
     place, _, name = code.function.rpartition(":")
     module = _module(place, code.source)
-    if code.source is None and code.source_hash not in ("", _module_hash(module)):
-        raise GpbenchError(f"the module {place} differs from the one that the study started with")
     found = getattr(module, name, None)
     if not callable(found):
         choices = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise GpbenchError(f"{Path(place).name} has no function or class {name!r}; {suggest(name, choices)}")
+    if code.source is None and code.source_hash not in ("", _installed_hash(place, found)):
+        raise GpbenchError(f"the module {place} differs from the one that the study started with")
     return found  # type: ignore[no-any-return]
 
 
@@ -79,7 +79,8 @@ def versions(packages: Iterable[str]) -> str:
 def _with_source(code: UserCode) -> UserCode:
     place = code.function.rpartition(":")[0]
     if not place.endswith(".py"):
-        return code.model_copy(update={"source": None, "source_hash": _module_hash(_module(place, None))})
+        unpinned = code.model_copy(update={"source": None, "source_hash": ""})
+        return unpinned.model_copy(update={"source_hash": _installed_hash(place, load(unpinned))})
     try:
         source = decode_source(Path(place).read_bytes())
     except (OSError, SyntaxError, UnicodeDecodeError) as error:
@@ -89,6 +90,11 @@ def _with_source(code: UserCode) -> UserCode:
 
 def _hash(source: str) -> str:
     return sha256(source.encode()).hexdigest()[:16]
+
+
+def _installed_hash(place: str, item: Callable[..., Any]) -> str:
+    """Of the module that defines the item, which a package may only pass on."""
+    return _module_hash(inspect.getmodule(item) or sys.modules[place])
 
 
 @cache
@@ -120,9 +126,9 @@ def _module(place: str, source: str | None) -> ModuleType:
         sys.modules[module.__name__] = module
         _PinnedLoader(place, source).exec_module(module)
     except (Exception, SystemExit) as error:
-        raise GpbenchError(
-            f"cannot load {Path(place).name}: {explain(error, UserCode(function=place + ':_'))}"
-        ) from None
+        cause = explain(error, UserCode(function=f"{place}:_"))
+        remedy = "; install it, or put its folder on PYTHONPATH" if isinstance(error, ModuleNotFoundError) else ""
+        raise GpbenchError(f"cannot load {Path(place).name}: {cause}{remedy}") from None
     return module
 
 

@@ -23,7 +23,7 @@ def generations(search: Search) -> Iterator[Generation]:
     population = search.tune(search.evaluate(search.first_population()), 0)
     yield population
     for number in range(1, settings.generations + 1):
-        if search.exhausted():
+        if search.exhausted(population):
             return
         offspring = search.breed(population, settings.population - settings.elite_size)
         if settings.survival == "nsga2":
@@ -46,7 +46,7 @@ def evolve(settings: GP, inputs: Floats, targets: Floats, variables: Sequence[st
         champions.append(search.forest.tree(population.trees[champion]))
         losses.append(population.fitness[champion])
     if min(losses) == np.inf:
-        raise GpbenchError("no model had a finite fitness")
+        raise GpbenchError("no model had a finite fitness; if the data has huge numbers, rescale it")
     front = search.front(population) if settings.survival == "nsga2" else []
     winner = (
         search.most_economical(front + champions) if settings.size_penalty else champions[losses.index(min(losses))]

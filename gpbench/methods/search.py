@@ -53,9 +53,13 @@ class Search:
         self._context = Context(settings, self.objective, targets, variables)
         self._user = UserOperators(self._context, seed)
 
-    def exhausted(self) -> bool:
-        """Whether the budget cannot pay for another generation."""
-        return self.evaluations + self.settings.population > self._budget or time.thread_time() > self._deadline
+    def exhausted(self, population: Generation) -> bool:
+        """Whether the budget cannot pay for another generation, and for any tuning at the end."""
+        cost, tuning = self.settings.population, self.settings.tuning
+        if self.settings.max_evaluations and tuning and tuning.every == "final":
+            leaves = int(self.forest.sizes(population.trees).max()) // 2 + 1
+            cost += 2 * tuning.steps * (1 if tuning.optimizer == "lm" else leaves)
+        return self.evaluations + cost > self._budget or time.thread_time() > self._deadline
 
     def first_population(self) -> Roots:
         return self._breeder.ramped(self.settings.population, *self.settings.initial_depth)

@@ -13,7 +13,7 @@ from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
-from gpbench.errors import GpbenchError, lookup
+from gpbench.errors import GpbenchError, lookup_each
 from gpbench.models.parser import parse
 from gpbench.models.printer import to_text
 
@@ -90,7 +90,7 @@ class Model:
     def _inputs(self, X: Any) -> Floats:
         labels = list(getattr(X, "columns", ()))
         if labels and all(isinstance(label, str) for label in labels):
-            X = X[[lookup(name, labels, "column") for name in self._variables]]
+            X = X[lookup_each(self._variables, labels, "column")]
         inputs = as_floats(X, "X")
         if inputs.ndim == 1 and (len(self._variables) == 1 or inputs.size == 0):
             inputs = inputs.reshape(len(inputs), len(self._variables))

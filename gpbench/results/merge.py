@@ -3,8 +3,11 @@
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+import pandas as pd
+
 from gpbench.errors import GpbenchError
 from gpbench.results import store
+from gpbench.results.hdf5 import KEY
 from gpbench.results.store import Results
 from gpbench.results.study import summarise
 
@@ -21,10 +24,21 @@ def join(paths: Sequence[Path], without: Collection[str] = ()) -> Results:
         study = study.joined(piece.study)
     if len(pieces) == 1:
         return pieces[0]
+    _check_duplicates(pieces)
     # Joined shards stand for the whole study, so a shard that was forgotten shows as missing runs.
     requests = tuple(dict.fromkeys(request.model_copy(update={"shard": (1, 1)}) for request in study.requests))
     study = study.model_copy(update={"requests": requests})
     return Results(study, store.combine(study, [piece.runs for piece in pieces]))
+
+
+def _check_duplicates(pieces: list[Results]) -> None:
+    runs = pd.concat(piece.runs[[*KEY, "model", "reproducible"]][piece.runs["status"] == "ok"] for piece in pieces)
+    distinct = runs[runs["reproducible"]].drop_duplicates()
+    for problem, method, run in distinct.loc[distinct.duplicated(KEY), KEY].head(1).itertuples(index=False):
+        raise GpbenchError(
+            f"the files have different models for {method} on {problem}, run {run}, which one seed cannot give; "
+            "`gpbench verify` shows which is at fault"
+        )
 
 
 def merge(paths: Sequence[Path], out: Path) -> Results:

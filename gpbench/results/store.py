@@ -48,21 +48,28 @@ def exists(path: Path) -> bool:
 def read(path: Path, columns: Collection[str] | None = None, without: Collection[str] = ()) -> Results:
     """Read a study, running or not. The key and the status come with any choice of columns."""
     wanted = None if columns is None else {*KEY, "status", *columns}
-    pieces = []
-    for piece in [*_parts(path), path]:
+    pieces = []  # the newest first
+    for piece in [*reversed(_parts(path)), path]:
         with suppress(FileNotFoundError):  # compacted meanwhile, so its runs are in the main file
             pieces.append(decode(piece, wanted, without))
     if not pieces:
         nearby = [str(other) for other in path.parent.glob("*.h5")]
         raise GpbenchError(f"{path} does not exist" + (f"; {suggest(str(path), nearby)}" if nearby else ""))
-    study = pieces[-1][0]
-    for part, _ in pieces[:-1]:
-        if faults := list(study.conflicts(part)):
+    study = pieces[0][0]
+    for older, _ in pieces[1:]:
+        if older == study:
+            continue
+        if faults := list(older.conflicts(study)):
             raise GpbenchError(
                 f"{_parts_folder(path)} is of another study than {path} ({summarise(faults)}); move it away"
             )
-        study = study.joined(part).model_copy(update={"requests": study.requests})
-    return Results(study, combine(study, [runs for _, runs in reversed(pieces)]))
+        study = study.joined(older).model_copy(update={"requests": study.requests})
+    return Results(study, combine(study, [runs for _, runs in pieces]))
+
+
+def whereabouts(path: Path) -> str:
+    """Where a study's runs lie at this moment."""
+    return " and ".join([str(path)] * path.exists() + [f"{path}.parts/"] * bool(_parts(path)))
 
 
 def combine(study: Study, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
@@ -94,8 +101,14 @@ class Writer:
         return len(_parts(self._path)) >= PARTS_BEFORE_COMPACTION
 
     def compact(self, study: Study) -> None:
-        """Bring every part into the main file, under this description."""
-        runs = read(self._path).runs if exists(self._path) else to_frame([])
+        """Bring every part into the main file, under this description. Failed runs of what it redefines are dropped."""
+        stored = read(self._path) if exists(self._path) else Results(study, to_frame([]))
+        runs = stored.runs
+        if any(stored.study.conflicts(study)):
+            self.replace(stored)  # so that no kill can leave parts beside a file that disagrees with them
+            redefined = [runs[kind[:-1]].isin([*stored.study.changed(study, kind)]) for kind in ("methods", "problems")]
+            nothing_finished = not (runs["status"] == "ok").any()
+            runs = runs[~(redefined[0] | redefined[1] | nothing_finished)]
         self.replace(Results(study, combine(study, [runs])))
 
     def replace(self, results: Results) -> None:

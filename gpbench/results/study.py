@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 from gpbench.errors import GpbenchError
+from gpbench.methods.settings import Method
 from gpbench.schema import Schema
 from gpbench.suites.suite import Suite
 
@@ -62,18 +63,24 @@ class Study(Schema):
                 "(the same seed gives other results in that release of gpbench)"
             )
         for kind in ("methods", "problems"):
-            theirs = {name.casefold(): name for name in getattr(other.suite, kind)}
-            for name, ours in getattr(self.suite, kind).items():
-                if (twin := theirs.get(name.casefold())) is None:
-                    continue
-                changes = [f"{name}'s {change}" for change in differences(ours, getattr(other.suite, kind)[twin])]
-                if twin != name:
-                    changes.append(f"{name} is spelled {twin}")
-                elif kind == "problems" and not changes and self.data[name] != other.data[name]:
-                    changes.append(
-                        f"{name}'s data differs in its {_data_difference(self.data[name], other.data[name])}"
-                    )
+            for changes in self.changed(other, kind).values():
                 yield from changes
+
+    def changed(self, other: "Study", kind: str) -> dict[str, list[str]]:
+        """The "methods" or "problems" that the other study defines differently, and how."""
+        found = {}
+        theirs = {name.casefold(): name for name in getattr(other.suite, kind)}
+        for name, ours in getattr(self.suite, kind).items():
+            if (twin := theirs.get(name.casefold())) is None:
+                continue
+            changes = [f"{name}'s {change}" for change in differences(ours, getattr(other.suite, kind)[twin])]
+            if twin != name:
+                changes.append(f"{name} is spelled {twin}")
+            elif kind == "problems" and not changes and self.data[name] != other.data[name]:
+                changes.append(f"{name}'s data differs in its {_data_difference(self.data[name], other.data[name])}")
+            if changes:
+                found[name] = changes
+        return found
 
     def joined(self, other: "Study") -> Self:
         """This study with whatever only the other has. The caller has ruled out conflicts."""
@@ -99,7 +106,8 @@ def _identity(settings: Schema) -> dict[str, Any]:
     """The settings that decide a run. Paths do not, and neither does how a table's numbers were found in its file."""
     outside = {"file", "test_file", "decimal", "sheet", "target", "columns", "ignore", "drop_incomplete"}
     flat = {key: value for key, value in settings.flat().items() if key not in outside}
-    return flat | {key: value.rpartition(":")[2] for key, value in flat.items() if key.split(".")[1:] == ["function"]}
+    code = settings.user_code() if isinstance(settings, Method) else {}
+    return flat | {f"{role}.function": item.function.rpartition(":")[2] for role, item in code.items()}
 
 
 def differences(ours: Schema, theirs: Schema) -> list[str]:

@@ -67,7 +67,12 @@ class DaskExecutor:
             raise GpbenchError("lost the Dask scheduler; finished runs are saved, so repeat the command to go on")
         if time.monotonic() > self._counted + 1:
             with suppress(OSError):
-                threads = sum(self._client.nthreads().values())
+                by_worker = self._client.nthreads().values()
+                threads = sum(by_worker)
+                if threads > len(by_worker) and threads != self._threads:
+                    log.warning(
+                        "Workers with several threads blur times and outside regressors' seeds; use --nthreads 1."
+                    )
                 if threads == 0 and self._threads != 0:
                     log.warning("The cluster has no workers; waiting for some.")
                 self._threads, self._counted = threads, time.monotonic()

@@ -53,9 +53,12 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
     study = describe(chosen, problems, [request])
     done: set[Key] = set()
     failed: set[Key] = set()
-    if previous and len(previous.runs):
-        study = _extended(previous, study, whole, out)
-        done, failed = previous.keys("ok"), set() if retry else previous.keys("failed") & {*wanted}
+    if previous and ((done := previous.keys("ok")) or not any(previous.study.conflicts(study))):
+        study = _extended(previous.study, done, study, whole, out)
+        # A run that failed under other settings says nothing about these.
+        methods, data = (previous.study.changed(study, kind) for kind in ("methods", "problems"))
+        settled = set() if retry else previous.keys("failed") & {*wanted}
+        failed = {key for key in settled if key.method not in methods and key.problem not in data}
     missing = [key for key in wanted if key not in done and key not in failed]
     batches = [
         Batch(problem, method, chosen.methods[method], chosen.seed, [key.run for key in keys])
@@ -64,16 +67,23 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
     return Plan(study, previous.study if previous else None, problems, batches, len(wanted), len(failed))
 
 
-def _extended(previous: store.Results, new: Study, whole: Suite, out: Path) -> Study:
-    """The stored study with this command's additions. What has no stored run yet may still change."""
-    old, [request] = previous.study, new.requests
-    problems = [name for name in old.suite.problems if name in {*previous.runs["problem"]} or name not in new.data]
-    used = {*previous.runs["method"]}
-    methods = [name for name in old.suite.methods if name in used or name not in new.suite.methods]
+def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -> Study:
+    """The stored study with this command's additions. What has no finished run yet may still change."""
+    [request] = new.requests
+    solved, used = {key.problem for key in done}, {key.method for key in done}
+    problems = {name: table for name, table in old.suite.problems.items() if name in solved or name not in new.data}
+    methods = {
+        name: table for name, table in old.suite.methods.items() if name in used or name not in new.suite.methods
+    }
     earlier = tuple(other for other in old.requests if not request.supersedes(other))
-    kept = old.model_copy(update={"suite": old.suite.narrowed(problems, methods), "requests": earlier})
+    kept = old.model_copy(
+        update={"suite": old.suite.model_copy(update={"problems": problems, "methods": methods}), "requests": earlier}
+    )
     if faults := list(kept.conflicts(new)):
-        raise GpbenchError(f"{out} holds other runs: here {summarise(faults)}. Undo that, or choose another --out")
+        raise GpbenchError(
+            f"the runs in {store.whereabouts(out)} do not go with this command, in which {summarise(faults)}. "
+            "Undo that, or choose another --out"
+        )
     study = new.joined(kept)
     in_order = {
         kind: {name: table[name] for name in (*getattr(whole, kind), *table) if name in table}

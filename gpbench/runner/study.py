@@ -94,10 +94,16 @@ def run_study(suite: Suite, options: Options) -> int:
                 writer.compact(plan.study)
             return plan.failed
         with closing(options.executor()) as executor:
-            # Parts carry the study too, but a first file shows a full disk or a bad path before any work is spent.
+            # Writing now shows a full disk or a bad path before any work is spent, and tells `status` the new plan.
             if plan.stored is None or any(plan.stored.conflicts(plan.study)):
                 writer.compact(plan.study)
-            failed = _collect(plan, executor, writer)
+            elif plan.study != plan.stored:
+                writer.add(plan.study, [])
+            try:
+                failed = _collect(plan, executor, writer)
+            except Interrupted as stop:
+                message = f"{stop} in {store.whereabouts(path)}. Repeat the command to go on."
+                raise Interrupted(stop.signal_number, message) from None
         writer.compact(plan.study)
     return plan.failed + failed
 
@@ -121,8 +127,7 @@ def _collect(plan: Plan, executor: Executor, writer: store.Writer) -> int:
                             "%s on %s, run %d, failed: %s", row["method"], row["problem"], row["run"], row["reason"]
                         )
                 if stops:
-                    message = f"Stopped with {done:,} of {plan.planned:,} runs saved. Repeat the command to go on."
-                    raise Interrupted(stops[0], message)
+                    raise Interrupted(stops[0], f"Stopped with {done:,} of {plan.planned:,} runs saved")
                 if unsaved and time.monotonic() > saved_at + SAVE_SECONDS:
                     writer.add(plan.study, unsaved)
                     unsaved, saved_at = [], time.monotonic()

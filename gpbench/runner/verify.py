@@ -52,6 +52,10 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
     own = [row for row in rows if isinstance(study.suite.methods[row["method"]], GP)]
     if len(own) < len(rows):
         findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors were not scored again")
+    if missing := len(study.planned() - results.keys()):
+        findings.notes.append(f"the study is unfinished: {missing:,} runs are missing")
+    if not rerun:
+        findings.notes.append("sizes, evaluations and histories are checked only by --rerun")
     sample, sets = None, {}
     for row in sorted(own, key=lambda row: (row["problem"], row["run"])):
         problem = problems[row["problem"]]

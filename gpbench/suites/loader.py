@@ -1,6 +1,7 @@
 """Resolves a suite file into methods and problems with all their settings."""
 
 import itertools
+import logging
 import math
 import os
 import tomllib
@@ -15,9 +16,11 @@ from gpbench.engine.objective import METRICS
 from gpbench.errors import GpbenchError, lookup, suggest
 from gpbench.methods.settings import GP, Estimator, Method, read_method
 from gpbench.schema import flatten
-from gpbench.suites.paper import read_numbers
+from gpbench.suites.paper import Paper, read_numbers
 from gpbench.suites.source import Table, anchor_code, locate, merge, read_source
 from gpbench.suites.suite import Suite
+
+log = logging.getLogger(__name__)
 
 GRID_LIMIT = 1000
 
@@ -62,7 +65,7 @@ def _overrides(settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
     changes = []
     for dotted, value in settings.items():
         key, dot, rest = dotted.removeprefix("gp.").partition(".")
-        key = lookup(key, GP.model_fields, "setting")
+        key, rest = lookup(key, GP.model_fields, "setting"), rest if "." in rest else rest.lower()
         changes.append((key + dot + rest, anchor_code({key: value}, Path.cwd())[key]))
     return changes
 
@@ -80,6 +83,10 @@ def _resolve(source: Table, changes: list[tuple[str, Any]]) -> Suite:
             if name.casefold() in map(str.casefold, methods):
                 raise GpbenchError(f"methods: {name!r} stands twice once grids are expanded")
             methods[name] = _method(family, shared, own, changes)
+    for dotted, _ in changes:
+        if "." in dotted and not any(f"{key}.".startswith(f"{dotted}.") for m in methods.values() for key in m.flat()):
+            table = dotted.partition(".")[0]
+            raise GpbenchError(f"--set {dotted}: no method has a {table} table to change; set {table}={{ ... }} whole")
     problems = dict(_problem(name, table, data) for name, table in source["problems"].items())
     if isinstance(numbers := source["paper"].get("numbers"), Path):
         try:
@@ -145,35 +152,38 @@ def splits_of(definition: Definition) -> list[str]:
 
 
 def _with_exact_names(suite: Suite) -> Suite:
-    """Check the names in the report settings, the claims and the paper's numbers."""
-    problems, methods = list(suite.problems), list(suite.methods)
+    """Check the names in the paper's numbers, the report settings and the claims."""
     splits = list(dict.fromkeys(split for problem in suite.problems.values() for split in splits_of(problem)))
     measures = [f"{split}_{metric}" for split in splits for metric in METRICS]
     measures += ["size", "depth", "seconds", "evaluations", "initial_rmse", "initial_pearson_r2"]
-    report, paper, claims, where = suite.report, suite.paper, [], "report"
+    report, paper, claims, where = suite.report, suite.paper, [], "paper.numbers"
     try:
+        paper = paper and _numbers_named(paper, suite, measures)
+        # A copy of a paper's suite may leave out some of its methods or problems, and keep its claims.
+        problems = list(dict.fromkeys([*suite.problems, *(number[0] for number in (paper.numbers if paper else ()))]))
+        methods = list(dict.fromkeys([*suite.methods, *(number[1] for number in (paper.numbers if paper else ()))]))
+        where = "report"
         report = report.model_copy(update={"baselines": tuple(lookup(b, methods, "method") for b in report.baselines)})
-        if report.recovery and report.recovery.split not in splits:
-            raise GpbenchError(
-                f"no problem has a set {report.recovery.split!r}; {suggest(report.recovery.split, splits)}"
-            )
+        if report.recovery and (split := report.recovery.split) not in splits:
+            raise GpbenchError(f"no problem has a set {split!r}; {suggest(split, splits)}")
         for number, claim in enumerate(suite.claims, 1):
             where = f"claim {number}"
             checks = tuple(check.named(problems, methods, measures) for check in claim.checks)
             claims.append(claim.model_copy(update={"checks": checks}))
-        if paper:
-            where = "paper.numbers"
-            spelling = {name.casefold(): name for name in problems}, {name.casefold(): name for name in methods}
-            numbers = tuple(
-                (
-                    spelling[0].get(p.casefold(), p),
-                    spelling[1].get(m.casefold(), m),
-                    lookup(q, measures, "measure"),
-                    *rest,
-                )
-                for p, m, q, *rest in paper.numbers
-            )
-            paper = paper.model_copy(update={"numbers": numbers})
     except GpbenchError as error:
         raise GpbenchError(f"{where}: {error}") from None
     return suite.model_copy(update={"report": report, "paper": paper, "claims": tuple(claims)})
+
+
+def _numbers_named(paper: Paper, suite: Suite, measures: list[str]) -> Paper:
+    problems, methods = ({name.casefold(): name for name in names} for names in (suite.problems, suite.methods))
+    numbers = tuple(
+        (problems.get(p.casefold(), p), methods.get(m.casefold(), m), lookup(measure, measures, "measure"), *values)
+        for p, m, measure, *values in paper.numbers
+    )
+    absent = ({number[0] for number in numbers} - {*suite.problems}) | (
+        {number[1] for number in numbers} - {*suite.methods}
+    )
+    if absent:
+        log.warning("%s: the paper has numbers for %s, which this suite lacks.", suite.name, ", ".join(sorted(absent)))
+    return paper.model_copy(update={"numbers": numbers})

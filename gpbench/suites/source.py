@@ -39,6 +39,8 @@ def locate(name: str, folder: Path = Path()) -> Path:
 def merge(base: Mapping[str, Any], update: Mapping[str, Any]) -> Table:
     """Tables merge by key; anything else is replaced."""
     merged = dict(base)
+    if "range" in base and update.keys() & {"points", "step"}:  # a sample is uniform or a grid, and TOML cannot unset
+        merged = {"range": base["range"]}
     for key, value in update.items():
         both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
         merged[key] = merge(merged[key], value) if both else value

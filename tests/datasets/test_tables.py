@@ -10,7 +10,7 @@ from gpbench import GpbenchError
 from gpbench.datasets import cells
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import prepare
-from gpbench.datasets.tables import read_dataset
+from gpbench.datasets.tables import read_columns, read_dataset
 
 CLEAN = "größe,b,flow\n1.5,-2,1234.5\n0.25,4e-3,6\n7,8.125,-9.75\n0.1,0.2,0.30000000000000004\n"
 EXPECTED = [[1.5, -2, 1234.5], [0.25, 4e-3, 6], [7, 8.125, -9.75], [0.1, 0.2, 0.1 + 0.2]]
@@ -94,6 +94,9 @@ def test_gzip_and_xlsx(caplog):
         (CLEAN.partition("\n")[2], "no header row"),
         (GERMAN.replace("0,25", "0.25"), "row 3, column 'größe': '0.25' does not go with"),
         ("a;flow\n1,234;2\n5,678;3\n", "'1,234' may have decimals or thousands"),
+        ('a,flow,note\n1,2,\n3,4,"5 inch\n5,6,\n7,8,\n', "row 3: a cell runs on to row 5"),
+        ('a\tnote\tflow\n1\t"\t2\n3\t"\t4\n5\tx\t6\n', "row 2: a cell runs on to row 3"),
+        ("a,flow\n1,2\na,flow\n3,4\n5,6\n", "row 2 is data, but row 3 is a header"),
         ("a,flow\n", "no rows"),
         ("\n\n", "empty"),
         ("flow\n1\n2\n", "no column besides"),
@@ -127,6 +130,19 @@ def test_settings_choose_columns_and_drop_rows_aloud(caplog):
         assert read(content, ignore=["id"], drop_incomplete=True).y.tolist() == [6, 9]
     assert "dropped 1 incomplete (the first is row 2, column 'b')" in caplog.text
     assert read("a;flow\n1,234;2\n5,678;3\n", decimal=",").X.tolist() == [[1.234], [5.678]]
+
+
+@pytest.mark.parametrize("name", ["Δp", "Sensor 1", "two\nlines"])
+def test_names_survive(name):
+    data = read(f'"{name}"\tid\tflow\n' + "".join(f"{i}\tRun {i}\t{i}.5\n" for i in range(6)), ignore=["id"])
+    assert (data.variables, len(data.y)) == ((name.replace("\n", " "),), 6)
+
+
+def test_columns_for_predicting():
+    Path("t.csv").write_text("T\n1,5\n2,25\n")
+    assert read_columns(Path("t.csv"), ["t"], None, None).tolist() == [[1.5], [2.25]]
+    with pytest.raises(GpbenchError, match="no column 't'"):
+        read_columns(Path("t.csv"), ["T", "t"], None, None)
 
 
 def test_splitting_by_order_and_by_file():

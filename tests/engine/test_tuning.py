@@ -131,11 +131,12 @@ def test_levenberg_marquardt_finds_scipys_minimum(text, scaled, budget):
         return (p[-2] if scaled else 1) * oracle.evaluate(with_constants(tokens, p), X) + p[-1] * scaled - y
 
     expected = least_squares(residuals, [*start, 1, 0], xtol=1e-14, ftol=1e-14)
-    found, fitness, _ = tuned(
-        tokens, Objective(oracle.machine(X, y), scaled=scaled), LevenbergMarquardt, 12, budget=budget
+    found, fitness, spent = tuned(
+        tokens, Objective(oracle.machine(X, y), scaled=scaled), LevenbergMarquardt, 10**6, budget=budget
     )
     assert fitness == pytest.approx(np.mean(expected.fun**2), rel=1e-8)
     assert fitness == pytest.approx(oracle.fitness(oracle.evaluate(found, X), y, scaled=scaled), rel=1e-9)
+    assert spent < 50
     if not scaled:
         np.testing.assert_allclose(Tree(found).constants, expected.x[:-2], rtol=1e-4)
 

@@ -65,6 +65,7 @@ def test_tuning_at_the_end_changes_only_the_end():
     np.testing.assert_array_equal(errors(plain.champions), errors(tuned.champions))
     assert errors([tuned.best]) < errors([plain.best])
     assert plain.evaluations == 40 * 9 < tuned.evaluations
+    assert run(weight_probability=1.0, tuning={"every": "final"}, max_evaluations=200).evaluations % 40
 
 
 @pytest.mark.parametrize("tuning", [None, {"steps": 3}, {"optimizer": "lm", "steps": 5}])

@@ -81,7 +81,9 @@ def test_a_stopped_study_leaves_no_worker_and_goes_on_to_the_same_bits(number):
     wait_until(lambda: all(map(is_gone, children)))
     if number != signal.SIGKILL:
         assert process.returncode == 128 + number
-        assert message.splitlines()[1:] == ["Stopped with 4 of 8 runs saved. Repeat the command to go on."]
+        assert message.splitlines()[1:] == [
+            f"Stopped with 4 of 8 runs saved in {OUT} and {OUT}.parts/. Repeat the command to go on."
+        ]
     Path("gate").unlink()
     assert "4 runs to do" in cli("run", "--suite", "s.toml").stderr
     assert exported(OUT) == unbroken
@@ -141,6 +143,28 @@ def test_a_full_disk_loses_no_saved_run(tiny):
     assert exported(path) == before
     assert not list(Path("results").rglob("*.draft"))
     assert "4 runs to do" in cli("run", "--suite", tiny, "--runs", 7).stderr
+
+
+def test_mending_a_method_that_only_failed_replaces_its_runs():
+    unbroken = suite("gated")
+    Path("gate").unlink()
+    for fault in ("1 / 0", "None"):
+        Path("ops.py").write_text(f"def gated(tree, rng): return {fault}")
+        assert "4 of the runs failed" in cli("run", "--suite", "s.toml", code=3).stderr
+    assert "NoneType" in cli("status", OUT).stdout
+    Path("ops.py").write_text(OPERATORS)
+    assert exported(gpbench.run("s.toml", jobs=1)) == unbroken
+
+
+def test_status_counts_a_top_up_that_has_only_begun():
+    suite("gated")
+    process = subprocess.Popen(
+        command("run", "--suite", "s.toml", "--out", "unbroken.h5", "--methods", "B", "--runs", 9)
+    )
+    wait_until(Path("waiting").exists)
+    process.terminate()
+    process.wait()
+    assert "8 done, 0 failed, 5 missing" in cli("status", "unbroken.h5").stdout
 
 
 def flip_a_metric(path):

@@ -130,6 +130,13 @@ def test_verify_names_what_was_changed(whole, column, change, message):
     assert message in cli("verify", whole, "--rerun", 24, code=1).stdout
 
 
+def test_merge_refuses_duplicates_that_disagree(whole):
+    shutil.copy(whole, "copy.h5")
+    tamper(whole, "model", lambda _: "x")
+    with pytest.raises(GpbenchError, match="different models for A on f4-20, run 3"):
+        merge([whole], Path("copy.h5"))
+
+
 def test_verify_notices_a_changed_table():
     shutil.copy(ROOT / "data/example-pump.csv", "pump.csv")
     Path("s.toml").write_text(

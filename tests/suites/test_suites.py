@@ -73,6 +73,12 @@ def test_set_changes_every_method():
     assert (methods["GP"].tuning, methods["3HGP"].tuning.rate) == (None, 0.25)
     with pytest.raises(GpbenchError, match="--set population: "):
         load_suite("cec2015", settings={"population": -1})
+    with pytest.raises(GpbenchError, match="no method has a tuning table"):
+        load_suite("gecco2023", settings={"tuning.optimizer": "lm"})
+
+
+def test_a_catalog_problems_sample_can_become_a_grid():
+    assert load(REST + "test = { step = 0.5 }").problems["f1-20"].test.rows(("x", "y")) == 13**2
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
@@ -126,3 +132,10 @@ def test_a_suite_as_windows_saves_it(encoding):
 def test_a_mistake_is_reported_with_its_file_and_key(text, message):
     with pytest.raises(GpbenchError, match=f"^s.toml: .*({message})"):
         load(text)
+
+
+def test_a_copy_of_a_papers_suite_may_drop_a_method(caplog):
+    lines = cli("suites", "cec2015").stdout.splitlines()
+    suite = load("\n".join(line for line in lines if not line.startswith("GGP5")))
+    assert (len(suite.methods), len(suite.claims)) == (6, 8)
+    assert "the paper has numbers for GGP5, which this suite lacks" in caplog.text

@@ -1,0 +1,66 @@
+"""The docs' examples run, and their links and lists of settings are whole."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from conftest import ROOT
+
+import gpbench
+from gpbench.datasets.definitions import TableProblem
+from gpbench.engine.kernels import ARITIES
+from gpbench.methods.settings import GP, Tuning
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(\w+) ?(.*)\n((?s:.*?))^```", (ROOT / "docs" / page).read_text(), re.MULTILINE)
+
+
+def test_the_tutorial_ends_in_a_table_with_significance_marks():
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for language, name, text in blocks("tutorial.md"):
+        if language == "sh":
+            subprocess.run(text, shell=True, check=True, env=os.environ | {"PATH": path})
+        else:
+            Path(name).write_text(text)
+    runs = gpbench.read_results("results/study.h5")
+    assert (runs["status"] == "ok").sum() == 3 * 3 * 30
+    sizes = runs.groupby("method")["size"].mean()
+    assert sizes["Double"] < sizes["GPCorLLS"]
+    first_table = Path("tables.tex").read_text().partition(r"\bottomrule")[0]
+    assert "GP & GPCorLLS & Double" in first_table
+    assert re.search(r"keijzer5 & [\d.]+ \+ &", first_table)
+
+
+def test_the_python_example_runs():
+    subprocess.run([sys.executable, "-c", blocks("python.md")[0][2]], check=True)
+    subprocess.run([sys.executable, "-c", blocks("results-format.md")[0][2]], check=True)
+    assert len(gpbench.read_results("results/cec2015.h5")) == 10
+
+
+def test_the_examples_of_problems_and_grids_load():
+    problems = "".join(text for language, _, text in blocks("datasets.md") if language == "toml")
+    Path("s.toml").write_text(blocks("suites.md")[0][2] + problems)
+    suite = gpbench.load_suite("s.toml")
+    assert (len(suite.methods), list(suite.problems)) == (4, ["wave", "pump"])
+
+
+def test_every_setting_is_documented():
+    text = "".join(page.read_text() for page in PAGES)
+    names = [*GP.model_fields, *Tuning.model_fields, *TableProblem.model_fields, *ARITIES, *gpbench.__all__]
+    assert [name for name in names if not re.search(rf"`(gpbench\.)?{name}\b|^{name} =", text, re.MULTILINE)] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r'(?:\]\(|src=")([^)#":]*)#?([^)":]*)[)"]', page.read_text()):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall("^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]

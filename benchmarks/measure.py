@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -53,13 +54,16 @@ def command(*arguments: object) -> Usage:
     process = psutil.Popen(
         [sys.executable, "-m", "gpbench", *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
     )
-    while process.poll() is None:
+    members: list[psutil.Process] = []
+    for tick in takewhile(lambda _: process.poll() is None, count()):
         with suppress(psutil.Error, OSError):
-            for member in (process, *process.children()):
+            if tick % 10 == 0:  # finding the children reads all of /proc, which would take a core from the study
+                members = [process, *process.children()]
+            for member in members:
                 # The kernel's own high-water mark, so that polling cannot miss a peak. It restarts at exec.
                 if found := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{member.pid}/status").read_text()):
                     peaks[member.pid] = int(found[1]) * 1024 / 1e6
-        time.sleep(0.03)
+        time.sleep(0.05)
     if process.returncode:
         raise SystemExit(process.stderr.read().decode())
     return Usage(time.perf_counter() - started, peaks.pop(process.pid), max(peaks.values(), default=0))

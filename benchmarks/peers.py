@@ -8,6 +8,7 @@ import operator
 import random
 import sys
 import time
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -87,7 +88,7 @@ def deap(X: np.ndarray, y: np.ndarray, seed: int) -> Outcome:
     primitives = gp.PrimitiveSet("main", X.shape[1])
     for function in (np.add, np.subtract, np.multiply, aq):
         primitives.addPrimitive(function, 2)
-    primitives.addEphemeralConstant("constant", lambda: random.uniform(-1, 1))
+    primitives.addEphemeralConstant("constant", partial(random.uniform, -1, 1))
     creator.create("Loss", base.Fitness, weights=(-1.0,))
     creator.create("Individual", gp.PrimitiveTree, fitness=creator.Loss)
     toolbox = base.Toolbox()
@@ -116,9 +117,9 @@ def deap(X: np.ndarray, y: np.ndarray, seed: int) -> Outcome:
 
 if __name__ == "__main__":
     name, data = sys.argv[1], np.load(sys.argv[2])
+    engine = {"pyoperon": pyoperon, "gplearn": gplearn, "deap": deap}[name]
     with np.errstate(all="ignore"):
-        seconds, size, outputs = {"pyoperon": pyoperon, "gplearn": gplearn, "deap": deap}[name](
-            data["X"], data["y"], int(sys.argv[3])
-        )
+        # By column, because pyoperon 0.5.0's predict reads any array as if it were.
+        seconds, size, outputs = engine(np.asfortranarray(data["X"]), data["y"], int(sys.argv[3]))
     rmse = np.sqrt(correlation_loss(outputs.astype(float), data["y"])) * data["y"].std()
     print(json.dumps([f"{name} {version(name)}", seconds, float(size), float(rmse)]))

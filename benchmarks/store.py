@@ -1,11 +1,12 @@
 """The runner's cost a run, and commands on 100,000 stored runs.
 
-The stored runs are copies of real runs of cec2015, renumbered, so they have its models and histories.
+The stored runs are copies of real runs of cec2015, renumbered, with noise on their errors and histories.
 """
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import pandas as pd
 
 from benchmarks.measure import command, show
@@ -32,6 +33,10 @@ def main() -> None:
         command(*study, REAL)
         real = store.read(out)
         copies = pd.concat(real.runs.assign(run=real.runs["run"] + start) for start in range(0, RUNS, REAL))
+        rng = np.random.default_rng(0)
+        errors = [name for name in copies if name.endswith(("mse", "r2"))]
+        copies[errors] *= rng.uniform(0.5, 1, copies[errors].shape)
+        copies["history"] = [history * np.float32(rng.uniform(0.5, 1)) for history in copies["history"]]
         with store.writing(out) as writer:
             writer.replace(store.Results(real.study, store.combine(real.study, [copies])))
         command(*study, RUNS)

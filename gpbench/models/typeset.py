@@ -15,10 +15,11 @@ import sympy
 from gpbench.engine.tree import Tree
 from gpbench.latex_text import escape
 from gpbench.models.printer import quote, to_text
-from gpbench.models.symbolic import DEPTH_LIMIT, simplified
+from gpbench.models.symbolic import simplified
 
 DIGITS = 4
 _SHORT = 30  # characters
+_READABLE = 80  # nodes; simplifying a front of larger formulas took SymPy a third of the time of `fit`
 
 
 class Markup(Protocol):
@@ -108,8 +109,8 @@ class Plain:
 
 
 def to_display(tree: Tree, variables: Sequence[str]) -> str:
-    """Plain text, simplified and rounded."""
-    if tree.depth > DEPTH_LIMIT:
+    """Plain text, rounded, and simplified if it is short enough to read."""
+    if len(tree) > _READABLE:
         return to_text(tree, variables, DIGITS)
     text = re.sub(r"\*10\*\*(?:\( (-) (\d+)\)|(\d+))", r"e\1\2\3", "".join(typeset(tree, variables, Plain())))
     return re.sub(r"(^|\(|, ) - ", r"\1-", text)

@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,8 @@ HISTORY = ("train_rmse", "train_pearson_r2", "test_rmse", "test_pearson_r2", "si
 
 _WIDEST_FIXED_TEXT = 1 << 26  # bytes for a whole column
 _CHUNK_BYTES = 1 << 19
+# Every compaction rewrites the file, and compressing 100,000 runs took longer than all the rest of a resume.
+_MOST_COMPRESSED_RUNS = 20_000
 
 
 def to_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -48,18 +51,18 @@ def to_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
 
 def encode(study: Study, runs: pd.DataFrame) -> memoryview:
     """Build the file in memory: HDF5 itself does not survive a full disk."""
-    image = io.BytesIO()
+    image, write = io.BytesIO(), partial(_write, compress=len(runs) <= _MOST_COMPRESSED_RUNS)
     with h5py.File(image, "w") as file:
         file.attrs.update(format=np.bytes_(FORMAT), format_version=FORMAT_VERSION, gpbench_version=np.bytes_(VERSION))
-        _write(file, "study", _text([study.model_dump_json()]))
+        write(file, "study", _text([study.model_dump_json()]))
         group = file.create_group("runs", track_order=True)
         for name in runs.columns.drop("history"):
-            _write(group, name, _text(runs[name].tolist()) if name in TEXT else runs[name].to_numpy())
+            write(group, name, _text(runs[name].tolist()) if name in TEXT else runs[name].to_numpy())
         histories = runs["history"].tolist()
-        _write(group, "history_length", np.array([len(history) for history in histories], dtype=np.int64))
-        for column, name in enumerate(HISTORY):
-            values = np.concatenate([np.empty(0, np.float32), *(history[:, column] for history in histories)])
-            _write(file, f"history/{name}", values)
+        write(group, "history_length", np.array([len(history) for history in histories], dtype=np.int64))
+        generations = np.concatenate([np.empty((0, len(HISTORY)), np.float32), *histories])
+        for name, values in zip(HISTORY, generations.T, strict=True):
+            write(file, f"history/{name}", values)
     return image.getbuffer()
 
 
@@ -72,7 +75,7 @@ def _text(values: list[str]) -> NDArray[Any]:
     )
 
 
-def _write(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
+def _write(group: h5py.Group, name: str, values: NDArray[Any], compress: bool) -> None:
     if values.dtype.kind == "O" or len(values) == 0:
         group.create_dataset(name, data=values)
         return
@@ -80,9 +83,8 @@ def _write(group: h5py.Group, name: str, values: NDArray[Any]) -> None:
         name,
         data=values,
         chunks=(max(1, min(len(values), _CHUNK_BYTES // values.itemsize)),),
-        compression="gzip",
-        compression_opts=1,
-        shuffle=values.dtype.kind != "S" and not name.startswith("history/"),
+        compression=1 if compress else None,  # gzip's fastest level
+        shuffle=compress and values.dtype.kind != "S" and not name.startswith("history/"),
         fletcher32=True,
     )
 

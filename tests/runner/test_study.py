@@ -190,3 +190,20 @@ def test_help_imports_nothing_heavy_and_names_the_paper():
     assert "not the optimisation contest" in " ".join(cli("--help").stdout.split())
     assert "(baseline kernels)" in cli("--version", env={"GPBENCH_SIMD": "baseline"}).stdout
     assert "this CPU runs only" in cli("--version", env={"GPBENCH_SIMD": "neon"}, code=1).stderr
+
+
+@pytest.mark.parametrize("name", ["cec2015", "gecco2023", "coefficients"])
+def test_the_published_results_are_whole_and_of_todays_suite(name):
+    results, suite = store.read(ROOT / "reports" / name / "results.h5", []), load_suite(name)
+    assert results.study.suite == suite
+    assert len(results.keys("ok")) == suite.runs * len(suite.methods) * len(suite.problems)
+
+
+def test_a_users_method_joins_the_published_baselines():
+    Path("mine.toml").write_text(
+        'extends = "cec2015"\ninherit_problems = ["f4-20"]\nruns = 3\n[methods.Mine]\nscaling = "every"'
+    )
+    mine = gpbench.run("mine.toml", methods=["GP", "Mine"], jobs=1)
+    # Merging compares the duplicates, so this also shows that today's engine repeats the published runs.
+    merged = merge([mine, ROOT / "reports/cec2015/results.h5"], Path("all.h5"))
+    assert (merged.study.suite.name, len(merged.runs)) == ("mine", 7003)

@@ -79,11 +79,11 @@ def panels(titles: list[str], height: float, columns: int = 2) -> tuple[Figure, 
     return figure, axes
 
 
-def scale_axis(panel: Axes, side: str, low: float, high: float) -> tuple[float, float]:
-    """Show this range, on a logarithmic axis if it spans decades. Return the limits."""
+def scale_axis(panel: Axes, side: str, measure: str, low: float, high: float) -> tuple[float, float]:
+    """Show this range, on a logarithmic axis if it is of errors and spans decades. Return the limits."""
     axis: Axis = getattr(panel, f"{side}axis")
     low, high = np.clip([low, high], -1e100, 1e100)
-    if low > 0 and high > 20 * low:
+    if 0 < 20 * low < high and not measure.endswith("r2"):
         low = max(low, high * 1e-100)
         margin = (high / low) ** 0.05
         limits = low / margin, high * margin

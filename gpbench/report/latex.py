@@ -73,8 +73,8 @@ def _prose(block: Block) -> str:
     if isinstance(block, Bullets):
         return "\n".join([r"\begin{itemize}", *(rf"\item {escape(item)}" for item in block.items), r"\end{itemize}"])
     if isinstance(block, Formula):
-        formula = rf"{{\small\raggedright\noindent {_formula(block)}\par}}\medskip"
-        return f"\\noindent {escape(block.caption)}\\par\\nopagebreak\n{formula}"
+        formula = rf"{{\small\raggedright\noindent {_formula(block)}\par}}"
+        return f"\\medskip\\noindent\\emph{{{escape(block.caption)}}}\\par\\nopagebreak\n{formula}"
     assert isinstance(block, Text)
     cited = ",".join(key for key in block.citations if key in references())
     return escape(block.text) + (f" See~\\cite{{{cited}}}." if cited else "")
@@ -88,7 +88,7 @@ def _formula(block: Formula) -> str:
     if tree.depth > DEPTH_LIMIT:
         return escape(to_text(tree, variables, digits=4))
     # TeX breaks a formula after + and -, but not after a slash or a comma.
-    pieces = (piece + "\\allowbreak\n" * (piece in ("/", ",", r"\,")) for piece in typeset(tree, variables, Latex()))
+    pieces = (piece + "\\allowbreak\n" * (piece in ("/", ",")) for piece in typeset(tree, variables, Latex()))
     return f"${''.join(pieces)}$"
 
 

@@ -36,7 +36,7 @@ def box_plots(view: View, problems: list[str], measure: str) -> Figure:
     for panel, problem in zip(axes, problems, strict=True):
         samples = [np.clip(sample.values, -_LARGEST, _LARGEST) for sample in view.samples(problem, measure)]
         boxes = {row: boxplot_stats(values)[0] for row, values in enumerate(samples) if len(values)}
-        low, high = scale_axis(panel, "x", *_extent(list(boxes.values()), measure))
+        low, high = scale_axis(panel, "x", measure, *_extent(list(boxes.values()), measure))
         panel.grid(axis="x")
         for row, box in boxes.items():
             _draw_box(panel, row, box, colours[row], low, high)
@@ -115,14 +115,15 @@ def curves(view: View, problems: list[str], measure: str) -> Figure:
                 shown += [*median, lower[-1], upper[-1]]
                 drawn[method] = Line2D([], [], linewidth=1.2, **style)
         shown = [value for value in shown if value < _LARGEST / 8] or [0, 1]
-        scale_axis(panel, "y", min(shown), max(shown))
+        scale_axis(panel, "y", measure, min(shown), max(shown))
         panel.margins(x=0)
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
         panel.grid(axis="y")
     if drawn:
         labels = [shortened(name, 30) for name in drawn]
-        columns = max(1, min(4, 56 // (max(map(len, labels)) + 6)))
-        figure.set_figheight(figure.get_figheight() + 0.14 * -(-len(labels) // columns))
+        rows = -(-len(labels) // max(1, min(4, 56 // (max(map(len, labels)) + 6))))
+        columns = -(-len(labels) // rows)
+        figure.set_figheight(figure.get_figheight() + 0.14 * rows)
         figure.legend(
             list(drawn.values()), labels, loc="outside upper center", ncols=columns, columnspacing=1, handletextpad=0.4
         )
@@ -138,10 +139,10 @@ def rank_diagram(methods: list[str], ranks: Floats, gap: float) -> Figure:
     reach = [int(np.searchsorted(ordered, rank + gap, side="right")) - 1 for rank in ordered]
     groups = [(i, j) for i, j in enumerate(reach) if j > i and (i == 0 or j > reach[i - 1])]
     left, first_label = (count + 1) // 2, 0.9 + 0.45 * len(groups)
-    figure = Figure(figsize=(WIDTH, 0.62 + 0.14 * (first_label + left)), layout="constrained")
-    panel = figure.add_subplot(xlim=(1, count), ylim=(first_label + left - 0.5, 0), yticks=[])
+    figure = Figure(figsize=(WIDTH, 0.5 + 0.14 * (first_label + left)), layout="constrained")
+    panel = figure.add_subplot(xlim=(1, count), ylim=(first_label + left - 0.5, -3.2), yticks=[])
     panel.spines[:].set_visible(False)
-    panel.spines["top"].set_visible(True)
+    panel.spines["top"].set(visible=True, position=("data", 0))
     panel.xaxis.tick_top()
     panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     panel.plot([1, 1 + min(gap, count - 1)], [-1.7] * 2, marker="|", markersize=4, clip_on=False, **_LINE)

@@ -1,6 +1,7 @@
 """A study beside the paper that it replicates."""
 
 import math
+import re
 from collections import Counter
 
 from gpbench.analysis import claims
@@ -148,7 +149,9 @@ def _beside(view: View, paper: Paper, measure: str) -> Table | None:
         if unit:
             published /= theirs.get((problem, unit)) or math.nan
             ours /= view.data.sample(problem, unit, measure).mean or math.nan
-        return Cell(f"{number(published)} / {number(ours)}", value=ours)
+        # The paper's 0.31 is not known to be 0.310.
+        shown = number(published) if unit else re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", number(published))
+        return Cell(f"{shown} / {number(ours)}", value=ours)
 
     subject = f"Mean time as a multiple of {unit}'s" if unit else f"Mean {measure_name(measure)}"
     caption = (

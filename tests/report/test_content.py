@@ -118,7 +118,7 @@ def test_a_users_paper_stands_beside_ours():
         ERRORS, extra + 'checks = [{ kind = "best", measure = "test_rmse", methods = ["B"], problems = ["q"] }]'
     )
     assert table(results, "claims")[0] == [["1", "B wins.", "*not reproduced", "holds"]]
-    assert table(results, "paper-test-rmse")[0] == [["q", "2.50 / 1.50", "1.50 / 3.00"]]
+    assert table(results, "paper-test-rmse")[0] == [["q", "2.5 / 1.50", "1.5 / 3.00"]]
 
 
 def test_the_rules_on_the_papers_own_numbers():

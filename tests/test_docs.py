@@ -21,11 +21,15 @@ def blocks(page):
     return re.findall(r"^```(\w+) ?(.*)\n((?s:.*?))^```", (ROOT / "docs" / page).read_text(), re.MULTILINE)
 
 
+def shell(commands):
+    env = os.environ | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])}
+    return subprocess.run(["sh", "-ec", commands], check=True, env=env, stdout=subprocess.PIPE, text=True).stdout
+
+
 def test_the_tutorial_ends_in_a_table_with_significance_marks():
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     for language, name, text in blocks("tutorial.md"):
         if language == "sh":
-            subprocess.run(text, shell=True, check=True, env=os.environ | {"PATH": path})
+            shell(text)
         else:
             Path(name).write_text(text)
     runs = gpbench.read_results("results/study.h5")
@@ -35,6 +39,14 @@ def test_the_tutorial_ends_in_a_table_with_significance_marks():
     first_table = Path("tables.tex").read_text().partition(r"\bottomrule")[0]
     assert "GP & GPCorLLS & Double" in first_table
     assert re.search(r"keijzer5 & [\d.]+ \+ &", first_table)
+
+
+def test_a_new_method_merges_with_the_stored_baselines():
+    (_, name, suite), (_, _, commands) = blocks("replications.md")
+    Path(name).write_text(f"runs = 3\n{suite}")
+    Path("reports").symlink_to(ROOT / "reports")
+    printed = shell(commands)
+    assert "7,030 runs of 8 methods on 10 problems." in printed
 
 
 def test_the_python_example_runs():

@@ -1,5 +1,6 @@
 """Tests on paired losses. Lower is better, infinity is the worst, and NaN has no place here."""
 
+import gc
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -15,12 +16,13 @@ class Comparison:
     pairs: int
     p: float
     effect: float  # the matched-pairs rank-biserial correlation: -1 if the method's loss is lower in every pair
+    family: int = 1  # the comparisons that p is corrected for
 
     def outcome(self, alpha: float) -> str | None:
         """ "win", "tie" or "loss", or None if so few pairs could never give a p below alpha."""
-        if 2 * 0.5**self.pairs >= alpha:
-            return None
-        return "tie" if self.p >= alpha else "win" if self.effect < 0 else "loss"
+        if self.p < alpha:
+            return "win" if self.effect < 0 else "loss"
+        return "tie" if self.family * 2 * 0.5**self.pairs < alpha else None
 
 
 def wilcoxon(losses: Floats, baseline: Floats) -> Comparison:
@@ -41,7 +43,14 @@ def wilcoxon(losses: Floats, baseline: Floats) -> Comparison:
 def holm(p: list[float]) -> list[float]:
     from statsmodels.stats.multitest import multipletests
 
-    return [float(value) for value in multipletests(p, method="holm")[1]] if len(p) > 1 else p
+    if len(p) < 2:
+        return p
+    # Each call collects garbage, which takes 90 ms unless the objects that are loaded already are set aside.
+    gc.freeze()
+    try:
+        return [float(value) for value in multipletests(p, method="holm")[1]]
+    finally:
+        gc.unfreeze()
 
 
 def against(data: Measurements, problem: str, baseline: str, measure: str) -> dict[str, Comparison]:
@@ -51,7 +60,7 @@ def against(data: Measurements, problem: str, baseline: str, measure: str) -> di
     if data.suite.report.correction == "none":
         return tests
     adjusted = holm([test.p for test in tests.values()])
-    return {name: replace(test, p=p) for (name, test), p in zip(tests.items(), adjusted, strict=True)}
+    return {name: replace(tests[name], p=p, family=len(tests)) for name, p in zip(tests, adjusted, strict=True)}
 
 
 @dataclass(frozen=True)

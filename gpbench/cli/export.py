@@ -15,4 +15,6 @@ def command(results: Path, form: str, fronts: bool) -> None:
     from gpbench.results.export import read_fronts, read_results, write_csv, write_json
 
     table = read_fronts(results) if fronts else read_results(results)
+    if fronts and table.empty:
+        click.echo('No run has a front: only methods with survival = "nsga2" store one.', err=True)
     (write_csv if form == "csv" else write_json)(table, sys.stdout)

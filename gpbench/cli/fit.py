@@ -50,12 +50,14 @@ def _print_front(fit: "Fit") -> None:
     from gpbench.models.typeset import to_display
 
     room = max(30, shutil.get_terminal_size().columns - 56) if sys.stdout.isatty() else sys.maxsize
-    rows = []
+    rows: list[list[Any]] = []
     for member in fit.front:
-        formula = to_display(tree_of(member.model), member.model.variables)
         scores = [
             f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in ("train_rmse", "test_rmse", "test_r2")
         ]
+        if rows and not member.chosen and scores[0] == rows[-1][2]:
+            continue  # larger, and no better in the digits shown
+        formula = to_display(tree_of(member.model), member.model.variables)
         rows.append(
             [
                 "*" * member.chosen,

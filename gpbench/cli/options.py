@@ -12,6 +12,9 @@ from gpbench.errors import lookup
 F = TypeVar("F", bound=Callable[..., Any])
 
 PATH = click.Path(path_type=Path)
+FOLDER = click.Path(path_type=Path, file_okay=False)
+
+_LONGEST_RULE = 100  # a formula in the last column can be many lines long
 
 mirror = click.option(
     "--mirror", type=PATH, metavar="DIR", help="Take datasets from DIR/host/path, never the network [GPBENCH_MIRROR]."
@@ -60,7 +63,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str
 
     lines = [[str(cell) for cell in row] for row in rows]
     sides = ["left" if side == "l" else "right" for side in align] if lines else None
-    click.echo(tabulate(lines, header, disable_numparse=True, colalign=sides))
+    names, rule, *body = tabulate(lines, header, disable_numparse=True, colalign=sides).splitlines()
+    click.echo("\n".join([names, rule[: max(len(names), _LONGEST_RULE)], *body]))
 
 
 def duration(seconds: float) -> str:

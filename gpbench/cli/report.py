@@ -14,7 +14,7 @@ from gpbench.errors import GpbenchError
 )
 @click.option("--metric", metavar="M", help="mse, rmse, r2 or pearson_r2 [the suite's].")
 @click.option("--baseline", metavar="METHOD", help="Test the other methods against this one [the suite's].")
-@click.option("--out", type=options.PATH, metavar="DIR", help="Write a folder with figures, instead of printing.")
+@click.option("--out", type=options.FOLDER, metavar="DIR", help="Write a folder with figures, instead of printing.")
 def command(
     results: tuple[Path, ...], form: str | None, metric: str | None, baseline: str | None, out: Path | None
 ) -> None:

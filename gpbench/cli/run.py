@@ -72,13 +72,13 @@ def _close(path: Path, failed: int, is_shard: bool) -> None:
 
         click.echo("\n".join(summarise_file(path)))
     quoted = options.quoted(path)
-    step = "gpbench merge, once all shards are done" if is_shard else f"gpbench report {quoted}"
-    click.echo(f"Next: {step}", err=True)
     if failed:
         click.echo(
             f"{failed:,} of the runs failed: `gpbench status {quoted}` says why; --retry-failed repeats them.", err=True
         )
         sys.exit(3)
+    step = "gpbench merge, once all shards are done" if is_shard else f"gpbench report {quoted}"
+    click.echo(f"Next: {step}", err=True)
 
 
 def _dry_run(suite: "Suite", chosen: "Options") -> None:
@@ -91,7 +91,7 @@ def _dry_run(suite: "Suite", chosen: "Options") -> None:
         rows = [
             (t.batch.problem, t.batch.method, len(t.batch.runs), options.duration(t.seconds), t.note) for t in trials
         ]
-        options.print_table(["Problem", "Method", "Runs", "CPU time", ""], rows, "llrrl")
+        options.print_table(["Problem", "Method", "Runs", "CPU time", "Note"], rows, "llrrl")
     total, jobs = sum(trial.seconds for trial in trials), min(chosen.jobs or available_cores(), max(plan.missing, 1))
     click.echo(
         f"\n{plan.missing:,} of {plan.planned:,} runs to do: about {options.duration(total)} of CPU time, "

@@ -27,6 +27,7 @@ class Cells(NamedTuple):
     rows: Iterator[Row]  # without the empty ones
     separator: str  # empty for a workbook
     layout: str  # in words
+    hint: str = ""  # for when the wanted table is not there
 
 
 def read_cells(path: Path, sheet: str | None = None) -> Cells:
@@ -91,4 +92,6 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
     except (zipfile.BadZipFile, CalamineError) as error:
         raise GpbenchError(f"it is no readable xlsx workbook ({error}); save it again, or as CSV") from None
     rows = ([str(value).removesuffix(".0" if isinstance(value, float) else "") for value in row] for row in values)
-    return Cells(((n, row) for n, row in enumerate(rows, 1) if "".join(row).strip()), "", f"sheet {name!r}")
+    others = ", ".join(repr(other) for other in workbook.sheet_names if other != name)
+    hint = f" (this is sheet {name!r}; set sheet to read {others})" if others else ""
+    return Cells(((n, row) for n, row in enumerate(rows, 1) if "".join(row).strip()), "", f"sheet {name!r}", hint)

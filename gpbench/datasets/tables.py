@@ -60,7 +60,7 @@ class Table:
         source = read_cells(path, sheet)
         head = list(islice(source.rows, _HEAD))
         if not head:
-            raise GpbenchError("it is empty")
+            raise GpbenchError(f"it is empty{source.hint}")
         if max(len(cells) for _, cells in head) > COLUMN_LIMIT:
             raise GpbenchError(f"it is past the limit of {COLUMN_LIMIT:,} columns")
         self._source, self._notes = source, [f"Read {path.name} ({source.layout})"]
@@ -97,7 +97,7 @@ class Table:
                 numbers.append(number)
             chunks.append(np.strings.strip(np.array([cells for _, cells in chunk], dtype=_TEXT)))
         if not chunks:
-            raise GpbenchError("it has a header but no rows")
+            raise GpbenchError(f"it has a header but no rows{self._source.hint}")
         return numbers, np.concatenate(chunks)
 
     def find(self, names: Sequence[str]) -> list[int]:
@@ -105,11 +105,8 @@ class Table:
             found = lookup_each((" ".join(name.split()) for name in names), self.names, "column")
             return [self.names.index(name) for name in found]
         except GpbenchError as error:
-            if self._has_header:
-                raise
-            raise GpbenchError(
-                f"found no header row with {names[0]!r}; add one, or use x1 to {self.names[-1]}"
-            ) from error
+            headless = f"found no header row with {names[0]!r}; add one, or use x1 to {self.names[-1]}"
+            raise GpbenchError(f"{error if self._has_header else headless}{self._source.hint}") from None
 
     def filled_columns(self) -> list[int]:
         return [i for i in range(len(self.names)) if i not in self._unnamed or (self._cells[:, i] != "").any()]
@@ -168,7 +165,7 @@ class Table:
         return numbers[~incomplete]
 
     def summary(self, rows: int) -> str:
-        return "; ".join([f"{self._notes[0]}: {rows:,} rows", *self._notes[1:]])
+        return "; ".join([f"{self._notes[0]}: {rows:,} row{'s' * (rows != 1)}", *self._notes[1:]])
 
 
 def _names(cells: list[str], source: Cells) -> list[str]:

@@ -23,6 +23,8 @@ _READABLE = 80  # nodes; simplifying a front of larger formulas took SymPy a thi
 
 
 class Markup(Protocol):
+    flat: bool  # a root of any length can be broken across lines
+
     def operator(self, symbol: str) -> str: ...
     def number(self, digits: str) -> str: ...
     def variable(self, name: str) -> str: ...
@@ -33,6 +35,8 @@ class Markup(Protocol):
 
 
 class Latex:
+    flat = False
+
     def operator(self, symbol: str) -> str:
         return {"−": "-", "·": r"\cdot ", "×": r"{\times}", " ": r"\,"}.get(symbol, symbol)
 
@@ -60,6 +64,8 @@ class Latex:
 
 
 class MathML:
+    flat = False
+
     def operator(self, symbol: str) -> str:
         if symbol == " ":
             return '<mspace width="0.17em"></mspace>'
@@ -86,6 +92,8 @@ class MathML:
 
 
 class Plain:
+    flat = True
+
     def operator(self, symbol: str) -> str:
         return {"+": " + ", "−": " - ", "·": "*", "×": "*", " ": "*", ",": ", "}.get(symbol, symbol)
 
@@ -201,7 +209,7 @@ class _Typesetter:
 
     def _power(self, node: Any) -> list[str]:
         markup = self._markup
-        if node.exp == sympy.S.Half and _is_short(node.base):
+        if node.exp == sympy.S.Half and (markup.flat or _is_short(node.base)):
             return [markup.root("".join(self.pieces(node.base)))]
         *start, last = self._grouped(node.base, always=not node.base.is_Symbol)
         exponent = markup.number(str(node.exp)) if node.exp.is_Rational else "".join(self.pieces(node.exp))

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from gpbench.report import error_tables, figures, models, rank_tables, replication, setup
-from gpbench.report.document import Block, Bullets, Document, Section, Text
+from gpbench.report.document import Block, Bullets, Document, Section
 from gpbench.report.summary import summarise
 from gpbench.report.view import View
 
 _MAIN_SPLITS = ("train", "test")
-_MODELS_NOTE = "Each problem's best model by training error, rounded for display. gpbench export gives it exactly."
 
 
 def compose(view: View) -> Document:
@@ -37,7 +36,7 @@ def compose(view: View) -> Document:
         ("significance", "Significance"): tests,
         ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in figures.curves(view, split)],
         ("cost", "Size and time"): [models.cost(view, "size"), models.cost(view, "seconds")],
-        ("best-models", "Best models"): [Text(_MODELS_NOTE), *formulas] if formulas else [],
+        ("best-models", "Best models"): [models.note(formulas), *formulas] if formulas else [],
         ("setup", "Set-up"): setup.blocks(view),
     }
     filled = ((name, title, [block for block in blocks if block]) for (name, title), blocks in sections.items())

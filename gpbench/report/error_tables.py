@@ -17,18 +17,18 @@ def best_of(values: list[float], measure: str) -> list[bool]:
     return [len(values) > 1 and len(known) > 0 and bool(loss == known.min()) for loss in losses]
 
 
-def _mark(view: View, problem: str, method: str, baseline: str, measure: str) -> str:
+def mark(view: View, problem: str, method: str, baseline: str, measure: str) -> str:
     test = view.against(problem, baseline, measure).get(method)
     return MARKS[test.outcome(view.alpha)] if test else ""
 
 
-def _marks_note(view: View, split: str, baselines: list[str]) -> str:
-    if not baselines:
+def marks_note(view: View, measure: str, baselines: list[str], noun: str = "error") -> str:
+    outcomes = [test.outcome(view.alpha) for test in view.comparisons(measure, baselines)]
+    if not outcomes:
         return ""
-    outcomes = [outcome for b in baselines for m in view.methods if m != b for outcome in view.outcomes(m, b, split)]
     return (
-        f" Against {wording.listed(baselines)}, − is a significantly smaller error, + a significantly larger one, "
-        f"and = neither{'; ? means too few runs to tell' * (None in outcomes)} ({view.test_name(split)})."
+        f" Against {wording.listed(baselines)}, − is a significantly smaller {noun}, + a significantly larger one, "
+        f"and = neither{'; ? means too few runs to tell' * (None in outcomes)} ({view.test_name(measure)})."
     )
 
 
@@ -37,9 +37,9 @@ def _runs_cell(sample: Sample, stored: int) -> Cell:
     return Cell(f"{stored}" + (f" ({', '.join(trouble)})" if trouble else ""), value=stored)
 
 
-def _score_cell(value: float, sample: Sample, stored: int, measure: str, bold: bool, mark: str = "") -> Cell:
+def _score_cell(value: float, sample: Sample, stored: int, measure: str, bold: bool, sign: str = "") -> Cell:
     text = "undefined" if stored and not len(sample.values) else score(value, measure)
-    return Cell(f"{text} {mark}".strip(), bold, value)
+    return Cell(f"{text} {sign}".strip(), bold, value)
 
 
 def medians(view: View, split: str, metric: str) -> Table:
@@ -53,14 +53,14 @@ def medians(view: View, split: str, metric: str) -> Table:
         for method, sample, bold in zip(
             view.methods, samples, best_of([s.median for s in samples], measure), strict=True
         ):
-            mark = "".join(_mark(view, problem, method, baseline, measure) for baseline in baselines)
+            sign = "".join(mark(view, problem, method, baseline, measure) for baseline in baselines)
             rows[-1].append(
-                _score_cell(sample.median, sample, len(view.data.rows(problem, method)), measure, bold, mark)
+                _score_cell(sample.median, sample, len(view.data.rows(problem, method)), measure, bold, sign)
             )
     caption = (
         f"Median {measure_name(measure)} over {view.runs_behind(problems, measure)}, with the best in bold."
         + METRIC_NOTES.get(metric, "")
-        + _marks_note(view, split, baselines)
+        + marks_note(view, measure, baselines)
         + " Wins, ties and losses count the marks, and ranks are of the medians." * len(baselines)
     )
     footer = [_tally(view, split, baselines[0]), _rank_row(view, split)] if baselines else []
@@ -101,13 +101,13 @@ def errors(view: View, split: str) -> Table:
                     _runs_cell(sample, stored),
                     Cell(wording.mean_and_deviation(sample, measure), best_mean[i], sample.mean),
                     _score_cell(sample.median, sample, stored, measure, best_median[i]),
-                    *(Cell(_mark(view, problem, method, baseline, measure)) for baseline in view.baselines),
+                    *(Cell(mark(view, problem, method, baseline, measure)) for baseline in view.baselines),
                 ]
             )
     caption = (
         f"{capitalised(measure_name(measure))}, with each problem's best in bold."
         + METRIC_NOTES.get(view.metrics[0], "")
-        + _marks_note(view, split, view.baselines)
+        + marks_note(view, measure, view.baselines)
         + " Failed runs and infinite errors (∞) count as the worst in medians and tests, and are left out of means."
         * troubled
     )
@@ -138,7 +138,7 @@ def evidence(view: View, split: str) -> Table:
     )
     if view.baselines:
         caption += (
-            f" p is from a {view.test_name(split)}. The effect is the rank-biserial correlation, "
+            f" p is from a {view.test_name(measure)}. The effect is the rank-biserial correlation, "
             "from −1 (a smaller error than the baseline's in every pair) to +1."
         )
     header = ["Problem", "Method", f"{level} interval", *(t for b in view.baselines for t in (f"p vs {b}", "Effect"))]

@@ -60,7 +60,7 @@ def curves(view: View, split: str) -> Iterator[Figure]:
 
 def rank_diagram(view: View, split: str) -> Iterator[Figure]:
     ranking = view.overall_ranking(split)
-    if ranking.blocks:
+    if ranking.blocks > 1:
         gap = critical_difference(len(view.methods), ranking.blocks, view.alpha)
         caption = (
             f"Mean ranks by median {measure_name(view.measure(split))} on {wording.count(ranking.blocks, 'problem')}. "

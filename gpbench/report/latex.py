@@ -122,7 +122,7 @@ def _floats(table: Table, study: str) -> list[str]:
         lines = [
             rf"\begin{{{environment}}}[htbp]\centering",
             r"\addtocounter{table}{-1}\caption[]{(continued)}" if number else caption,
-            rf"\smallskip\fontsize{{8}}{{9.5}}\selectfont\setlength{{\tabcolsep}}{{{layout.GAP / 2:g}pt}}",
+            rf"\medskip\fontsize{{8}}{{9.5}}\selectfont\setlength{{\tabcolsep}}{{{layout.GAP / 2:g}pt}}",
             "\n\\par\\medskip\n".join(tabulars),
             rf"\end{{{environment}}}",
         ]

@@ -6,7 +6,6 @@ from tabulate import tabulate
 
 from gpbench.datasets.catalog import cite, references
 from gpbench.models.model import tree_of
-from gpbench.models.printer import to_text
 from gpbench.report.document import Block, Bullets, Cell, Document, Figure, Formula, Table
 
 # An underscore inside a word, a lone asterisk, a < before a digit and a bracket that opens no link are plain already.
@@ -39,7 +38,9 @@ def _block(block: Block) -> str:
     if isinstance(block, Bullets):
         return "\n".join(f"- {_line(item)}" for item in block.items)
     if isinstance(block, Formula):
-        return f"{_line(block.caption)}\n\n    {to_text(tree_of(block.model), block.model.variables, digits=4)}"
+        from gpbench.models.typeset import to_display  # SymPy is slow to import
+
+        return f"{_line(block.caption)}\n\n    {to_display(tree_of(block.model), block.model.variables)}"
     sources = "".join(f"\n- {_line(cite(key))}" for key in block.citations if key in references())
     return _line(block.text) + (f"\n{sources}" if sources else "")
 

@@ -2,28 +2,38 @@
 
 import numpy as np
 
-from gpbench.models.model import Model
+from gpbench.models.model import Model, tree_of
 from gpbench.report import wording
-from gpbench.report.document import Cell, Formula, Table
-from gpbench.report.error_tables import best_of
+from gpbench.report.document import Cell, Formula, Table, Text
+from gpbench.report.error_tables import best_of, mark, marks_note
 from gpbench.report.view import View
 from gpbench.report.wording import measure_name, score
+
+_DEFINITIONS = {
+    "aq": "aq(a, b) is a / sqrt(1 + b²).",
+    "pdiv": "pdiv(a, b) is a / b, or 1 where b is 0.",
+    "plog": "plog(a) is log |a|, or 0 where a is 0.",
+    "psqrt": "psqrt(a) is sqrt(|a|).",
+}
 
 
 def cost(view: View, measure: str) -> Table:
     problems = view.data.problems
     samples = [view.samples(problem, measure) for problem in problems]
     brief = measure == "seconds" and not any(sample.mean >= 1 for row in samples for sample in row)
-    rows = []
+    baselines, rows = view.baselines[:1] if measure == "size" else [], []
     for problem, row in zip(problems, samples, strict=True):
         best = best_of([sample.mean for sample in row], measure)
         texts = [wording.mean_and_deviation(sample, unit=0.001 if brief else 1) for sample in row]
+        marks = ["".join(mark(view, problem, method, b, measure) for b in baselines) for method in view.methods]
+        texts = [f"{text} {sign}".strip() for text, sign in zip(texts, marks, strict=True)]
         rows.append([Cell(problem), *map(Cell, texts, best, [sample.mean for sample in row])])
     subject = {
         "size": "Model size in nodes, without scaling",
         "seconds": f"CPU time of the search in {'milliseconds' if brief else 'seconds'}",
     }[measure]
     caption = f"{subject}: mean ± std over {view.runs_behind(problems, measure)}, with the least in bold."
+    caption += marks_note(view, measure, baselines, "size")
     return Table("time" if measure == "seconds" else measure, caption, ["Problem", *view.methods], rows)
 
 
@@ -39,3 +49,9 @@ def best_models(view: View) -> list[Formula]:
         caption = f"{problem}: {best['method']}, run {best['run']}; {best['size']} nodes, {', '.join(scores)}."
         formulas.append(Formula(caption, Model.parse(best["model"], view.data.results.study.data[problem].variables)))
     return formulas
+
+
+def note(formulas: list[Formula]) -> Text:
+    used = {token for formula in formulas for token in tree_of(formula.model).tokens()}
+    opening = "Each problem's best model by training error, rounded for display. gpbench export gives it exactly."
+    return Text(" ".join([opening, *(text for name, text in _DEFINITIONS.items() if name in used)]))

@@ -95,8 +95,8 @@ def heat_maps(view: View, problems: list[str], measure: str) -> Figure:
                 panel.text(
                     column, row, text, ha="center", va="center_baseline", fontsize=5.5, color=ink, in_layout=False
                 )
-    _name_rows(axes, [f"{name} {number}" for number, name in enumerate(view.methods[1:], 2)], _columns(view))
-    figure.supxlabel(f"1 is {shortened(view.methods[0], 40)}", fontsize=6.5)
+    _name_rows(axes, [f"{name} ({number})" for number, name in enumerate(view.methods[1:], 2)], _columns(view))
+    figure.supxlabel(f"Column 1 is {shortened(view.methods[0], 40)}", fontsize=6.5)
     return figure
 
 

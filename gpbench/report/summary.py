@@ -36,6 +36,7 @@ def _winner(view: View, split: str) -> str:
         return f"On {measure_name(measure)}, all methods have the same mean rank."
     verb = "ranks first" if len(leaders) == 1 else "share the first rank"
     rank = f"mean rank {ranking.ranks.min():.2f} on {count(ranking.blocks, 'problem')}"
+    rank += ", though Friedman's test finds no difference across problems" * (ranking.p >= view.alpha)
     text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({rank})."
     leader, baseline = leaders[0], view.baselines[0]
     if leader == baseline:

@@ -61,12 +61,12 @@ class View:
         tests = [self.against(p, baseline, self.measure(split)).get(method) for p in self.data.problems_with(split)]
         return [test.outcome(self.alpha) if test else None for test in tests]
 
-    def test_name(self, split: str) -> str:
+    def comparisons(self, measure: str, baselines: list[str]) -> list[Comparison]:
+        return [test for p in self.data.problems for b in baselines for test in self.against(p, b, measure).values()]
+
+    def test_name(self, measure: str) -> str:
         """For captions: the test, its level, its correction and its number of pairs."""
-        tests = [
-            self.against(p, b, self.measure(split)) for p in self.data.problems_with(split) for b in self.baselines
-        ]
-        pairs = span([test.pairs for family in tests for test in family.values()], "pair")
+        pairs = span([test.pairs for test in self.comparisons(measure, self.baselines)], "pair")
         holm = self.suite.report.correction == "holm"
         correction = "Holm's correction within each problem" if holm else "no correction"
         return f"two-sided Wilcoxon signed-rank test on {pairs} of runs, level {self.alpha:g}, {correction}"

@@ -44,7 +44,8 @@ def mean_and_deviation(sample: Sample, measure: str = "", unit: float = 1) -> st
 
 
 def p_value(p: float) -> str:
-    return BLANK if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+    digits = 4 if round(p, 3) in (0.05, 0.01) else 3  # so that it shows on which side of a usual level it falls
+    return BLANK if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.{digits}f}"
 
 
 def count(number: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Works out which runs a command still has to do, and refuses to mix different studies."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import groupby
@@ -9,10 +10,13 @@ from gpbench.datasets.problem import Problem, prepare
 from gpbench.errors import GpbenchError
 from gpbench.methods.code import pin
 from gpbench.methods.evolution import SEARCH_VERSION
+from gpbench.methods.settings import GP
 from gpbench.results import store
 from gpbench.results.study import DataRecord, Key, Request, Study, summarise
 from gpbench.runner.execute import Batch
 from gpbench.suites.suite import Suite
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
     wanted = request.planned()
     previous = store.read(out, []) if store.exists(out) else None
     chosen = pinned(chosen)
+    _warn_of_unscaled(chosen)
     problems = {name: prepare(name, definition, mirror) for name, definition in chosen.problems.items()}
     study = describe(chosen, problems, [request])
     done: set[Key] = set()
@@ -67,6 +72,12 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
     return Plan(study, previous.study if previous else None, problems, batches, len(wanted), len(failed))
 
 
+def _warn_of_unscaled(suite: Suite) -> None:
+    for name, method in suite.methods.items():
+        if isinstance(method, GP) and (method.fitness, method.scaling) == ("correlation", "none"):
+            log.warning('%s: correlation ignores scale, so its errors will be large without scaling = "final".', name)
+
+
 def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -> Study:
     """The stored study with this command's additions. What has no finished run yet may still change."""
     [request] = new.requests
@@ -82,7 +93,7 @@ def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -
     if faults := list(kept.conflicts(new)):
         raise GpbenchError(
             f"the runs in {store.whereabouts(out)} do not go with this command, in which {summarise(faults)}. "
-            "Undo that, or choose another --out"
+            "Undo that, give what changed a new name, or choose another --out"
         )
     study = new.joined(kept)
     in_order = {

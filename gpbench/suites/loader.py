@@ -40,7 +40,7 @@ def load_suite(
         source |= {key: value for key, value in (("runs", runs), ("seed", seed)) if value is not None}
         return _resolve(source, changes)
     except GpbenchError as error:
-        raise GpbenchError(f"{suite}: {error}") from None
+        raise GpbenchError(str(error) if str(error).startswith("--set") else f"{suite}: {error}") from None
 
 
 def parse_setting(assignment: str) -> tuple[str, Any]:
@@ -181,9 +181,8 @@ def _numbers_named(paper: Paper, suite: Suite, measures: list[str]) -> Paper:
         (problems.get(p.casefold(), p), methods.get(m.casefold(), m), lookup(measure, measures, "measure"), *values)
         for p, m, measure, *values in paper.numbers
     )
-    absent = ({number[0] for number in numbers} - {*suite.problems}) | (
-        {number[1] for number in numbers} - {*suite.methods}
-    )
+    absent = {str(number[0]) for number in numbers} - {*suite.problems}
+    absent |= {str(number[1]) for number in numbers} - {*suite.methods}
     if absent:
         log.warning("%s: the paper has numbers for %s, which this suite lacks.", suite.name, ", ".join(sorted(absent)))
     return paper.model_copy(update={"numbers": numbers})

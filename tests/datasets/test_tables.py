@@ -74,6 +74,8 @@ def test_gzip_and_xlsx(caplog):
         data = read(Path("book.xlsx").read_bytes(), "book.xlsx", sheet="data")
     np.testing.assert_allclose(np.column_stack([data.X, data.y]), EXPECTED, rtol=1e-15)
     assert "sheet 'Data'): 4 rows; header in row 3" in caplog.text
+    with pytest.raises(GpbenchError, match="this is sheet 'Sheet'; set sheet to read 'Data'"):
+        read(Path("book.xlsx").read_bytes(), "book.xlsx")
 
 
 @pytest.mark.parametrize(

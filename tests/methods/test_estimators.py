@@ -45,7 +45,9 @@ def first_run(suite, method, problem):
 @pytest.mark.parametrize(("method", "package"), [("gplearn", "gplearn"), ("Operon", "pyoperon"), ("Forest", "sklearn")])
 def test_the_examples_work_with_the_real_packages(method, package):
     pytest.importorskip(package)
-    suite = load_suite(ROOT / "examples/outside-methods.toml", settings={"time_limit": None, "standardize": True})
+    # gplearn's constants lie in [-1, 1], so in six generations it reaches only targets of that scale.
+    scaled = {"time_limit": None, "standardize": True, "standardize_target": True}
+    suite = load_suite(ROOT / "examples/outside-methods.toml", settings=scaled)
     (row, problem, settings), (again, *_) = (first_run(suite, method, "pump") for _ in range(2))
     assert row["status"] == "ok", row["reason"]
     assert row["test_r2"] == again["test_r2"] > 0.5

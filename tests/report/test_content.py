@@ -60,6 +60,26 @@ def test_holms_correction_can_change_a_mark():
     assert table(study(errors, '[report]\ncorrection = "none"'), "test-rmse")[0][1][-1] == "−"
 
 
+def test_runs_too_few_for_the_corrected_level_are_no_tie():
+    def marks(runs):
+        rows, _ = table(study({"p": {"A": BASE[:runs], "B": BASE[:runs] / 2, "C": BASE[:runs] / 3}}), "test-rmse")
+        return [row[-1] for row in rows[1:]]
+
+    assert (marks(6), marks(7)) == (["?", "?"], ["−", "−"])
+
+
+def test_size_is_tested_too():
+    results = study({"p": {"A": BASE, "B": BASE, "C": BASE}})
+    results.runs.loc[results.runs["method"] == "B", "size"] = 3
+    rows, caption = table(results, "size")
+    assert rows == [["p", "5.00 ± 0", "*3.00 ± 0 −", "5.00 ± 0 ="]]
+    assert "a significantly smaller size" in caption
+
+
+def test_a_p_value_near_the_level_shows_its_side():
+    assert [wording.p_value(p) for p in (0.0497, 0.0503, 0.2, 0.0002)] == ["0.0497", "0.0503", "0.200", "<0.001"]
+
+
 def test_failed_infinite_and_missing_runs_are_counted():
     results = study({"p": {"A": BASE, "B": [0.1, 0.2, np.inf, *[None] * 9], "C": BASE[:3]}, "q": {"A": BASE}})
     rows, caption = table(results, "test-rmse")

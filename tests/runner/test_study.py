@@ -207,3 +207,8 @@ def test_a_users_method_joins_the_published_baselines():
     # Merging compares the duplicates, so this also shows that today's engine repeats the published runs.
     merged = merge([mine, ROOT / "reports/cec2015/results.h5"], Path("all.h5"))
     assert (merged.study.suite.name, len(merged.runs)) == ("mine", 7003)
+
+
+def test_correlation_without_scaling_gets_a_warning(tiny):
+    assert "correlation ignores scale" not in cli("run", "--suite", tiny, "--dry-run").stderr
+    assert "B: correlation ignores scale" in cli("run", "--suite", tiny, "--dry-run", "--set", "scaling=none").stderr

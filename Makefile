@@ -42,7 +42,7 @@ test-checked: install $(VENV)/.group-test $(VENV)/.group-lint
 lint: install $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint gpbench/engine/*.pyx gpbench/engine/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint gpbench/engine/*.pyx gpbench/engine/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 

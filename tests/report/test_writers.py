@@ -45,14 +45,13 @@ def compile_cleanly(folder, main="main.tex"):
 
 
 @pytest.mark.parametrize("name", ["hostile", "cec2015", "gecco2023", "coefficients"])
-@pytest.mark.parametrize("columns", ["onecolumn", "twocolumn"])
-def test_latex_tables_compile_with_booktabs_alone_and_fit(name, columns):
+def test_latex_tables_compile_with_booktabs_alone_and_fit(name):
     results = hostile() if name == "hostile" else store.read(ROOT / "reports" / name / "results.h5")
     Path("tables.tex").write_text(as_text(compose(View(results)), "latex"))
-    Path("main.tex").write_text(
-        rf"\documentclass[{columns}]{{article}}\usepackage{{booktabs}}\begin{{document}}\input{{tables}}\end{{document}}"
-    )
-    compile_cleanly(".")
+    body = r"\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
+    for columns in ("onecolumn", "twocolumn"):
+        Path("main.tex").write_text(rf"\documentclass[{columns}]{{article}}{body}")
+        compile_cleanly(".")
 
 
 def test_a_folder_compiles_and_the_same_results_give_the_same_files():

@@ -5,6 +5,7 @@ The study saves and compacts far more often than usual, so that many of the kill
 
 import ctypes
 import multiprocessing
+import os
 import random
 import time
 from pathlib import Path
@@ -44,6 +45,8 @@ def check_equal(path: Path, reference: store.Results) -> None:
 
 
 def main() -> None:
+    # After each kill, loky's tracker removes the study's semaphores and says so.
+    os.environ["PYTHONWARNINGS"] = "ignore:resource_tracker"
     fork, clock = multiprocessing.get_context("fork"), random.Random(0)
     with TemporaryDirectory() as folder:
         out, unbroken = Path(folder, "killed.h5"), Path(folder, "unbroken.h5")

@@ -13,7 +13,7 @@ from gpbench.methods.search import Generation, Search
 from gpbench.methods.settings import GP
 from gpbench.methods.units import Units
 
-# Raise this whenever a seed would give another result. tests/test_golden.py notices when one does.
+# Raise this whenever a seed would give another result. tests/methods/test_golden.py notices when one does.
 SEARCH_VERSION = 1
 
 

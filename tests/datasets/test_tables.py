@@ -112,7 +112,8 @@ def test_a_fault_is_named_with_its_place(content, message):
 
 
 @pytest.mark.parametrize(
-    ("name", "content"), [("t.xlsx", b"PK"), ("t.csv.gz", b"text"), ("t.csv.gz", gzip.compress(CLEAN.encode())[:30])]
+    ("name", "content"),
+    [("t.xlsx", b"PK"), ("t.csv.gz", b"text"), ("t.csv.gz", gzip.compress(CLEAN.encode(), mtime=0)[:30])],
 )
 def test_damaged_archives(name, content):
     with pytest.raises(GpbenchError, match="read"):

@@ -39,6 +39,16 @@ def test_fit_finds_the_formula_and_predict_matches_columns_by_name():
     assert "column 'head'" in cli("predict", "models/pump.json", "new.csv", code=1).stderr
 
 
+def test_the_formula_shown_has_the_error_shown_despite_offsets():
+    rng = np.random.default_rng(0)
+    year = rng.uniform(2000, 2020, 100)
+    y = 1e7 + 1234.5 + (year - 2010) ** 2 + rng.normal(0, 0.5, 100)
+    pd.DataFrame({"year": year, "y": y}).to_csv("t.csv", index=False)
+    lines = cli("fit", "t.csv", "--target", "y", "--set", "max_evaluations=20000").stdout.splitlines()
+    formula = next(line for line in lines if line.startswith("*")).split(maxsplit=5)[5]
+    assert np.sqrt(np.mean((Model.parse(formula).predict(year) - y) ** 2)) < 0.6
+
+
 def test_fit_overwrites_only_a_model():
     Path("notes.json").write_text("{}")
     assert "choose another --out" in cli("fit", PUMP, "--target", "flow", "--out", "notes.json", code=1).stderr
@@ -81,4 +91,5 @@ def test_the_regressor_keeps_names_and_works_in_a_pipeline():
     regressor = gpbench.GPRegressor(random_state=0, settings=BRIEF)
     assert "`head (m)`" in str(regressor.fit(X, y).model_)
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(regressor)).predict(X), regressor.model_.predict(X))
+    assert regressor.set_params(settings=BRIEF | {"population": np.int64(50)}).fit(X, y).score(X, y) > 0.99
     assert cross_val_score(make_pipeline(StandardScaler(), regressor), X, y, cv=3).min() > 0.99

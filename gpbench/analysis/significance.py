@@ -16,28 +16,29 @@ class Comparison:
     pairs: int
     p: float
     effect: float  # the matched-pairs rank-biserial correlation: -1 if the method's loss is lower in every pair
-    family: int = 1  # the comparisons that p is corrected for
+    least_p: float  # what p would be if one method won every pair
 
     def outcome(self, alpha: float) -> str | None:
         """ "win", "tie" or "loss", or None if so few pairs could never give a p below alpha."""
         if self.p < alpha:
             return "win" if self.effect < 0 else "loss"
-        return "tie" if self.family * 2 * 0.5**self.pairs < alpha else None
+        return "tie" if self.least_p < alpha else None
 
 
 def wilcoxon(losses: Floats, baseline: Floats) -> Comparison:
     """The two-sided signed-rank test. Equal pairs are dropped, as Wilcoxon did."""
     unequal = losses != baseline
     differences = losses[unequal] / 2 - baseline[unequal] / 2
+    least_p = 2 * 0.5 ** len(losses)
     if not unequal.any():
-        return Comparison(len(losses), 1.0, 0.0)
+        return Comparison(len(losses), 1.0, 0.0, least_p)
     ranks = stats.rankdata(np.abs(differences))
     signed = np.where(losses[unequal] < baseline[unequal], -ranks, ranks)
     tied = len(np.unique(ranks)) < len(ranks)
     # With ties the exact table is conservative, which suits few pairs better than the normal approximation does.
     method = "exact" if len(ranks) < (10 if tied else 51) else "asymptotic"
     p = stats.wilcoxon(signed, zero_method="wilcox", method=method).pvalue
-    return Comparison(len(losses), float(p), float(signed.sum() / ranks.sum()))
+    return Comparison(len(losses), float(p), float(signed.sum() / ranks.sum()), least_p)
 
 
 def holm(p: list[float]) -> list[float]:
@@ -59,8 +60,11 @@ def against(data: Measurements, problem: str, baseline: str, measure: str) -> di
     tests = {name: wilcoxon(*losses.T) for name, losses in pairs.items() if len(losses)}
     if data.suite.report.correction == "none":
         return tests
-    adjusted = holm([test.p for test in tests.values()])
-    return {name: replace(tests[name], p=p, family=len(tests)) for name, p in zip(tests, adjusted, strict=True)}
+    raw = [test.p for test in tests.values()]
+    return {
+        name: replace(test, p=p, least_p=holm([*raw[:i], test.least_p, *raw[i + 1 :]])[i])
+        for i, ((name, test), p) in enumerate(zip(tests.items(), holm(raw), strict=True))
+    }
 
 
 @dataclass(frozen=True)

@@ -46,8 +46,7 @@ def command(
 
 
 def _print_front(fit: "Fit") -> None:
-    from gpbench.models.model import tree_of
-    from gpbench.models.typeset import to_display
+    from gpbench.fitting.display import rounded
 
     room = max(30, shutil.get_terminal_size().columns - 56) if sys.stdout.isatty() else sys.maxsize
     rows: list[list[Any]] = []
@@ -57,7 +56,7 @@ def _print_front(fit: "Fit") -> None:
         ]
         if rows and not member.chosen and scores[0] == rows[-1][2]:
             continue  # larger, and no better in the digits shown
-        formula = to_display(tree_of(member.model), member.model.variables)
+        formula = rounded(member.model, fit.train)
         rows.append(
             [
                 "*" * member.chosen,

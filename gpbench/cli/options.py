@@ -1,5 +1,6 @@
 """Options and ways of printing that several commands share."""
 
+import csv
 import shlex
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -51,10 +52,11 @@ def choice(*names: str) -> "click.Choice[str]":
 
 
 def names(text: str | None, known: Iterable[str] = ()) -> list[str] | None:
-    """Split a list at its commas, unless the whole is one known name."""
+    """Split a list at its commas, as a CSV row, unless the whole is one known name."""
     if text is None:
         return None
-    return [text] if text in known else [name.strip() for name in text.split(",") if name.strip()]
+    cells = [text] if text in known else next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True))
+    return [name.strip() for name in cells if name.strip()]
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str) -> None:

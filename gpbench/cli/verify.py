@@ -30,6 +30,7 @@ def command(results: Path, rerun: int, source: str | None, mirror: Path | None) 
         click.echo(f"... and {len(findings.faults) - _SHOWN:,} more")
     for note in findings.notes:
         click.echo(f"Note: {note}.")
-    verdict = f"{len(findings.faults):,} found to differ" if findings.faults else "no differences"
+    faults = len(findings.faults)
+    verdict = f"{faults:,} difference{'s' * (faults > 1)}, named above" if faults else "no differences"
     click.echo(f"Scored {findings.scored:,} models again and repeated {findings.repeated:,} runs: {verdict}.")
     sys.exit(1 if findings.faults else 0)

@@ -101,6 +101,8 @@ class Table:
         return numbers, np.concatenate(chunks)
 
     def find(self, names: Sequence[str]) -> list[int]:
+        # A command line splits a list at its commas, and with it a name that holds one.
+        names = [whole for whole in (", ".join(names), ",".join(names)) if whole and whole in self.names][:1] or names
         try:
             found = lookup_each((" ".join(name.split()) for name in names), self.names, "column")
             return [self.names.index(name) for name in found]
@@ -179,6 +181,8 @@ def _names(cells: list[str], source: Cells) -> list[str]:
 def _find_header(head: list[Row], wanted: Sequence[str], source: Cells) -> int | None:
     """The header is the row of names above the numbers; a title above it is narrower, or lacks the wanted names."""
     rows = [[name for name in _names(cells, source) if name] for _, cells in head]
+    if rows[0] == [str(i) for i in range(len(rows[0]))] and wanted and {*wanted} <= {*rows[0]}:
+        return 0  # pandas numbers the columns that have no names
     counts = [sum(map(is_number, cells)) for cells in rows]
     width = statistics.median_high(map(len, rows[len(rows) // 2 :]))
     usual = max(1, statistics.median_high(counts[len(rows) // 2 :]))

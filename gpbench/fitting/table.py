@@ -6,6 +6,7 @@ from typing import Any
 
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import prepare
+from gpbench.datasets.sample import Dataset
 from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import derive_seed
@@ -30,6 +31,7 @@ class Fitted:
 @dataclass(frozen=True)
 class Fit:
     front: list[Fitted]  # smallest first
+    train: Dataset
     provenance: dict[str, Any]
 
     @property
@@ -66,6 +68,7 @@ def fit_table(table: TableProblem, method: GP, seed: int) -> Fit:
     rows = {name: len(rows.y) for name, rows in sets.items()}
     return Fit(
         front,
+        train,
         {
             "target": train.target,
             "seed": seed,

@@ -8,9 +8,10 @@ import numpy as np
 from gpbench.engine.arrays import Floats
 from gpbench.engine.selection import fittest
 from gpbench.errors import GpbenchError
+from gpbench.methods.code import label
 from gpbench.methods.outcome import Outcome
 from gpbench.methods.search import Generation, Search
-from gpbench.methods.settings import GP
+from gpbench.methods.settings import GP, UserCode
 from gpbench.methods.units import Units
 
 # Raise this whenever a seed would give another result. tests/methods/test_golden.py notices when one does.
@@ -46,6 +47,8 @@ def evolve(settings: GP, inputs: Floats, targets: Floats, variables: Sequence[st
         champions.append(search.forest.tree(population.trees[champion]))
         losses.append(population.fitness[champion])
     if min(losses) == np.inf:
+        if isinstance(settings.fitness, UserCode):
+            raise GpbenchError(f"{label(settings.fitness)} gave no model a finite fitness")
         raise GpbenchError("no model had a finite fitness; if the data has huge numbers, rescale it")
     front = search.front(population) if settings.survival == "nsga2" else []
     winner = (

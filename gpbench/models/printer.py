@@ -15,13 +15,18 @@ def quote(name: str) -> str:
     return name if plain else "`" + name.replace("`", "``") + "`"
 
 
+def _whole_digits(number: float) -> int:
+    return len(str(int(abs(number)))) if 100 <= abs(number) < 1e13 else 0
+
+
 def to_text(tree: Tree, variables: Sequence[str], digits: int | None = None) -> str:
     """Print a tree. With `digits`, constants are rounded, and the text is for display only."""
     names = [quote(name) for name in variables]
     stack: list[tuple[str, int]] = []
     for token in tree.tokens():
         if isinstance(token, float):
-            number = repr(token) if digits is None else f"{token:.{digits}g}"
+            # A large number may be an offset, such as a year, so its whole part does not use up the digits.
+            number = repr(token) if digits is None else f"{token:.{digits + _whole_digits(token)}g}"
             stack.append((f"({number})" if number.startswith("-") else number, _ATOM))
         elif isinstance(token, int):
             stack.append((names[token], _ATOM))

@@ -15,7 +15,7 @@ import sympy
 from gpbench.engine.tree import Tree
 from gpbench.latex_text import escape
 from gpbench.models.printer import quote, to_text
-from gpbench.models.symbolic import simplified
+from gpbench.models.symbolic import Centred, simplified
 
 DIGITS = 4
 _SHORT = 30  # characters
@@ -23,7 +23,7 @@ _READABLE = 80  # nodes; simplifying a front of larger formulas took SymPy a thi
 
 
 class Markup(Protocol):
-    flat: bool  # a root of any length can be broken across lines
+    flat: bool  # text for the parser, which knows sqrt and abs, but no bars and no fractional power
 
     def operator(self, symbol: str) -> str: ...
     def number(self, digits: str) -> str: ...
@@ -116,16 +116,17 @@ class Plain:
         return f"{base}**{exponent}" if exponent.isdigit() else f"{base}**({exponent})"
 
 
-def to_display(tree: Tree, variables: Sequence[str]) -> str:
+def to_display(tree: Tree, variables: Sequence[str], digits: int = DIGITS) -> str:
     """Plain text, rounded, and simplified if it is short enough to read."""
     if len(tree) > _READABLE:
-        return to_text(tree, variables, DIGITS)
-    text = re.sub(r"\*10\*\*(?:\( (-) (\d+)\)|(\d+))", r"e\1\2\3", "".join(typeset(tree, variables, Plain())))
+        return to_text(tree, variables, digits)
+    text = "".join(typeset(tree, variables, Plain(), digits))
+    text = re.sub(r"\*10\*\*(?:\( (-) (\d+)\)|(\d+))", r"e\1\2\3", text)
     return re.sub(r"(^|\(|, ) - ", r"\1-", text)
 
 
-def typeset(tree: Tree, variables: Sequence[str], markup: Markup) -> list[str]:
-    return _Typesetter(markup).pieces(simplified(tree, variables))
+def typeset(tree: Tree, variables: Sequence[str], markup: Markup, digits: int = DIGITS) -> list[str]:
+    return _Typesetter(markup, digits).pieces(simplified(tree, variables, digits))
 
 
 def _is_short(expression: Any) -> bool:
@@ -138,11 +139,15 @@ def _is_short(expression: Any) -> bool:
 
 
 class _Typesetter:
-    def __init__(self, markup: Markup) -> None:
-        self._markup = markup
+    def __init__(self, markup: Markup, digits: int) -> None:
+        self._markup, self._digits = markup, digits
 
     def pieces(self, node: Any) -> list[str]:
         markup = self._markup
+        if isinstance(node, Centred):
+            name, sign, mean = node.name.rsplit(" ", 2)
+            inside = markup.variable(name) + markup.operator(sign.replace("-", "−")) + markup.number(mean)
+            return [markup.operator("("), inside, markup.operator(")")]
         if node.is_Symbol:
             return [markup.variable(node.name)]
         if node.is_Add:
@@ -155,16 +160,17 @@ class _Typesetter:
             return self._product(node)
         if node.is_Pow:
             return self._power(node)
-        if isinstance(node, sympy.Abs):
+        if isinstance(node, sympy.Abs) and not markup.flat:
             return [markup.operator("|"), *self.pieces(node.args[0]), markup.operator("|")]
         arguments = [piece for argument in node.args for piece in (markup.operator(","), *self.pieces(argument))]
-        return [markup.function(type(node).__name__) + markup.operator("("), *arguments[1:], markup.operator(")")]
+        name = markup.function(type(node).__name__.lower())
+        return [name + markup.operator("("), *arguments[1:], markup.operator(")")]
 
     def _number(self, node: Any) -> str:
         markup = self._markup
         if not (node.is_real and node.is_finite):
             return markup.variable("undefined")
-        mantissa, _, exponent = f"{abs(float(node)):.{DIGITS}g}".partition("e")
+        mantissa, _, exponent = f"{abs(float(node)):.{self._digits}g}".partition("e")
         digits = markup.operator("−") * bool(node.is_negative) + markup.number(mantissa)
         if not exponent:
             return digits
@@ -209,7 +215,12 @@ class _Typesetter:
 
     def _power(self, node: Any) -> list[str]:
         markup = self._markup
-        if node.exp == sympy.S.Half and (markup.flat or _is_short(node.base)):
+        if markup.flat and node.exp.is_Rational and node.exp.q > 1:
+            root = "".join(self.pieces(node.base))
+            for _ in range(node.exp.q.bit_length() - 1):  # only square roots make fractions
+                root = markup.root(root)
+            return [root if node.exp.p == 1 else markup.power(root, str(node.exp.p))]
+        if node.exp == sympy.S.Half and _is_short(node.base):
             return [markup.root("".join(self.pieces(node.base)))]
         *start, last = self._grouped(node.base, always=not node.base.is_Symbol)
         exponent = markup.number(str(node.exp)) if node.exp.is_Rational else "".join(self.pieces(node.exp))

@@ -20,7 +20,8 @@ def join(paths: Sequence[Path], without: Collection[str] = ()) -> Results:
         if any(study.conflicts(piece.study)):
             earlier = next(i for i in range(later) if any(pieces[i].study.conflicts(piece.study)))
             faults = summarise(list(pieces[earlier].study.conflicts(piece.study)))
-            raise GpbenchError(f"{paths[later]} does not go with {paths[earlier]}: {faults}")
+            remedy = "run one of them again with the other's settings, or with new names for what differs"
+            raise GpbenchError(f"{paths[later]} does not go with {paths[earlier]}: {faults}; {remedy}")
         study = study.joined(piece.study)
     if len(pieces) == 1:
         return pieces[0]

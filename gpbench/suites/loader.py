@@ -10,6 +10,8 @@ from functools import reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from gpbench.datasets.catalog import catalog, problem_table
 from gpbench.datasets.definitions import KINDS, Definition, FormulaProblem, Splitting, read_definition
 from gpbench.engine.objective import METRICS
@@ -64,6 +66,7 @@ def _nested(dotted: str, value: Any) -> Table:
 def _overrides(settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
     changes = []
     for dotted, value in settings.items():
+        value = value.item() if isinstance(value, np.generic) else value  # as a grid search passes
         key, dot, rest = dotted.removeprefix("gp.").partition(".")
         key, rest = lookup(key, GP.model_fields, "setting"), rest if "." in rest else rest.lower()
         changes.append((key + dot + rest, anchor_code({key: value}, Path.cwd())[key]))

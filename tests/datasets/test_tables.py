@@ -156,3 +156,8 @@ def test_splitting_by_order_and_by_file():
     assert ordered["train"].y.tolist() == [1234.5, 6]
     apart = prepare("t", TableProblem.check(table | {"test_file": "other.csv"})).sets(0, 0)
     assert (len(apart["train"].y), apart["test"].X.tolist()) == (4, [[3, 2], [6, 5]])
+
+
+def test_a_name_with_a_comma_and_pandas_numbered_columns():
+    assert read('"len, m",b,flow\n1,2,3\n4,5,6\n', ignore=["len", "m"]).variables == ("b",)
+    assert read("0,1,2\n5,6,7\n8,9,10\n", target="2").y.tolist() == [7, 10]

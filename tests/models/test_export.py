@@ -6,6 +6,8 @@ import sympy
 from gpbench import GpbenchError, Model
 from gpbench.engine.tree import Tree
 from gpbench.models import typeset
+from gpbench.models.model import tree_of
+from gpbench.models.printer import to_text
 
 NAMES = ["E", "I", "fat %", "x1", "x10"]
 TOTAL = [*oracle.SMOOTH, "pdiv", "plog", "psqrt", "abs"]
@@ -25,15 +27,14 @@ def test_sympy_agrees_with_predict_on_random_trees():
         np.testing.assert_allclose(found * np.ones(12), model.predict(X), rtol=1e-7, atol=1e-9, err_msg=str(model))
 
 
-def test_what_is_typeset_agrees_with_predict(monkeypatch):
-    monkeypatch.setattr(typeset, "DIGITS", 17)
+def test_what_is_typeset_agrees_with_predict():
     rng = np.random.default_rng(1)
     X = rng.uniform(0.5, 2, (6, 5))
     for _ in range(150):
-        tree = Tree(oracle.random_tokens(rng, ["add", "sub", "mul", "div", "pdiv", "square", "sin", "plog"], 4, 5))
+        tree = Tree(oracle.random_tokens(rng, [*TOTAL, "div"], 4, 5))
         expected = Model(tree, NAMES).predict(X)
         if np.isfinite(expected).all():
-            text = typeset.to_display(tree, NAMES)
+            text = typeset.to_display(tree, NAMES, 17)
             np.testing.assert_allclose(
                 Model.parse(text, NAMES).predict(X), expected, rtol=1e-6, atol=1e-8, err_msg=text
             )
@@ -66,6 +67,13 @@ def test_awkward_names_stay_plain_variables():
 )
 def test_latex_is_simplified_and_rounded(text, latex):
     assert Model.parse(text).to_latex() == latex
+
+
+def test_a_variable_far_from_zero_stays_centred():
+    model = Model.parse("square((t - 1700043210.25) / 2000) + (x - 1) / 2")
+    assert typeset.to_display(tree_of(model), model.variables) == "0.5*x + 2.5e-7*(t - 1700043210)**2 - 0.5"
+    assert "(t -1700043210)" in model.to_latex()
+    assert "t - 1700043210.25" in to_text(tree_of(model), model.variables, 4)
 
 
 def test_deep_formulas():

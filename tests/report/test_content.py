@@ -66,6 +66,9 @@ def test_runs_too_few_for_the_corrected_level_are_no_tie():
         return [row[-1] for row in rows[1:]]
 
     assert (marks(6), marks(7)) == (["?", "?"], ["−", "−"])
+    # Once B is significant, Holm's level for C is the plain one, which six pairs can reach.
+    rows, _ = table(study({"p": {"A": BASE, "B": BASE / 2, "C": BASE[:6]}}), "test-rmse")
+    assert [row[-1] for row in rows[1:]] == ["−", "="]
 
 
 def test_size_is_tested_too():

@@ -72,7 +72,7 @@ def test_latex_is_simplified_and_rounded(text, latex):
 def test_a_variable_far_from_zero_stays_centred():
     model = Model.parse("square((t - 1700043210.25) / 2000) + (x - 1) / 2")
     assert typeset.to_display(tree_of(model), model.variables) == "0.5*x + 2.5e-7*(t - 1700043210)**2 - 0.5"
-    assert "(t -1700043210)" in model.to_latex()
+    assert "(t -1700043210{)}^{2}" in model.to_latex()
     assert "t - 1700043210.25" in to_text(tree_of(model), model.variables, 4)
 
 

@@ -101,8 +101,9 @@ class Table:
         return numbers, np.concatenate(chunks)
 
     def find(self, names: Sequence[str]) -> list[int]:
-        # A command line splits a list at its commas, and with it a name that holds one.
-        names = [whole for whole in (", ".join(names), ",".join(names)) if whole and whole in self.names][:1] or names
+        if {name.casefold() for name in names} - {name.casefold() for name in self.names}:
+            # A command line splits a list at its commas, and with it a name that holds one.
+            names = [whole for whole in (", ".join(names), ",".join(names)) if whole in self.names][:1] or names
         try:
             found = lookup_each((" ".join(name.split()) for name in names), self.names, "column")
             return [self.names.index(name) for name in found]

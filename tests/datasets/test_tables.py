@@ -161,3 +161,7 @@ def test_splitting_by_order_and_by_file():
 def test_a_name_with_a_comma_and_pandas_numbered_columns():
     assert read('"len, m",b,flow\n1,2,3\n4,5,6\n', ignore=["len", "m"]).variables == ("b",)
     assert read("0,1,2\n5,6,7\n8,9,10\n", target="2").y.tolist() == [7, 10]
+
+
+def test_names_that_exist_are_not_joined_into_another():
+    assert read('a,b,"a, b",flow\n1,2,3,4\n5,6,7,8\n', columns=["a", "b"]).variables == ("a", "b")

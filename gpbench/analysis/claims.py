@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations, product
 
 import numpy as np
@@ -119,9 +120,10 @@ def _test_holds(check: Check, problem: str, data: Measurements, everyone: list[s
         def beats(a: str, b: str) -> bool:
             return bool(ranks[b] - ranks[a] > gap)
     else:
+        family = cache(lambda baseline: against(data, problem, baseline, check.measure))
 
         def beats(a: str, b: str) -> bool:
-            return a != b and against(data, problem, b, check.measure)[a].outcome(alpha) == "win"
+            return a != b and family(b)[a].outcome(alpha) == "win"
 
     if check.kind == "alike":
         return not any(beats(a, b) or beats(b, a) for a, b in combinations(check.methods, 2))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from gpbench.analysis.measurements import RESAMPLES, Sample, direction
+from gpbench.analysis.significance import Ranking
 from gpbench.report import wording
 from gpbench.report.document import Cell, Table
 from gpbench.report.view import View
@@ -77,11 +78,15 @@ def _tally(view: View, split: str, baseline: str) -> list[Cell]:
 
 
 def _rank_row(view: View, split: str) -> list[Cell]:
-    ranks = view.overall_ranking(split).ranks.tolist()
-    cells = (
-        Cell(BLANK if np.isnan(r) else f"{r:.2f}", bold) for r, bold in zip(ranks, best_of(ranks, "rank"), strict=True)
-    )
-    return [Cell("Mean rank"), *cells]
+    return [Cell("Mean rank"), *rank_cells(view.overall_ranking(split))]
+
+
+def rank_cells(ranking: Ranking) -> list[Cell]:
+    ranks = ranking.ranks.tolist()
+    best = best_of(ranks, "rank")
+    return [
+        Cell(BLANK if np.isnan(rank) else f"{rank:.2f}", bold, rank) for rank, bold in zip(ranks, best, strict=True)
+    ]
 
 
 def errors(view: View, split: str) -> Table:

@@ -5,16 +5,9 @@ import numpy as np
 from gpbench.analysis.significance import critical_difference
 from gpbench.report import wording
 from gpbench.report.document import Cell, Table
-from gpbench.report.error_tables import best_of
+from gpbench.report.error_tables import rank_cells
 from gpbench.report.view import View
-from gpbench.report.wording import BLANK, measure_name, p_value
-
-
-def _ranks(ranks: list[float]) -> list[Cell]:
-    best = best_of(ranks, "rank")
-    return [
-        Cell(BLANK if np.isnan(rank) else f"{rank:.2f}", bold, rank) for rank, bold in zip(ranks, best, strict=True)
-    ]
+from gpbench.report.wording import measure_name, p_value
 
 
 def across_problems(view: View) -> Table:
@@ -23,7 +16,7 @@ def across_problems(view: View) -> Table:
         ranking = view.overall_ranking(split)
         gap = critical_difference(len(view.methods), ranking.blocks, view.alpha) if ranking.blocks else np.nan
         tests = [Cell(p_value(ranking.p)), Cell(wording.number(gap))]
-        rows.append([Cell(split), Cell(str(ranking.blocks)), *_ranks(ranking.ranks.tolist()), *tests])
+        rows.append([Cell(split), Cell(str(ranking.blocks)), *rank_cells(ranking), *tests])
     caption = (
         f"Mean rank across problems by median {wording.METRIC_NAMES[view.metrics[0]]} (1 is best), on the N problems "
         "that every method has run. p is from Friedman's test, corrected for ties; it needs three methods and two "
@@ -41,7 +34,7 @@ def friedman(view: View, split: str) -> Table:
             Cell(wording.number(ranking.statistic), value=ranking.statistic),
             Cell(p_value(ranking.p), value=ranking.p),
         ]
-        rows.append([Cell(problem), Cell(str(ranking.blocks)), *_ranks(ranking.ranks.tolist()), *tests])
+        rows.append([Cell(problem), Cell(str(ranking.blocks)), *rank_cells(ranking), *tests])
     caption = (
         f"Friedman's test on each problem's {measure_name(view.measure(split))}, with runs as blocks: mean ranks (1 is "
         f"best), χ² corrected for ties, and p. The level is {view.alpha:g}, with no correction across problems."

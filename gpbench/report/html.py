@@ -9,7 +9,7 @@ from itertools import groupby
 from gpbench.datasets.catalog import cite, references
 from gpbench.models.model import tree_of
 from gpbench.models.symbolic import DEPTH_LIMIT
-from gpbench.models.typeset import MathML, typeset
+from gpbench.models.typeset import MathML, to_display, typeset
 from gpbench.report.canvas import render
 from gpbench.report.document import Block, Bullets, Cell, Document, Figure, Formula, Table
 
@@ -54,10 +54,11 @@ def _block(block: Block) -> str:
 
 
 def _formula(block: Formula) -> str:
-    if block.model.depth > DEPTH_LIMIT:
-        return escape(str(block.model))
+    tree, variables = tree_of(block.model), block.model.variables
+    if tree.depth > DEPTH_LIMIT:
+        return escape(to_display(tree, variables))
     # Browsers break no line inside <math>, so each piece has its own.
-    pieces = typeset(tree_of(block.model), block.model.variables, MathML())
+    pieces = typeset(tree, variables, MathML())
     return "<wbr>".join(f"<math>{piece}</math>" for piece in pieces)
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from gpbench.datasets.catalog import references
 from gpbench.latex_text import escape
 from gpbench.models.model import tree_of
-from gpbench.models.printer import to_text
 from gpbench.report import latex_layout as layout
 from gpbench.report.document import Block, Bullets, Cell, Document, Figure, Formula, Table, Text
 from gpbench.report.latex_layout import Column
@@ -82,11 +81,11 @@ def _prose(block: Block) -> str:
 
 def _formula(block: Formula) -> str:
     from gpbench.models.symbolic import DEPTH_LIMIT
-    from gpbench.models.typeset import Latex, typeset
+    from gpbench.models.typeset import Latex, to_display, typeset
 
     tree, variables = tree_of(block.model), block.model.variables
     if tree.depth > DEPTH_LIMIT:
-        return escape(to_text(tree, variables, digits=4))
+        return escape(to_display(tree, variables))
     # TeX breaks a formula after + and -, but not after a slash or a comma.
     pieces = (piece + "\\allowbreak\n" * (piece in ("/", ",")) for piece in typeset(tree, variables, Latex()))
     return f"${''.join(pieces)}$"

@@ -76,6 +76,16 @@ def test_degenerate_studies_get_a_whole_report(errors):
     assert not re.search(r"\bnan\b", Path("README.md").read_text(), re.IGNORECASE)
 
 
+@pytest.mark.parametrize("form", ["markdown", "latex", "html"])
+def test_a_formula_too_deep_to_typeset_is_shown_as_rounded_text(form):
+    results = study({"p": {"A": [1.0]}})
+    results.runs["model"] = "sin(" * 150 + "1.23456789" + ")" * 150
+    write_folder(compose(View(results)), [form], Path("report"))
+    text = "".join(path.read_text() for path in Path("report").rglob("*.*") if path.suffix not in (".png", ".pdf"))
+    assert "sin(sin(1.235))" in text
+    assert "1.23456789" not in text
+
+
 def test_names_stay_text_in_markdown():
     page = (
         MarkdownIt("commonmark")

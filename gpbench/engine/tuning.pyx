@@ -1,15 +1,10 @@
-"""Tuning the constants of a batch of trees, and gradient descent as one way to do it."""
+"""Tuning the constants of a batch of trees."""
 
 from libc.math cimport INFINITY, isfinite
-
-cimport cython
 
 from gpbench.engine.forest cimport Forest
 
 import numpy as np
-
-# On few rows a step of descent costs less than reading the clock.
-cdef int CLOCK_PERIOD = 32
 
 
 cdef class Tuner:
@@ -51,32 +46,3 @@ cdef class Tuner:
                         tape.objective.known[tuned[i]] = fitness[i] = tape.fitness
                 left -= costs[i]
         return tuned.base, fitness.base, budget - left
-
-
-@cython.final
-cdef class GradientDescent(Tuner):
-    """Takes the constants one at a time, left to right (Chen, Xue and Zhang, 2015, section II-B).
-
-    Each gets up to `steps` steps. One that does not lower the fitness is undone and ends its turn.
-    """
-
-    cdef double rate
-
-    def __cinit__(self, Tape tape not None, int steps, double rate):
-        self.tape, self.steps, self.rate = tape, steps, rate
-
-    cdef long long optimize(self, long long budget) except -1 nogil:
-        cdef long long spent = 0
-        cdef double old, new
-        cdef int k, node
-        for k in range(self.tape.constant_count):
-            node = self.tape.constants[k]
-            for _ in range(self.steps):
-                if spent + 2 > budget or (spent % CLOCK_PERIOD == 0 and is_past(self.deadline)):
-                    return spent
-                spent += 2
-                old = self.tape.nodes[node].value
-                new = old - self.rate * self.tape.derivative(node)
-                if new == old or not isfinite(new) or not self.tape.improve(node, new):
-                    break
-        return spent

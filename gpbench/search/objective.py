@@ -10,10 +10,11 @@ import numpy as np
 from gpbench.engine import tree as flat
 from gpbench.engine.arrays import Roots, Token
 from gpbench.engine.data import mean_and_deviation
+from gpbench.engine.descent import GradientDescent
 from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.selection import fittest
 from gpbench.engine.tape import Tape
-from gpbench.engine.tuning import GradientDescent, Tuner
+from gpbench.engine.tuning import Tuner
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.model import Model
 from gpbench.search.arrays import Floats, as_vector, read_only

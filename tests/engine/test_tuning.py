@@ -3,12 +3,12 @@ import oracle
 import pytest
 from scipy.optimize import least_squares
 
+from gpbench.engine.descent import GradientDescent
 from gpbench.engine.kernels import ARITIES
 from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
-from gpbench.engine.tuning import GradientDescent
 from gpbench.models.parser import parse
 
 OBJECTIVES = [

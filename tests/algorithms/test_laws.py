@@ -12,6 +12,7 @@ import gpbench
 from gpbench import GpbenchError, Model, load_suite
 from gpbench.algorithms.laws.settings import Laws
 from gpbench.engine.kernels import AVAILABLE_SIMD
+from gpbench.models.model import tree_of
 from gpbench.results import store
 from gpbench.runner.verify import verify
 from gpbench.suites.loader import default_method
@@ -35,6 +36,7 @@ def inputs(rows, width, low=0.5, high=3):
         ("x0 / (1 + 37 * exp(-x1 * x2))", 0.5, 12),
         ("sqrt(x0 * tanh(x0 * x1))", 0.5, 7),
         ("3 * sin(2.6 * x0) + 0.5 * x1 * x2", -3, 12),
+        ("x1 * x2 * exp(-2.3 * exp(-1.4 * x0))", 0.5, 12),
     ],
 )
 def test_a_law_is_found_exactly_and_holds_beyond_the_rows(law, low, size):
@@ -54,6 +56,21 @@ def test_simple_laws_come_out_bare():
     assert str(solve(X, X[:, 0] * X[:, 1] ** 2 - 3 * X[:, 2])[0]) == "x0 * square(x1) - 3.0 * x2"
     X = 10 ** inputs(100, 2, -1, 1) * [1e-29, 1e29]
     assert str(solve(X, 3 * X[:, 1] / X[:, 0] ** 2)[0]) == "3.0 * x1 / square(x0)"
+
+
+def test_powers_and_phases_are_written_plainly():
+    X = inputs(100, 1)
+    for law in ("2.5 * pow(x0, 0.75)", "3 * sin(4.7 * x0 + 0.4)"):
+        model = solve(X, Model.parse(law, ["x0"]).predict(X))[0]
+        assert model.size == Model.parse(law, ["x0"]).size
+        assert max(map(abs, tree_of(model).constants)) < 4.71
+
+
+def test_ramps_fit_steps_in_several_columns():
+    X = np.exp(np.random.default_rng(0).normal(size=(1400, 4)))
+    y = (X[:, 0] > 1) * (X[:, 1] > 2) * 3.0 + (X[:, 2] > 0.5) + np.random.default_rng(1).normal(0, 0.3, len(X))
+    with_ramps, without = (solve(X[:700], y[:700], stages=stages)[0] for stages in (["ramps"], []))
+    assert np.std(with_ramps.predict(X[700:]) - y[700:]) < 0.45 < 0.8 < np.std(without.predict(X[700:]) - y[700:])
 
 
 def test_a_linear_target_of_many_inputs_is_exact():
@@ -116,8 +133,10 @@ from gpbench.engine.random import Random
 X = Random(1).uniform(-2, 2, 90 * 12).reshape(90, 12)
 y = Model.parse("sin(2 * a) * b + exp(c / 3)").predict(X[:, :3]) + 0.2 * Random(2).normal(90)
 outcome = Laws(max_evaluations=220_000).solve(X, y, "abcdefghijkl", 3)
-found = [member.model.tokens() for member in (outcome.best, *outcome.front)], outcome.evaluations
-print(len(outcome.history), sha256(repr(found).encode()).hexdigest()[:16])
+narrow = Laws(stages=["curves", "ramps"]).solve(X[:, :3], y + 2 * (X[:, 2] > 0.7), "abc", 3)
+for outcome in (outcome, narrow):
+    found = [member.model.tokens() for member in (outcome.best, *outcome.front)], outcome.evaluations
+    print(len(outcome.history), sha256(repr(found).encode()).hexdigest()[:16], end=" ")
 """
 
 
@@ -131,7 +150,7 @@ def test_a_seed_gives_the_bits_of_version_1(simd):
         else {}
     )
     done = subprocess.run([sys.executable, "-c", SEARCH], env=os.environ | env, capture_output=True, text=True)
-    assert done.stdout.strip() == "4 0944521c7f5316b5", done.stderr
+    assert done.stdout.strip() == "4 ac8ebfbcc88eeba5 4 339036bc1a40e5c7", done.stderr
 
 
 def test_settings_of_gp_choose_the_former_default():

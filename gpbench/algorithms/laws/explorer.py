@@ -4,8 +4,9 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import cycle, islice
 from typing import NamedTuple
 
-from gpbench.algorithms.laws import forms, growth, pruning
+from gpbench.algorithms.laws import forms, growth, pruning, relevance
 from gpbench.algorithms.laws.blocks import Blocks
+from gpbench.algorithms.laws.curves import Curves
 from gpbench.algorithms.laws.forms import VARIABLE, Shape, Sum, Term
 from gpbench.algorithms.laws.frontier import Frontier
 from gpbench.algorithms.laws.guesses import Goal, Guesser
@@ -13,7 +14,7 @@ from gpbench.algorithms.laws.sample import Sample
 
 # What one nat of description must gain in log error. Taking these in turn keeps small forms and exact ones in play.
 _PRICES = (0.06, 0.25, 0.03, 0.12, 0.5)
-_EXPANSIONS = 15
+_CURVE_COLUMNS = 3
 
 
 class Plan(NamedTuple):
@@ -25,6 +26,7 @@ class Plan(NamedTuple):
     terms: int  # building blocks that may be added; three times as many may multiply
     longest: int  # in nodes
     effort: int  # of the first guesses, 1 or 2
+    expansions: int  # forms that are edited
     functions: Collection[str]
     stages: Collection[str]
 
@@ -48,9 +50,14 @@ class Explorer:
         if "ratios" in plan.stages and "div" in plan.functions:
             ratios = (form for goal in guesser.transforms(whole) for form in guesser.ratios(goal, 1))
             frontier.settle(frontier.add(ratios, 10), 1)
+        for factor, leaves in self._curve_plans() if "curves" in plan.stages else ():
+            goal = whole.over(factor, sample.outputs([factor])[0])
+            for guesses in Curves(sample, goal, leaves, plan.functions).levels():
+                frontier.settle(frontier.add(guesses, 30), 2)
+                yield
         for goal in guesser.inverses(whole) if plan.effort > 1 else ():
             yield from self._guess(guesser, goal, 1)
-        for price in islice(cycle(_PRICES), _EXPANSIONS):
+        for price in islice(cycle(_PRICES), plan.expansions):
             if not (trial := frontier.most_promising(price)):
                 return
             if "edits" in plan.stages:
@@ -60,6 +67,18 @@ class Explorer:
             yield
             if "parts" in plan.stages and price == _PRICES[0] and (rest := self._remainder(trial.form, whole)):
                 yield from self._guess(guesser, rest, 1)
+
+    def _curve_plans(self) -> list[tuple[Sum, list[Sum]]]:
+        """A factor of the whole target, and what the rest is a curve in: a few variables, or one learned leaf."""
+        plan = self._plan
+        for leaf in plan.leaves:
+            if len(forms.columns(leaf)) > 1 and (factor := relevance.factor_beside(self._sample, plan.columns, leaf)):
+                return [(factor, [leaf])]
+        factor = (*plan.factors, forms.ONE)[0]
+        columns = [column for column in plan.columns if column not in forms.columns(factor)]
+        if not columns:
+            factor, columns = forms.ONE, [*plan.columns]
+        return [(factor, [*map(forms.variable, columns)])] * (len(columns) <= _CURVE_COLUMNS)
 
     def _guess(self, guesser: Guesser, goal: Goal, effort: int, factors: Sequence[Sum] = ()) -> Iterator[None]:
         stages, frontier = self._plan.stages, self.frontier

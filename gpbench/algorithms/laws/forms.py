@@ -186,9 +186,13 @@ def shape(form: Sum) -> Shape:
     )
 
 
+def factors(form: Sum) -> Iterator[Factor]:
+    """Those at every depth."""
+    return (factor for _, inner in sums(form) for term in inner for factor in term.factors)
+
+
 def columns(form: Sum) -> list[int]:
-    factors = (factor for _, inner in sums(form) for term in inner for factor in term.factors)
-    return sorted({factor.column for factor in factors if factor.function == VARIABLE})
+    return sorted({factor.column for factor in factors(form) if factor.function == VARIABLE})
 
 
 @lru_cache(_REMEMBERED)

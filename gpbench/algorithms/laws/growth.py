@@ -57,7 +57,7 @@ def insertions(form: Sum, sample: Sample, blocks: Blocks, logarithms: Logarithms
             parts = [logarithms.form(i, weight, rounded) for rounded in (True, False)]
             grown += [_times(form, site, part) for part in dict.fromkeys(parts)]
         else:
-            grown.append(_plus(form, site, forms.product(blocks.form(i), coefficient=weight)))
+            grown.append(plus(form, site, forms.product(blocks.form(i), coefficient=weight)))
     return [forms.normal(candidate) for candidate in grown]
 
 
@@ -66,7 +66,7 @@ def _times(form: Sum, site: Site, part: Sum) -> Sum:
     return forms.replaced(form, site.path, forms.with_term(inner, i, forms.product(inner[i : i + 1], part)))
 
 
-def _plus(form: Sum, site: Site, part: Sum) -> Sum:
+def plus(form: Sum, site: Site, part: Sum) -> Sum:
     inner = forms.at(form, site.path)
     if site.term is None:
         return forms.replaced(form, site.path, inner + part)
@@ -116,7 +116,7 @@ def _shifts(form: Sum, path: Path, i: int, sample: Sample) -> Iterator[Sum]:
     for j, factor in enumerate(forms.at(form, path)[i].factors):
         if factor.function == VARIABLE and (path or factor.exponent != 1):
             offset = 0.01 * float(np.abs(sample.X[:, factor.column]).min()) or 1e-30
-            yield _plus(form, Site(path, i, j), forms.constant(offset))
+            yield plus(form, Site(path, i, j), forms.constant(offset))
 
 
 def _bent(part: Sum, size: float, functions: Collection[str]) -> Iterator[Sum]:

@@ -26,7 +26,7 @@ def rounded(form: Sum, tolerance: float) -> Sum:
 
 def distances(form: Sum) -> list[float]:
     """For each free exponent, the least tolerance that would round it."""
-    exponents = [f.exponent for _, inner in forms.sums(form) for term in inner for f in term.factors]
+    exponents = [factor.exponent for factor in forms.factors(form)]
     offsets = [abs(e - round(e)) for e in exponents if not forms.is_simple(e) and abs(e) < 8]
     return sorted(min(offset, 3 * (0.5 - offset)) for offset in offsets)
 

@@ -11,6 +11,7 @@ from gpbench.search import Random, numeric
 from gpbench.search.arrays import Floats
 
 COLUMNS = 10  # that one round builds blocks from
+_DEGREE = 6  # of a polynomial that stands for any smooth function
 _PAIRS = 2e8  # pairs of columns times rows
 
 
@@ -77,6 +78,23 @@ def power_factors(sample: Sample, columns: Sequence[int]) -> list[Sum]:
             doubt = abs(slope - round(2 * slope) / 2) + 2 * rms(np.array(bends)) / float(deviations[i])
             powers.append((doubt, forms.variable(column, round(2 * slope) / 2)))
     return [forms.normal(forms.product(*(power for doubt, power in powers if doubt < most))) for most in (0.025, 0.1)]
+
+
+def factor_beside(sample: Sample, columns: Sequence[int], leaf: Sum) -> Sum:
+    """The product of powers that leaves of the target a smooth function of the leaf alone, or nothing."""
+    others = [column for column in columns if column != forms.columns(leaf)[0]]
+    values = sample.outputs([leaf])[0]
+    if len(sample) < 3 * (len(others) + _DEGREE) or not (np.isfinite(values).all() and values.min() < values.max()):
+        return ()
+    z = standardised((numeric.apply("log", values) if values.min() > 0 else values)[:, None])[0][0]
+    smooth = np.cumprod([np.ones(len(z)), *[z] * _DEGREE], axis=0)
+    logs, scale = numeric.apply("plog", np.ascontiguousarray(sample.X[:, others].T)), np.abs(sample.y) * sample.scale
+    weights, residuals = numeric.regress(np.vstack([logs, smooth]) * scale, numeric.apply("plog", sample.y) * scale)
+    exponents = weights[: len(others)].tolist()
+    if not rms(residuals) < 0.15 or not all(abs(e) < 9 and abs(e - round(2 * e) / 2) < 0.06 for e in exponents):
+        return ()
+    powers = (forms.variable(column, round(2 * e) / 2) for column, e in zip(others, exponents, strict=True))
+    return forms.normal(forms.product(*powers))
 
 
 def promising(sample: Sample, residuals: Floats, used: Sequence[int], random: Random) -> list[int]:

@@ -10,6 +10,7 @@ from gpbench.algorithms.laws import forms, leaves, relevance
 from gpbench.algorithms.laws.evolution import Evolution
 from gpbench.algorithms.laws.explorer import Explorer, Plan
 from gpbench.algorithms.laws.forms import Sum
+from gpbench.algorithms.laws.ramps import Ramps
 from gpbench.algorithms.laws.sample import Sample
 from gpbench.algorithms.laws.shelf import Shelf, knee
 from gpbench.algorithms.laws.writing import STAND_INS
@@ -23,6 +24,7 @@ _ROWS = (80, 120, 250, 250, 500, 500, 1200)  # of each round, for as long as noi
 # The best form's log error, less that of a constant. Below the first, a few rows are enough to go on with.
 # Above the second, there may be no law to find.
 _CLEAN, _NOISY = -7.0, -3.5
+_RAMPS_ROUND = 6  # the last of a search that has no budget and finds no law
 _GAIN = 3.0  # nats by which a round must shorten the best description to count as progress
 
 
@@ -33,7 +35,10 @@ def discover(run: Run, settings: "Laws") -> Result:
             for number in run.generations():
                 search.round(number)
                 run.offer(search.shelf.best().tree, search.objective)
-                if search.is_over(number):
+                is_over = search.is_over(number)
+                if number == _RAMPS_ROUND or (is_over and number < _RAMPS_ROUND):
+                    search.grow_ramps()
+                if is_over:
                     break
         return search.result()
 
@@ -44,6 +49,7 @@ class Search:
         self._functions = _abilities(settings.functions)
         self.objective = run.objective()
         self.shelf = self._shelf(_SHELF_ROWS)
+        self._final: Shelf | None = None
         self._columns: list[int] = []
         self._record, self._idle_rounds, self._exact_rounds = np.inf, 0, 0
 
@@ -80,19 +86,38 @@ class Search:
         if self._settings.max_evaluations or self._settings.time_limit:
             return False
         if shelf.unexplained < _CLEAN:
-            return number >= 10 or self._idle_rounds >= 6
+            return number >= 13 or self._idle_rounds >= 7
+        if shelf.unexplained < _NOISY and self._idle_rounds < 2:  # what looks like noise may yet be explained
+            return number >= 10
         return number >= 5 + (len(self._run.rows) > _ROWS[-1]) or self._idle_rounds >= 3
 
     def result(self) -> Result:
         shelf = self.shelf
-        if len(self._run.rows) > _SHELF_ROWS and not self._run.out_of_time:
+        if not self._run.out_of_time:
             with suppress(Spent):
-                final = self._shelf(_FINAL_ROWS)
-                final.offer(entry.trial.form for entry in ([shelf.best()] if shelf.solved else shelf.leaders(8)))
-                final.polish(1)
-                shelf = final if forms.columns(final.best().trial.form) else shelf
+                self._finalists().polish(1)
+        if self._final is not None and forms.columns(self._final.best().trial.form):
+            shelf = self._final
         pick = shelf.finished(shelf.best())
-        return Result(pick, front=self.shelf.around(pick))
+        return Result(pick, front=self.shelf.around(pick, shelf))
+
+    def grow_ramps(self) -> None:
+        settings = self._settings
+        is_able = "ramps" in settings.stages and {"add", "mul", "tanh"} <= {*self._functions}
+        if is_able and self.shelf.unexplained > _NOISY and self._columns and not self._run.out_of_time:
+            final = self._finalists()
+            ramps = Ramps(final)
+            for start in dict.fromkeys([final.best(), final.front()[0]]):
+                ramps.grow(start, settings.max_length)
+
+    def _finalists(self) -> Shelf:
+        """The leaders on all the rows that can be afforded."""
+        shelf = self.shelf
+        if self._final is None:
+            self._final = self._shelf(_FINAL_ROWS) if len(self._run.rows) > _SHELF_ROWS else shelf
+        if self._final is not shelf:
+            self._final.offer(entry.trial.form for entry in ([shelf.best()] if shelf.solved else shelf.leaders(8)))
+        return self._final
 
     def _explore(self, sample: Sample, seeds: list[Sum], number: int) -> None:
         explorer = Explorer(sample, self._plan(len(sample), number))
@@ -115,7 +140,10 @@ class Search:
         effort = 2 if number % 3 < 2 and rows < 200 else 1
         terms = int(min(2000 * effort, 600_000 / rows, run.evaluations_left * len(run.rows) / rows / 32))
         factors = relevance.power_factors(shelf.relative, self._columns)
-        return Plan(self._columns, parts, factors, terms, settings.max_length, effort, self._functions, settings.stages)
+        # Under noise, a few rows soon have no more to tell.
+        stages = [stage for stage in settings.stages if stage != "curves" or number < 2 or shelf.unexplained < _CLEAN]
+        sizes = terms, settings.max_length, effort, 5 if number < 2 else 10
+        return Plan(self._columns, parts, factors, *sizes, self._functions, stages)
 
     def _evolve(self) -> list[Sum]:
         rows = _sample(self._run.rows, 500)

@@ -12,6 +12,7 @@ from gpbench.search import Rows, Run, Tree, numeric
 from gpbench.search.arrays import Floats
 
 EXACT = 2e-12  # an error that rounding alone explains, as a share of the target
+_SMOOTH = 0.02  # a kink that plain curvature may explain, as a share of the target's spread
 
 
 class Trial(NamedTuple):
@@ -36,7 +37,7 @@ class Sample:
     def __init__(self, run: Run, rows: Rows, knee: float | None) -> None:
         """Errors are relative to the target where it is larger than `knee`; without one, they are absolute."""
         self.run, self.space, self.knee = run, run.space(), knee
-        self.X, self.y = rows.X, rows.y
+        self.rows, self.X, self.y = rows, rows.X, rows.y
         # What multiplies a row's residual, such that the target's own root mean square is 1.
         self.scale: Floats = np.ones(len(rows)) if knee is None else 1 / np.sqrt(rows.y * rows.y + knee * knee)
         self.scale /= rms(self.scale * rows.y) or 1
@@ -74,13 +75,20 @@ class Sample:
     def log_error(self, tree: Tree) -> float:
         return numeric.apply("log", max(float(self.objective(tree, paid=True)[0]) * self._unit, EXACT))
 
-    def left_out_error(self, form: Sum) -> float:
-        """The log error on each row had it been left out of the tuning, to first order. A spike gains nothing there."""
+    def left_out_error(self, form: Sum, kinks: Floats) -> float:
+        """The log error on each row had it been left out of the tuning, to first order, and with its kink.
+
+        A form gains nothing there by bending to one row, or to one value that several rows share.
+        """
         tree = self.space.build([tuning.tunable(form)])[0]
         slopes = self.objective.jacobian(tree, paid=True) * self.scale
         leverages = numeric.leverages(np.nan_to_num(slopes, posinf=0, neginf=0))
         residuals = (self.y - self.objective.outputs(tree, paid=True)[0]) * self.scale
-        return numeric.apply("log", rms((np.abs(residuals) + 1e-16) / np.maximum(1 - leverages, 1e-9)))
+        errors = (np.abs(residuals) + 1e-16) / np.maximum(1 - leverages, 1e-9)
+        # Beside a sharp step the first order says far too much.
+        errors = np.minimum(errors, np.abs(residuals) + (self.y.max() - self.y.min()) * self.scale)
+        excess = np.maximum(kinks * self.scale - _SMOOTH * numeric.apply("exp", self.log_spread), 0)
+        return numeric.apply("log", rms(np.sqrt(errors * errors + excess * excess)))
 
     def outputs(self, candidates: Iterable[Sum]) -> Floats:
         return self.objective.outputs(self.space.build(map(tuning.tunable, candidates)))

@@ -10,7 +10,7 @@ from gpbench.schema import Whole, one_of
 from gpbench.search import Result, Run
 from gpbench.search.settings import Common, Evaluations, Functions, Settings
 
-STAGES = ("products", "sums", "ratios", "edits", "parts", "leaves", "evolution")
+STAGES = ("products", "sums", "ratios", "curves", "edits", "parts", "leaves", "evolution", "ramps")
 _FUNCTIONS = "add sub mul div square cube sqrt pow abs exp log sin cos tanh asin acos atan"
 
 

@@ -16,7 +16,9 @@ from gpbench.search import Rows, Run, Tree, numeric
 from gpbench.search.arrays import Floats
 
 _STRUCTURE = 0.65  # of a description's length; much of it is no choice, as one function has many spellings
+_WAVE, _UNIT = 3.0, 2.0  # nats; like the others here, they gave the least error on simulated small tables
 _POLISHES = 10  # a longer chain is of a bloated form, and costs seconds
+_MOST_FREE = 32  # polishing and snapping cost the cube of a form's free numbers
 _NEARLY_EXACT = -16.0  # log error
 _LAW = -8.0  # a form whose log error is so far below the target's spread is trusted to have the poles that it has
 _RELATIVE = -2.5  # errors that grow with the target are believed only so far below its spread
@@ -33,6 +35,19 @@ def knee(y: Floats, share: float) -> float:
     """The size that this share of the targets stay under. Relative errors are absolute below it."""
     sizes = np.sort(np.abs(y[y != 0]))
     return max(float(sizes[int(share * len(sizes))]), 1e-30 * float(sizes[-1]), 1e-140) if len(sizes) else 1.0
+
+
+def _luck(form: Sum) -> float:
+    """The price of what may fit by chance: a wave, of which each frequency is another function, and a coefficient of 1.
+
+    A group's first such coefficient only fixes its scale, and is no coincidence.
+    """
+    units = sum(forms.is_unit(term.coefficient) for _, inner in forms.sums(form) for term in inner)
+    waves = 0
+    for function, _, argument, _ in forms.factors(form):
+        units -= function in (forms.GROUP, "log") and any(forms.is_unit(term.coefficient) for term in argument)
+        waves += function in ("sin", "cos")
+    return _WAVE * waves + _UNIT * units
 
 
 class Shelf:
@@ -85,10 +100,11 @@ class Shelf:
                 front.append(entry)
         return front
 
-    def around(self, pick: Tree) -> list[Tree]:
+    def around(self, pick: Tree, final: "Shelf") -> list[Tree]:
         """What a user may want instead of the pick: the smaller trees, and a few larger, each better than the last."""
         largest = len(pick) if self.solved else 2 * len(pick) + 10
-        trees = [entry.tree for entry in self._entries.values() if len(pick) != len(entry.tree) <= largest] + [pick]
+        entries = (self._entries | final._entries).values()
+        trees = [entry.tree for entry in entries if len(pick) != len(entry.tree) <= largest] + [pick]
         errors, front, least = self.absolute.objective(trees, paid=True).tolist(), [], math.inf
         for i in sorted(range(len(trees)), key=lambda i: (len(trees[i]), errors[i])):
             if trees[i] is pick or errors[i] < 0.99 * least:
@@ -107,17 +123,21 @@ class Shelf:
         lawlike = [trial.form for trial in trials if trial.log_error < self.absolute.log_spread + _RELATIVE]
         relative = self.relative.tune([*fresh, *lawlike] if lawlike or self._spans else [], steps)
         for trial in trials:
-            self._admit(trial, is_relative=False)
+            self.admit(trial, is_relative=False)
         for trial in relative:
             if trial.log_error < self.relative.log_spread + _RELATIVE:
-                self._admit(trial, is_relative=True)
+                self.admit(trial, is_relative=True)
 
     def polish(self, count: int) -> None:
         """Strip the leaders of whatever all these rows do not support."""
         for entry in self.leaders(count):
             sample = self._sample(entry.is_relative)
             for _ in range(_POLISHES):
-                if (form := entry.trial.form) in self._polished or self._run.out_of_time:
+                if (
+                    (form := entry.trial.form) in self._polished
+                    or self._run.out_of_time
+                    or entry.trial.free > _MOST_FREE
+                ):
                     break
                 self._polished.add(form)
                 options = [*pruning.reductions(form), *(pruning.rounded(form, near) for near in (0.1, 0.25, 0.5))]
@@ -126,14 +146,14 @@ class Shelf:
                     sample.tune(dict.fromkeys(filter(None, options)), 3),
                     key=lambda t: self._length(t, entry.is_relative),
                 )
-                admitted = [self._admit(t, entry.is_relative) for t in sample.tune((t.form for t in ranked[:3]), 8)]
+                admitted = [self.admit(t, entry.is_relative) for t in sample.tune((t.form for t in ranked[:3]), 8)]
                 shorter = [new for new in admitted if new and new.trial.nats < entry.trial.nats]
                 entry = min([entry, *shorter], key=lambda entry: entry.length)
 
     def finished(self, entry: Entry) -> Tree:
         """The entry's tree with simple numbers, unless that spoils it."""
         sample = self._sample(entry.is_relative)
-        tree = self._written(forms.normal(snapped(entry.trial.form, sample)))
+        tree = None if entry.trial.free > _MOST_FREE else self._written(forms.normal(snapped(entry.trial.form, sample)))
         if tree is None:
             return entry.tree
         allowed = max(sample.log_error(entry.tree) + (2 + 2 * entry.trial.free) / len(sample), LOG_EXACT + 2)
@@ -150,12 +170,13 @@ class Shelf:
 
     def _length(self, trial: Trial, is_relative: bool) -> float:
         rows = len(self.absolute)
-        description = (_STRUCTURE + 8 / rows) * (trial.nats - forms.NUMBER * trial.free)
+        description = (_STRUCTURE + 4 / rows) * (trial.nats - forms.NUMBER * trial.free)
+        description += _luck(trial.form)
         # A free number can fit one row exactly, so it takes that row's gain to write it down.
         gain = min(0.0, trial.log_error - self._sample(is_relative).log_spread)
         return rows * trial.log_error - min(trial.free, rows) * gain + self._units[is_relative] + description
 
-    def _admit(self, trial: Trial, is_relative: bool) -> Entry | None:
+    def admit(self, trial: Trial, is_relative: bool = False) -> Entry | None:
         sample, key = self._sample(is_relative), (is_relative, forms.shape(trial.form))
         if key in self._entries and self._entries[key].length <= self._length(trial, is_relative):
             return self._entries[key]
@@ -166,9 +187,12 @@ class Shelf:
         # Where the target nears 0, the rounding of its larger parts is no small share of it.
         if is_relative and trial.log_error < _NEARLY_EXACT and self.absolute.log_error(tree) <= LOG_EXACT:
             trial = trial._replace(log_error=LOG_EXACT)
-        if trial.log_error > sample.log_spread + _LAW and not self._guard.passes(trial.form):
+        error, is_law = trial.log_error, trial.log_error <= sample.log_spread + _LAW
+        if not (is_law or self._guard.passes(trial.form)):
             return None
-        error = trial.log_error if trial.is_exact else max(sample.left_out_error(trial.form), trial.log_error)
+        if not trial.is_exact:
+            kinks = np.zeros(len(sample)) if is_law else self._guard.kinks(tree)
+            error = max(sample.left_out_error(trial.form, kinks), error)
         length = self._length(trial._replace(log_error=error), is_relative)
         if length < (self._entries[key].length if key in self._entries else math.inf):
             self._entries[key] = Entry(length, trial, is_relative, tree)

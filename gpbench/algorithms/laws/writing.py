@@ -1,5 +1,6 @@
 """A form as the tree that a user reads, in the functions that the method allows."""
 
+import math
 from collections.abc import Callable, Collection
 from functools import reduce
 
@@ -27,7 +28,7 @@ class Writer:
         return nodes
 
     def _term(self, term: Term) -> Nodes:
-        term = _sign_inside(_scale_outside(term))
+        term = _sign_inside(_scale_outside(self._joined(term)))
         above: list[Nodes] = []
         below: list[Nodes] = []
         # Factors with one exponent share it, as in sqrt(a * b / c).
@@ -41,6 +42,16 @@ class Writer:
                 self._raise(self._ratio(top, bottom) if top else _product(bottom), exponent)
             )
         return self._ratio([[term.coefficient], *above] if term.coefficient != 1 or not above else above, below)
+
+    def _joined(self, term: Term) -> Term:
+        """x |x|^c as one power, where x is positive."""
+        factors: list[Factor] = []
+        for factor in term.factors:
+            if factors and factors[-1][:3] == factor[:3] and self._sign_of((Term((factor.to(1.0),)),)) == 1:
+                factors[-1] = factor.to(factors[-1].exponent + factor.exponent)
+            else:
+                factors.append(factor)
+        return Term(tuple(factor for factor in factors if factor.exponent), term.coefficient)
 
     def _ratio(self, above: list[Nodes], below: list[Nodes]) -> Nodes:
         return [*_product(above), *_product(below), self._name("div")] if below else _product(above)
@@ -60,6 +71,8 @@ class Writer:
             return [factor.column]
         if factor.function == "log":
             return [*self._positive(factor.argument), self._name("log")]
+        if factor.function in ("sin", "cos"):
+            return [*self.sum(_in_phase(factor)), factor.function]
         return [*self.sum(factor.argument), *[factor.function] * (factor.function != GROUP)]
 
     def _positive(self, form: Sum) -> Nodes:
@@ -68,6 +81,16 @@ class Writer:
 
     def _name(self, function: str) -> str:
         return function if function in self._functions else STAND_INS[function]
+
+
+def _in_phase(wave: Factor) -> Sum:
+    """A wave's argument with a positive frequency, and a phase within half a turn of 0."""
+    (factors, phase), *varying = wave.argument
+    if factors or not varying:
+        return wave.argument
+    if all(term.coefficient < 0 for term in varying):
+        varying, phase = [*forms.scaled(tuple(varying), -1.0)], math.pi * (wave.function == "sin") - phase
+    return (*forms.constant(math.remainder(phase, 2 * math.pi)), *varying)
 
 
 def _scale_outside(term: Term) -> Term:
@@ -101,23 +124,36 @@ def _product(parts: list[Nodes]) -> Nodes:
 
 
 def read(nodes: Nodes, leaves: list[Sum]) -> Sum:
-    """A tree of evolution's as a form, with these in place of its variables."""
+    """A tree as a form, with these in place of its variables."""
     stack: list[Sum] = []
     for node in nodes:
         if isinstance(node, float):
-            stack.append(forms.constant(node))
+            form = forms.constant(node)
         elif isinstance(node, int):
-            stack.append(leaves[node])
-        elif node in ("add", "sub", "mul", "aq"):
-            right, left = stack.pop(), stack.pop()
-            if node == "aq":
-                right = forms.call(GROUP, forms.ONE + forms.call(GROUP, right, 2.0), -0.5)
-            is_sum = node in ("add", "sub")
-            stack.append(left + forms.scaled(right, 1.0 if node == "add" else -1.0) if is_sum else _times(left, right))
+            form = leaves[node]
+        elif node in ("add", "sub", "mul", "div", "aq"):
+            right = stack.pop()
+            form = _binary(node, stack.pop(), right)
         else:
-            stack.append(forms.call(node, stack.pop()))
-        stack[-1] = forms.normal(stack[-1])
+            form = _unary(node, stack.pop())
+        stack.append(forms.normal(form))
     return stack[0]
+
+
+def _binary(function: str, left: Sum, right: Sum) -> Sum:
+    if function in ("add", "sub"):
+        return left + forms.scaled(right, 1.0 if function == "add" else -1.0)
+    if function == "aq":
+        right = forms.call(GROUP, forms.ONE + forms.call(GROUP, right, 2.0), -0.5)
+    return _times(left, forms.call(GROUP, right, -1.0) if function == "div" else right)
+
+
+def _unary(function: str, argument: Sum) -> Sum:
+    if function in ("inv", "square"):
+        return forms.call(GROUP, argument, -1.0 if function == "inv" else 2.0)
+    if function == "exp" and len(argument) == 1 and [f[::3] for f in argument[0].factors] == [("log", 1.0)]:
+        return forms.call(GROUP, argument[0].factors[0].argument, argument[0].coefficient)
+    return forms.call("log" if function == "plog" else function, argument)
 
 
 def _times(left: Sum, right: Sum) -> Sum:

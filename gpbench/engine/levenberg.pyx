@@ -10,11 +10,24 @@ from libc.string cimport memset
 cimport cython
 
 from gpbench.engine.buffer cimport Buffer, release, reserve
-from gpbench.engine.data cimport Moments, reduce
-from gpbench.engine.kernels cimport Blend, Kernel, Kernels, OP_mul, OP_sqrt, active_kernels
+from gpbench.engine.data cimport Moments
+from gpbench.engine.kernels cimport LANES, Blend, Kernel, Kernels, OP_mul, active_kernels, padded
 from gpbench.engine.tape cimport Tape
 from gpbench.engine.tuning cimport Tuner, is_past
 
+import numpy as np
+
+from gpbench.engine.kernels import SIMD
+
+
+cdef extern from "products.h" nogil:
+    enum:
+        TALL
+    ctypedef void (*Products)(double*, Py_ssize_t, const double*, Py_ssize_t, int, int, Py_ssize_t) noexcept nogil
+    Products gp_products_for(const char* simd)
+
+
+cdef Products add_products = gp_products_for(SIMD.encode())
 cdef const Kernels* kernels = active_kernels()
 cdef Kernel multiply = kernels.primitive[OP_mul].vectors
 
@@ -34,12 +47,12 @@ cdef class LevenbergMarquardt(Tuner):
     """Tries up to `steps` steps. One that does not lower the fitness is undone, and the next is shorter."""
 
     cdef int count          # constants
-    cdef double* curvature  # lower triangle of J'J
-    cdef double* factor     # Cholesky factor of the damped curvature
-    cdef double* gradient   # J'r
+    # A row for each constant. It has J'r, under scaling also J'1 and J'(f - mean f), and then J'J up to the diagonal.
+    cdef double* products
+    cdef int leading        # products that come before J'J
+    cdef Py_ssize_t pitch   # of the rows of `products`
+    cdef double* factor     # Cholesky factor of the damped J'J
     cdef double* weights    # of the damping
-    cdef double* by_offset  # J'1
-    cdef double* by_scale   # J'(f - mean f)
     cdef double* step
     cdef double* best       # constants
     cdef Buffer memory
@@ -53,103 +66,128 @@ cdef class LevenbergMarquardt(Tuner):
     cdef int allocate(self) except -1 nogil:
         cdef Py_ssize_t n = self.tape.constant_count
         self.count = n
-        self.curvature = <double*>reserve(&self.memory, (2 * n + 6) * n * sizeof(double))
-        self.gradient = self.curvature + n * n
-        self.by_offset, self.by_scale = self.gradient + n, self.gradient + 2 * n
-        self.weights, self.step, self.best = self.gradient + 3 * n, self.gradient + 4 * n, self.gradient + 5 * n
-        self.factor = self.gradient + 6 * n
+        self.leading = 3 if self.tape.objective.invariant else 1
+        self.pitch = self.leading + n
+        self.products = <double*>reserve(&self.memory, (self.pitch + n + 3) * n * sizeof(double))
+        self.weights = self.products + n * self.pitch
+        self.step, self.best, self.factor = self.weights + n, self.weights + 2 * n, self.weights + 3 * n
         return 0
 
     cdef bint overdue(self, int constant) noexcept nogil:
         return constant % CLOCK_PERIOD == CLOCK_PERIOD - 1 and is_past(self.deadline)
 
     cdef bint linearize(self) noexcept nogil:
-        """Form the normal equations at the tape's constants, and say whether there was time to."""
+        """Form the normal equations at the tape's constants, and say whether there was time to.
+
+        This follows the tape's evaluation, whose residuals a loss by row still has.
+        """
         cdef Moments f = Moments(0, 0, 0)
         cdef double slope = 1, mass = self.tape.data.rows
         cdef Py_ssize_t start = 0
-        cdef int j, k, n = self.count
         if self.tape.objective.by_row is not None:
-            self.tape.objective.seed(self.tape.sums)
-            self.tape.objective.by_row.centre(self.tape.sums)
-            slope, mass = self.tape.objective.by_row.line.slope, self.tape.objective.by_row.mass
-            f.spread = self.tape.objective.by_row.spread
+            self.tape.objective.by_row.emphasise()
+            self.tape.objective.by_row.take_roots()
+            if self.tape.objective.invariant:
+                self.tape.objective.by_row.centre(self.tape.sums)
+                slope, mass = self.tape.objective.by_row.line.slope, self.tape.objective.by_row.mass
+                f.spread = self.tape.objective.by_row.spread
         elif self.tape.objective.invariant:
             f = self.tape.data.moments(self.tape.sums)
             slope = f.covariance / f.spread
-        memset(self.curvature, 0, (n + 3) * n * sizeof(double))
+        memset(self.products, 0, self.count * self.pitch * sizeof(double))
         while start < self.tape.data.rows:
             self.tape.hold(start)
             if not self.add_tile(slope, f.mean):
                 return False
             start += self.tape.tile
-        for j in range(n):
-            self.weights[j] = DAMPING_FLOOR * self.curvature[j * n + j]
-            if self.tape.objective.invariant:
-                # Scaling multiplies J by the slope, which comes to dividing the step by it.
-                self.gradient[j] /= slope
-                for k in range(j + 1):
-                    self.curvature[j * n + k] -= (
-                        self.by_offset[j] * self.by_offset[k] / mass
-                        + self.by_scale[j] * self.by_scale[k] / f.spread
-                    )
-            # A constant with no effect gets any positive weight: its gradient is 0, so it stays.
-            self.weights[j] = self.weights[j] + self.curvature[j * n + j] if self.weights[j] > 0 else 1
+        self.project(slope, mass, f.spread)
         return True
 
-    cdef bint add_tile(self, double slope, double mean) noexcept nogil:
-        cdef Py_ssize_t rows = self.tape.rows, tile = self.tape.tile
-        cdef const double* outputs = self.tape.entries[self.tape.size - 1].value
-        cdef const double* targets = self.tape.objective.column + self.tape.start
-        cdef double* residuals = self.tape.extra + self.count * tile
-        cdef double* centred = residuals + tile
-        cdef double* ones = self.tape.levels.memory
-        cdef double* column
-        cdef double one = 1
+    cdef void project(self, double slope, double mass, double spread) noexcept nogil:
+        """Take offset and scale out of the products if the fitness looks past them, and weight the damping."""
+        cdef double* row
+        cdef double* curvature
+        cdef const double* other
         cdef int j, k
-        if self.tape.objective.by_row is None:
-            kernels.combine(residuals, outputs, targets, Blend(slope, mean, -1, 0), rows)
-            kernels.combine(centred, outputs, targets, Blend(1, mean, 0, 0), rows)
-            kernels.fill(ones, &one, NULL, rows)
-        else:  # every vector, the Jacobian's columns among them, is multiplied by the root of the rows' emphasis
-            kernels.primitive[OP_sqrt].vectors(ones, self.tape.objective.by_row.emphasis + self.tape.start, ones, rows)
-            multiply(residuals, ones, self.tape.objective.by_row.residuals + self.tape.start, rows)
-            multiply(centred, ones, self.tape.objective.by_row.centred + self.tape.start, rows)
-        self.tape.levels.node, self.tape.levels.adjoint = self.tape.size - 1, ones
+        for j in range(self.count):
+            row = self.products + j * self.pitch
+            curvature = row + self.leading
+            self.weights[j] = DAMPING_FLOOR * curvature[j]
+            if self.tape.objective.invariant:
+                # Scaling multiplies J by the slope, which comes to dividing the step by it.
+                row[0] /= slope
+                for k in range(j + 1):
+                    other = self.products + k * self.pitch
+                    curvature[k] -= row[1] * other[1] / mass + row[2] * other[2] / spread
+            # A constant with no effect gets any positive weight: its gradient is 0, so it stays.
+            self.weights[j] = self.weights[j] + curvature[j] if self.weights[j] > 0 else 1
+
+    cdef bint add_tile(self, double slope, double mean) noexcept nogil:
+        cdef Py_ssize_t tile = self.tape.tile
+        cdef double* columns = self.tape.extra
+        cdef int j, first = 0
+        self.lead(columns, slope, mean)
         for j in range(self.count):
             if self.overdue(j):
                 return False
-            column = self.tape.extra + j * tile
-            kernels.copy(column, self.tape.adjoint(self.tape.constants[j]), NULL, rows)
-            self.gradient[j] += reduce(kernels.dot, column, residuals, rows)
-            for k in range(j + 1):
-                self.curvature[j * self.count + k] += reduce(kernels.dot, column, self.tape.extra + k * tile, rows)
-            if self.tape.objective.invariant:
-                self.by_offset[j] += reduce(kernels.dot, column, ones, rows)
-                self.by_scale[j] += reduce(kernels.dot, column, centred, rows)
+            self.tape.write_adjoint(self.tape.constants[j], columns + (self.leading + j) * tile)
+            if j + 1 == first + TALL or j + 1 == self.count:
+                add_products(
+                    self.products + first * self.pitch, self.pitch,
+                    columns, tile, self.leading + first, self.leading + j + 1, self.tape.rows,
+                )
+                first = j + 1
         return True
+
+    cdef void lead(self, double* residuals, double slope, double mean) noexcept nogil:
+        """Fill the leading columns, and give the root its adjoint."""
+        cdef Py_ssize_t rows = self.tape.rows, start = self.tape.start
+        cdef const double* outputs = self.tape.entries[self.tape.size - 1].value
+        cdef const double* targets = self.tape.objective.column + start
+        cdef bint invariant = self.tape.objective.invariant
+        cdef double* ones = residuals + self.tape.tile if invariant else self.tape.levels.memory
+        cdef double* centred = ones + self.tape.tile
+        cdef double* roots
+        cdef double one = 1
+        if self.tape.objective.by_row is None:
+            kernels.combine(residuals, outputs, targets, Blend(slope, mean, -1, 0), rows)
+            kernels.fill(ones, &one, NULL, rows)
+            if invariant:
+                kernels.combine(centred, outputs, targets, Blend(1, mean, 0, 0), rows)
+        else:  # every vector, the Jacobian's columns among them, is multiplied by the root of the rows' emphasis
+            roots = self.tape.objective.by_row.roots + start
+            multiply(residuals, roots, self.tape.objective.by_row.residuals + start, rows)
+            kernels.copy(ones, roots, NULL, padded(rows))
+            if invariant:
+                multiply(centred, roots, self.tape.objective.by_row.centred + start, rows)
+        self.tape.levels.node, self.tape.levels.adjoint = self.tape.size - 1, ones
 
     cdef bint solve(self, double damping) noexcept nogil:
         """Find the damped step, and say whether it is finite and came in time."""
-        cdef int i, j, k, n = self.count
+        cdef Py_ssize_t i, j, k, n = self.count
+        cdef const double* curvature = self.products + self.leading
+        cdef double* factor = self.factor
+        cdef double* step = self.step
         cdef double value
-        for i in range(n):
-            if self.overdue(i):
+        # By columns, so that a column's sums and divisions do not wait for one another.
+        for j in range(n):
+            if self.overdue(j):
                 return False
-            for j in range(i + 1):
-                value = self.curvature[i * n + j] + (damping * self.weights[i] if i == j else 0)
+            for i in range(j, n):
+                value = curvature[i * self.pitch + j] + (damping * self.weights[i] if i == j else 0)
                 for k in range(j):
-                    value -= self.factor[i * n + k] * self.factor[j * n + k]
-                self.factor[i * n + j] = sqrt(value) if i == j else value / self.factor[j * n + j]
-            value = -self.gradient[i]
-            for k in range(i):
-                value -= self.factor[i * n + k] * self.step[k]
-            self.step[i] = value / self.factor[i * n + i]
+                    value -= factor[i * n + k] * factor[j * n + k]
+                factor[i * n + j] = sqrt(value) if i == j else value / factor[j * n + j]
+            value = -self.products[j * self.pitch]
+            for k in range(j):
+                value -= factor[j * n + k] * step[k]
+            step[j] = value / factor[j * n + j]
         for i in range(n - 1, -1, -1):
+            value = step[i]
             for k in range(i + 1, n):
-                self.step[i] -= self.factor[k * n + i] * self.step[k]
-            self.step[i] /= self.factor[i * n + i]
-            if not isfinite(self.best[i] + self.step[i]):
+                value -= factor[k * n + i] * step[k]
+            step[i] = value / factor[i * n + i]
+            if not isfinite(self.best[i] + step[i]):
                 return False
         return True
 
@@ -182,3 +220,13 @@ cdef class LevenbergMarquardt(Tuner):
         for k in range(self.count):
             self.tape.assign(self.tape.constants[k], self.best[k])
         return spent
+
+
+def repeat_products(Py_ssize_t repeats):
+    """Take dot products of columns that stay in the nearest cache. Return their number times the rows."""
+    cdef int count = 4 * TALL, rows = 256
+    cdef double[::1] memory = np.ones(count * rows + LANES), sums = np.zeros(TALL * count)
+    cdef double* columns = &memory[(-<size_t>&memory[0] % 64) // sizeof(double)]  # on a cache line
+    for _ in range(repeats):
+        add_products(&sums[0], count, columns, rows, count - TALL, count, rows)
+    return repeats * rows * (TALL * count - 2)  # the last block has a row less

@@ -35,6 +35,7 @@ cdef class RowLoss:
     cdef double delta
     cdef double* weights
     cdef double* emphasis   # weights under which squared residuals have this loss's gradient
+    cdef double* roots      # of `emphasis`, once `take_roots` has run
     cdef double* residuals
     cdef double* centred    # the outputs less their mean
     cdef double* scratch
@@ -46,6 +47,7 @@ cdef class RowLoss:
     cdef double assess(self, const double* outputs, const Ridge* scaling) noexcept nogil
     cdef double place(self, const double* outputs, Line line) noexcept nogil
     cdef void emphasise(self) noexcept nogil
+    cdef void take_roots(self) noexcept nogil
     cdef Moments centre(self, const double* outputs) noexcept nogil
     cdef double mean(self, const double* values) noexcept nogil
     cdef Line fit(self, const double* outputs, Ridge ridge) noexcept nogil

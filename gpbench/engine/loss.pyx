@@ -10,11 +10,22 @@ cimport cython
 
 from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.data cimport NOISE, reduce
-from gpbench.engine.kernels cimport Blend, Kernel, Kernels, OP_mul, active_kernels
+from gpbench.engine.kernels cimport Blend, Kernel, Kernels, OP_mul, OP_sqrt, active_kernels
 from gpbench.engine.linear cimport least_squares
 
 import numpy as np
 
+from gpbench.engine.kernels import SIMD
+
+
+cdef extern from "products.h" nogil:
+    ctypedef double (*WeightedError)(
+        double*, const double*, const double*, const double*, double, double, Py_ssize_t
+    ) noexcept nogil
+    WeightedError gp_weighted_error_for(const char* simd)
+
+
+cdef WeightedError weighted_error = gp_weighted_error_for(SIMD.encode())
 cdef const Kernels* kernels = active_kernels()
 cdef Kernel multiply = kernels.primitive[OP_mul].vectors
 
@@ -32,11 +43,15 @@ cdef class RowLoss:
             raise ValueError("there must be a weight for each row")
         self.data, self.delta = data, delta
         self.penalty = {"squared": SQUARED, "absolute": ABSOLUTE, "huber": HUBER}[penalty]
-        self.weights = <double*>reserve(&self.memory, 5 * data.stride * sizeof(double))
-        memset(self.weights, 0, 5 * data.stride * sizeof(double))
+        self.weights = <double*>reserve(&self.memory, 6 * data.stride * sizeof(double))
+        memset(self.weights, 0, 6 * data.stride * sizeof(double))
         memcpy(self.weights, &weights[0], data.rows * sizeof(double))
         self.emphasis, self.residuals = self.weights + data.stride, self.weights + 2 * data.stride
         self.centred, self.scratch = self.weights + 3 * data.stride, self.weights + 4 * data.stride
+        # Under the squared penalty, the emphasis stays the weights for good.
+        memcpy(self.emphasis, self.weights, data.rows * sizeof(double))
+        self.roots = self.weights + 5 * data.stride
+        kernels.primitive[OP_sqrt].vectors(self.roots, self.weights, self.weights, data.rows)
 
     def __dealloc__(self):
         release(&self.memory)
@@ -45,7 +60,8 @@ cdef class RowLoss:
         """The loss of these outputs, once scaled unless `scaling` is NULL. Their line and residuals stay behind."""
         if scaling == NULL:
             return self.place(outputs, Line(1, 0))
-        memcpy(self.emphasis, self.weights, self.data.rows * sizeof(double))
+        if self.penalty != SQUARED:
+            memcpy(self.emphasis, self.weights, self.data.rows * sizeof(double))
         cdef double loss = self.place(outputs, self.fit(outputs, scaling[0])), before
         cdef Line previous
         for _ in range(0 if self.penalty == SQUARED or not isfinite(loss) else REWEIGHTINGS):
@@ -63,10 +79,12 @@ cdef class RowLoss:
         cdef Py_ssize_t i, rows = self.data.rows
         cdef double size, inside
         self.line = line
-        kernels.combine(self.residuals, outputs, self.data.target, Blend(line.slope, 0, -1, line.intercept), rows)
         if self.penalty == SQUARED:
-            multiply(self.scratch, self.residuals, self.residuals, rows)
-        elif self.penalty == ABSOLUTE:
+            return weighted_error(
+                self.residuals, outputs, self.data.target, self.weights, line.slope, line.intercept, rows
+            ) / rows
+        kernels.combine(self.residuals, outputs, self.data.target, Blend(line.slope, 0, -1, line.intercept), rows)
+        if self.penalty == ABSOLUTE:
             for i in range(rows):
                 self.scratch[i] = fabs(self.residuals[i])
         else:
@@ -80,13 +98,20 @@ cdef class RowLoss:
         """Weight each row by penalty'(residual) / (2 residual). This follows `place`."""
         cdef Py_ssize_t i, rows = self.data.rows
         cdef double corner = self.delta, height = 0.5 * self.delta
+        if self.penalty == SQUARED:
+            return
         if self.penalty == ABSOLUTE:
             corner, height = CORNER * reduce(kernels.sum, self.scratch, NULL, rows) / rows, 0.5
-        if self.penalty == SQUARED or corner == 0:
+        if corner == 0:
             memcpy(self.emphasis, self.weights, rows * sizeof(double))
             return
         for i in range(rows):
             self.emphasis[i] = self.weights[i] * (height / max(fabs(self.residuals[i]), corner))
+
+    cdef void take_roots(self) noexcept nogil:
+        """Bring `roots` up to date with the emphasis."""
+        if self.penalty != SQUARED:
+            kernels.primitive[OP_sqrt].vectors(self.roots, self.emphasis, self.emphasis, self.data.rows)
 
     cdef double mean(self, const double* values) noexcept nogil:
         """Under the emphasis. It is measured from the first value, so that equal values are their own mean."""

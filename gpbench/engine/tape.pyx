@@ -11,7 +11,6 @@ from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.data cimport clear_sums
 from gpbench.engine.forest cimport Subtree
 from gpbench.engine.kernels cimport (
-    ARITY,
     LANES,
     Kernels,
     OP_add,
@@ -24,7 +23,6 @@ from gpbench.engine.kernels cimport (
     total,
 )
 from gpbench.engine.objective cimport Seed
-from gpbench.engine.tree cimport left_child
 
 import numpy as np
 
@@ -44,21 +42,28 @@ cdef class Tape:
         release(&self.node_memory)
         release(&self.entry_memory)
         release(&self.level_memory)
-        release(&self.constant_memory)
+        release(&self.list_memory)
         release(&self.value_memory)
         release(&self.sum_memory)
 
     cdef int load(self, int root, bint jacobian) except -1 nogil:
-        """Take a tree from the objective's forest and evaluate it."""
+        """Take a tree from the objective's forest and evaluate it.
+
+        A tape that is loaded for a Jacobian has room for one, and cannot `improve`.
+        """
         self.size = self.objective.forest.subtrees[root].size
         self.depth = self.objective.forest.subtrees[root].depth
         self.nodes = <Node*>reserve(&self.node_memory, self.size * sizeof(Node))
         self.entries = <Entry*>reserve(&self.entry_memory, self.size * sizeof(Entry))
         self.levels = <Level*>reserve(&self.level_memory, (self.depth + 1) * sizeof(Level))
-        self.constants = <int*>reserve(&self.constant_memory, self.size * sizeof(int))
-        self.objective.forest.flatten(root, self.nodes)
+        self.constants = <int*>reserve(&self.list_memory, 4 * self.size * sizeof(int))
+        self.variables, self.fixed = self.constants + self.size, self.constants + 2 * self.size
+        self.varying = self.constants + 3 * self.size
         connect(self, root)
-        allocate_tiles(self, self.constant_count + 2 if jacobian else 0)
+        classify(self, allocate_tiles(self, self.objective.forest.subtrees[root].constants + 2 if jacobian else 0))
+        if jacobian:
+            keep_constants_scalar(self)
+        self.start = -1
         self.fitness = self.evaluate()
         return 0
 
@@ -86,27 +91,21 @@ cdef class Tape:
 
     cdef void hold(self, Py_ssize_t start) noexcept nogil:
         """Have every node's outputs on the tile that begins at this row."""
-        cdef Entry* entry
-        cdef int i
+        cdef int i, k
         if self.start == start:
             return
         self.start, self.rows = start, min(self.tile, self.data.rows - start)
-        for i in range(self.size):
-            entry = self.entries + i
-            if self.nodes[i].op == OP_variable:
-                entry.value = self.data.columns + self.nodes[i].variable * self.data.stride + start
-            elif self.nodes[i].op == OP_constant:
-                kernels.fill(entry.value, &self.nodes[i].value, NULL, self.rows)
-            else:
-                kernels.primitive[self.nodes[i].op].vectors(
-                    entry.value, self.entries[entry.left].value, self.entries[entry.right].value, self.rows
-                )
-        forget_adjoints(self)
+        for k in range(self.variable_count):
+            i = self.variables[k]
+            self.entries[i].value = self.data.columns + self.nodes[i].variable * self.data.stride + start
+        compute(self, self.fixed, self.fixed_count)
+        follow_constants(self)
 
     cdef double evaluate(self) noexcept nogil:
-        """Recompute the whole tree and its sums, and return its fitness."""
+        """Bring the outputs and their sums up to date with the constants, and return the fitness."""
         cdef Py_ssize_t start = 0
-        self.start = -1
+        if self.start == 0:
+            follow_constants(self)
         clear_sums(self.sums)
         while start < self.data.rows:
             self.hold(start)
@@ -122,16 +121,35 @@ cdef class Tape:
         cdef Level* level = self.levels + self.entries[node].level
         if level.node == node:
             return level.adjoint
-        cdef const Entry* parent = self.entries + self.entries[node].parent
-        cdef int op = self.nodes[self.entries[node].parent].op, side = node != parent.left
-        level.node, level.adjoint = node, self.adjoint(self.entries[node].parent)
-        if op != OP_add and (op != OP_sub or side == 1):
-            kernels.primitive[op].adjoint[side](
-                level.memory, level.adjoint,
-                self.entries[parent.left].value, self.entries[parent.right].value, parent.value, self.rows,
-            )
+        level.node = node
+        if passes_adjoint(self, node):
+            level.adjoint = self.adjoint(self.entries[node].parent)
+        else:
             level.adjoint = level.memory
+            self.write_adjoint(node, level.memory)
         return level.adjoint
+
+    cdef void write_adjoint(self, int node, double* out) noexcept nogil:
+        """Put a node's adjoint in a tile of the caller's."""
+        if node == self.size - 1 or passes_adjoint(self, node):
+            kernels.copy(out, self.adjoint(node), NULL, padded(self.rows))
+            return
+        cdef const double* above = self.adjoint(self.entries[node].parent)
+        cdef const Entry* parent = self.entries + self.entries[node].parent
+        cdef const Entry* other = self.entries + parent.left + parent.right - node
+        cdef int op = self.nodes[self.entries[node].parent].op
+        if op == OP_mul and other.scalar:
+            kernels.primitive[op].scalar_right(out, above, other.value, self.rows)
+        else:
+            kernels.primitive[op].adjoint[node != parent.left](
+                out, above, self.entries[parent.left].value, self.entries[parent.right].value, parent.value, self.rows
+            )
+
+    cdef void forget_adjoints(self) noexcept nogil:
+        cdef int i
+        if self.levels.node >= 0:  # none is known without the root's
+            for i in range(self.depth + 1):
+                self.levels[i].node = -1
 
     cdef double derivative(self, int node) noexcept nogil:
         """d fitness / d constant."""
@@ -169,7 +187,7 @@ cdef class Tape:
             level = self.levels + self.entries[node].level
             self.entries[node].value, level.spare = level.spare, self.entries[node].value
             node = self.entries[node].parent
-        forget_adjoints(self)
+        self.forget_adjoints()
         return True
 
     def gradient(self, int root):
@@ -219,49 +237,109 @@ cdef inline void sow(Tape tape, Seed seed) noexcept nogil:
 
 
 cdef void connect(Tape tape, int root) noexcept nogil:
+    """Lay out the tree in postfix order. This and `classify` do not branch on its shape, which no CPU predicts."""
     cdef const Subtree* subtrees = tape.objective.forest.subtrees
+    cdef Entry* entries = tape.entries
+    cdef int* queue = tape.varying
+    cdef int i = tape.size - 1, done = 0, queued = tape.size > 1, left, right, binary
+    entries[i].subtree, entries[i].parent, entries[i].level, queue[0] = root, -1, 0, i
+    while done < queued:
+        i = queue[done]
+        done += 1
+        left, right = subtrees[entries[i].subtree].left, subtrees[entries[i].subtree].right
+        binary = right >= 0
+        right = right if binary else left
+        entries[i].left, entries[i].right = i - 1 - binary * subtrees[right].size, i - 1
+        adopt(entries, i, entries[i].left, left)
+        adopt(entries, i, i - 1, right)
+        queue[queued] = entries[i].left
+        queued += binary & (subtrees[left].size > 1)
+        queue[queued] = i - 1
+        queued += subtrees[right].size > 1
+
+
+cdef inline void adopt(Entry* entries, int parent, int child, int subtree) noexcept nogil:
+    entries[child].subtree, entries[child].parent, entries[child].level = subtree, parent, entries[parent].level + 1
+
+
+cdef void classify(Tape tape, double* memory) noexcept nogil:
+    """Describe each node, put it on its list, and give it a tile of this memory unless it is a variable."""
+    cdef const Subtree* subtrees = tape.objective.forest.subtrees
+    cdef Subtree subtree
     cdef Entry* entry
-    cdef int i
-    tape.entries[tape.size - 1].subtree = root
-    tape.entries[tape.size - 1].parent = -1
-    tape.entries[tape.size - 1].level = 0
-    for i in range(tape.size - 1, -1, -1):
-        if ARITY[tape.nodes[i].op] > 0:
-            entry = tape.entries + i
-            entry.right = i - 1
-            entry.left = left_child(tape.nodes, i) if ARITY[tape.nodes[i].op] == 2 else i - 1
-            tape.entries[entry.right].subtree = subtrees[entry.subtree].right
-            tape.entries[entry.left].subtree = subtrees[entry.subtree].left
-            tape.entries[entry.left].parent = tape.entries[entry.right].parent = i
-            tape.entries[entry.left].level = tape.entries[entry.right].level = entry.level + 1
-    tape.constant_count = 0
+    cdef int i, constants = 0, variables = 0, fixed = 0, varying = 0
     for i in range(tape.size):
-        tape.constants[tape.constant_count] = i
-        tape.constant_count += tape.nodes[i].op == OP_constant
+        entry = tape.entries + i
+        subtree = subtrees[entry.subtree]
+        tape.nodes[i] = Node(subtree.op, subtree.size, subtree.depth, subtree.left, subtree.value)
+        entry.value, entry.scalar = memory + (i - variables) * tape.tile, False
+        entry.kernel = kernels.primitive[subtree.op].vectors
+        tape.constants[constants] = tape.variables[variables] = tape.fixed[fixed] = tape.varying[varying] = i
+        constants += subtree.op == OP_constant
+        variables += subtree.op == OP_variable
+        fixed += (subtree.size > 1) & (subtree.constants == 0)
+        varying += (subtree.size > 1) & (subtree.constants > 0)
+    tape.constant_count, tape.variable_count = constants, variables
+    tape.fixed_count, tape.varying_count = fixed, varying
 
 
-cdef int allocate_tiles(Tape tape, int extra) except -1 nogil:
+cdef double* allocate_tiles(Tape tape, int extra) except NULL nogil:
+    """Lay out the levels' tiles and `extra` + 1 more, and return the memory for the nodes'.
+
+    A Jacobian's products are rounded once a tile, so stored runs repeat only with this choice of its length.
+    """
     cdef Py_ssize_t i, tiles = tape.size + 2 * (tape.depth + 1) + extra
     cdef Py_ssize_t affordable = tape.budget // (tiles * sizeof(double)) // LANES * LANES
     tape.tile = padded(tape.data.rows)
     if tape.tile > affordable:
         tape.tile = max(LANES, min(affordable, SMALL_TILE))
-    cdef double* memory = <double*>reserve(&tape.value_memory, tiles * tape.tile * sizeof(double))
+    cdef double* memory = <double*>reserve(&tape.value_memory, (tiles + 1) * tape.tile * sizeof(double))
     for i in range(tape.depth + 1):
-        tape.levels[i].spare, tape.levels[i].memory = memory, memory + tape.tile
+        tape.levels[i].spare, tape.levels[i].memory, tape.levels[i].node = memory, memory + tape.tile, -1
         memory += 2 * tape.tile
-    for i in range(tape.size):
-        if tape.nodes[i].op != OP_variable:
-            tape.entries[i].value = memory
-            memory += tape.tile
     tape.extra = memory
-    return 0
+    return memory + (extra + 1) * tape.tile
 
 
-cdef inline void forget_adjoints(Tape tape) noexcept nogil:
-    cdef int i
-    for i in range(tape.depth + 1):
-        tape.levels[i].node = -1
+cdef void keep_constants_scalar(Tape tape) noexcept nogil:
+    """Spare the filling of a tile for each constant that is a term or a factor."""
+    cdef Entry* entry
+    cdef int k, op
+    for k in range(tape.varying_count):
+        entry, op = tape.entries + tape.varying[k], tape.nodes[tape.varying[k]].op
+        if op != OP_add and op != OP_sub and op != OP_mul:
+            continue
+        if tape.nodes[entry.left].op == OP_constant:
+            entry.kernel, tape.entries[entry.left].scalar = kernels.primitive[op].scalar_left, True
+        elif tape.nodes[entry.right].op == OP_constant:
+            entry.kernel, tape.entries[entry.right].scalar = kernels.primitive[op].scalar_right, True
+
+
+cdef inline void compute(Tape tape, const int* functions, int count) noexcept nogil:
+    cdef const Entry* entry
+    cdef int k
+    for k in range(count):
+        entry = tape.entries + functions[k]
+        entry.kernel(entry.value, tape.entries[entry.left].value, tape.entries[entry.right].value, tape.rows)
+
+
+cdef void follow_constants(Tape tape) noexcept nogil:
+    """Recompute all that depends on a constant, on the current tile."""
+    cdef int i, k
+    for k in range(tape.constant_count):
+        i = tape.constants[k]
+        if tape.entries[i].scalar:
+            tape.entries[i].value[0] = tape.nodes[i].value
+        else:
+            kernels.fill(tape.entries[i].value, &tape.nodes[i].value, NULL, tape.rows)
+    compute(tape, tape.varying, tape.varying_count)
+    tape.forget_adjoints()
+
+
+cdef inline bint passes_adjoint(Tape tape, int node) noexcept nogil:
+    """Whether a node's adjoint is its parent's."""
+    cdef int parent = tape.entries[node].parent
+    return tape.nodes[parent].op == OP_add or (tape.nodes[parent].op == OP_sub and tape.entries[parent].left == node)
 
 
 cdef void recompute_path(Tape tape, int node, double value) noexcept nogil:

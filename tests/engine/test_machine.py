@@ -107,7 +107,13 @@ def test_indices_from_outside_are_checked():
 
 FINGERPRINT = """
 import hashlib, numpy as np, oracle
+from gpbench.engine.data import Data
+from gpbench.engine.descent import GradientDescent
+from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import ARITIES, SIMD
+from gpbench.engine.levenberg import LevenbergMarquardt
+from gpbench.engine.loss import RowLoss
+from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
@@ -119,6 +125,13 @@ for rows in (3, 61, 300):
         roots = objective.machine.forest.add(Tree(oracle.random_tokens(rng, list(ARITIES), 4)) for _ in range(200))
         for values in (objective.machine.outputs(roots), objective.score(roots), *map(Tape(objective).gradient, roots)):
             digest.update(np.nan_to_num(values).tobytes())
+for rows in range(1, 140, 3):
+    data = Data(rng.normal(size=(rows, 3)), rng.normal(size=rows))
+    machine = Machine(Forest(3), data)
+    roots = machine.forest.add(Tree(oracle.random_tokens(rng, oracle.EXACT[:5], 4)) for _ in range(10))
+    weighted = Tape(Objective(machine, by_row=RowLoss(data, "squared", rng.uniform(0, 2, rows))))
+    for tuner in (GradientDescent(Tape(Objective(machine)), 2, 0.1), LevenbergMarquardt(weighted, 3)):
+        digest.update(tuner.tune(roots)[1].tobytes())
 print(SIMD, digest.hexdigest())
 """
 

@@ -3,9 +3,13 @@ import oracle
 import pytest
 from scipy.optimize import least_squares
 
+from gpbench.engine.data import Data
 from gpbench.engine.descent import GradientDescent
+from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import ARITIES
 from gpbench.engine.levenberg import LevenbergMarquardt
+from gpbench.engine.loss import RowLoss
+from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
@@ -117,6 +121,56 @@ def test_descent_on_changed_paths_equals_descent_on_whole_trees(settings):
         assert tuned(start, objective, GradientDescent, 3, 0.2)[:2] == (tokens, judge(tokens)[0])
         assert tuned(start, objective, GradientDescent, 3, 0.2, budget=4000)[:2] == (tokens, judge(tokens)[0])
     assert moved > 10
+
+
+@pytest.mark.parametrize("loss", ["mse", "rmse"])
+@pytest.mark.parametrize("others", [[], ["sin", "aq"]])
+def test_a_path_in_one_call_has_the_bits_of_a_kernel_a_node(loss, others):
+    """A tape with no memory to spare holds 8 rows at a time, and then calls the kernels."""
+    rng, moved = np.random.default_rng(0), 0
+    functions = ["add", "sub", "mul", "div", "pdiv", *others]
+    trees = [Tree(oracle.random_tokens(rng, functions, 4)) for _ in range(40)]
+    # A divisor of exactly 0 on the path, and off it.
+    trees += [Tree([1, 0.5, 0, "mul", "pdiv", 0.25, "add"]), Tree([0.5, 1, "add", 0, "pdiv"])]
+    for rows in [*range(9, 82), 100, 129, 257]:
+        X = rng.uniform(-2, 2, (rows, 3))
+        X[rng.integers(rows), 0] = 0
+        objective = Objective(oracle.machine(X, rng.normal(1, 2, rows)), loss)
+        roots = objective.machine.forest.add(trees)
+        fast, slow = (GradientDescent(Tape(objective, budget), 3, 0.1).tune(roots) for budget in (64 << 20, 0))
+        np.testing.assert_equal(fast, slow)
+        moved += (fast[0] != roots).sum()
+    assert moved > 1000
+
+
+@pytest.mark.parametrize("terms", range(1, 9))
+@pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("budget", [64 << 20, 0])
+def test_a_step_of_levenberg_marquardt_solves_the_damped_normal_equations(terms, scaled, weighted, budget):
+    rng, rows = np.random.default_rng(terms), 37 + terms
+    X, start = rng.normal(size=(rows, terms + 1)), rng.uniform(1, 2, terms)
+    y = X @ [1, *(start * 1.2)] + rng.normal(0, 0.1, rows)
+    tokens = [0]
+    for k, value in enumerate(start.tolist(), 1):  # each constant on another side of its product
+        tokens += [*([value, k] if k % 2 else [k, value]), "mul", "add"]
+    weights = rng.uniform(0.5, 2, rows) if weighted else np.ones(rows)
+    root = np.sqrt(weights)
+    jacobian, outputs, targets = X[:, 1:] * root[:, None], X @ [1, *start] * root, y * root
+    floor, slope, residuals = 1e-7 * (jacobian**2).sum(axis=0), 1, outputs - targets
+    if scaled:
+        basis = np.column_stack([outputs, root])
+        line = np.linalg.lstsq(basis, targets, rcond=None)[0]
+        slope, residuals = line[0], basis @ line - targets
+        jacobian = jacobian - basis @ np.linalg.lstsq(basis, jacobian, rcond=None)[0]
+    curvature = jacobian.T @ jacobian
+    step = np.linalg.solve(curvature + 1e-3 * np.diag(curvature.diagonal() + floor), -jacobian.T @ residuals / slope)
+
+    data = Data(X, y)
+    by_row = RowLoss(data, "squared", weights) if weighted else None
+    objective = Objective(Machine(Forest(terms + 1), data), scaled=scaled, by_row=by_row)
+    found = tuned(tokens, objective, LevenbergMarquardt, 1, budget=budget)[0]
+    np.testing.assert_allclose(Tree(found).constants, start + step, rtol=1e-9)
 
 
 @pytest.mark.parametrize(

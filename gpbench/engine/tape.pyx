@@ -63,6 +63,7 @@ cdef class Tape:
         classify(self, allocate_tiles(self, self.objective.forest.subtrees[root].constants + 2 if jacobian else 0))
         if jacobian:
             keep_constants_scalar(self)
+            share_tiles(self)
         self.start = -1
         self.fitness = self.evaluate()
         return 0
@@ -307,12 +308,34 @@ cdef void keep_constants_scalar(Tape tape) noexcept nogil:
     cdef int k, op
     for k in range(tape.varying_count):
         entry, op = tape.entries + tape.varying[k], tape.nodes[tape.varying[k]].op
-        if op != OP_add and op != OP_sub and op != OP_mul:
+        if not is_linear(op):
             continue
         if tape.nodes[entry.left].op == OP_constant:
             entry.kernel, tape.entries[entry.left].scalar = kernels.primitive[op].scalar_left, True
         elif tape.nodes[entry.right].op == OP_constant:
             entry.kernel, tape.entries[entry.right].scalar = kernels.primitive[op].scalar_right, True
+
+
+cdef void share_tiles(Tape tape) noexcept nogil:
+    """Keep the outputs that no adjoint reads on a stack of spare tiles, which stays in cache."""
+    cdef Entry* entry
+    cdef int k, height = 0
+    for k in range(tape.varying_count - 1):  # the root is last
+        entry = tape.entries + tape.varying[k]
+        # The levels' tiles come before `extra`, and a variable's column is not set yet.
+        height -= (tape.entries[entry.left].value < tape.extra) + (tape.entries[entry.right].value < tape.extra)
+        if is_linear(tape.nodes[tape.varying[k]].op) and is_sum(tape.nodes[entry.parent].op):
+            entry.value = tape.levels[height].spare
+            height += 1
+
+
+cdef inline bint is_sum(int op) noexcept nogil:
+    return op == OP_add or op == OP_sub
+
+
+cdef inline bint is_linear(int op) noexcept nogil:
+    """In each operand, so that an adjoint reads neither that operand nor the function's value."""
+    return is_sum(op) or op == OP_mul
 
 
 cdef inline void compute(Tape tape, const int* functions, int count) noexcept nogil:

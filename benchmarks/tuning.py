@@ -72,9 +72,9 @@ def least_cost(objective: Objective, trees: list[Tree], scaled: bool) -> float:
 
 
 def tuning_seconds(objective: Objective, trees: list[Tree]) -> float:
-    """Once, as a tuner may remember its results. Another tree first brings the tape's memory in."""
+    """Once, as a tuner may remember its results. Other trees first bring the tape's memory in."""
     tuner, roots = LevenbergMarquardt(Tape(objective), STEPS), objective.machine.forest.add(trees)
-    tuner.tune(objective.machine.forest.add([Tree([*trees[0].tokens(), 0, "add"])]))
+    tuner.tune(objective.machine.forest.add(Tree([*tree.tokens(), 0, "add"]) for tree in trees))
     objective.score(roots)
     return least_seconds(partial(tuner.tune, roots), 1)
 

@@ -7,13 +7,23 @@ from libc.math cimport isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from gpbench.engine.data cimport reduce
-from gpbench.engine.kernels cimport ARITY, Blend, Kernel, Kernels, OP_mul, active_kernels, apply, padded
+from gpbench.engine.kernels cimport ARITY, LANES, Blend, Kernel, Kernels, active_kernels, apply, padded
 
 import numpy as np
 
-from gpbench.engine.kernels import OPCODES
+from gpbench.engine.kernels import OPCODES, SIMD
+
+
+cdef extern from "dots.h" nogil:
+    ctypedef double (*Dots)(
+        double* out, const double* x, const double* scale, const double* others, Py_ssize_t stride, Py_ssize_t count,
+        Py_ssize_t rows,
+    ) noexcept nogil
+    Dots gp_dots_for(const char* simd)
+
 
 cdef const Kernels* kernels = active_kernels()
+cdef Dots dots = gp_dots_for(SIMD.encode())
 
 cdef double DEPENDENT = 1e-10  # a column with a smaller share outside the span of those before it adds only noise
 # Screening subtracts squared lengths, and so cannot see a share as small as that.
@@ -45,25 +55,29 @@ def elementwise(function, const double[::1] values not None):
     return results.base[:values.shape[0]]
 
 
-cdef double[:, ::1] stacked(const double[:, ::1] vectors, const double[::1] last):
-    """A padded copy of the vectors and one more."""
-    if vectors.shape[1] != last.shape[0] or last.shape[0] == 0:
+cdef check_lengths(Py_ssize_t first, Py_ssize_t second):
+    if first != second or first == 0:
         raise ValueError("the vectors must be of one length, and not empty")
-    cdef double[:, ::1] copy = np.zeros((vectors.shape[0] + 1, padded(last.shape[0])))
-    cdef Py_ssize_t j
+
+
+cdef double[:, ::1] stacked(const double[:, ::1] vectors, const double[::1] last):
+    """A padded copy of the vectors and one more, aligned so that no load straddles two cache lines."""
+    check_lengths(vectors.shape[1], last.shape[0])
+    cdef Py_ssize_t j, stride = padded(last.shape[0]), size = (vectors.shape[0] + 1) * stride
+    cdef double[::1] memory = np.zeros(size + LANES)
+    cdef Py_ssize_t start = (-<size_t>&memory[0] % 64) // sizeof(double)
+    cdef double[:, ::1] copy = memory.base[start:start + size].reshape(-1, stride)
     for j in range(vectors.shape[0]):
         memcpy(&copy[j, 0], &vectors[j, 0], last.shape[0] * sizeof(double))
     memcpy(&copy[vectors.shape[0], 0], &last[0], last.shape[0] * sizeof(double))
     return copy
 
 
-def dots(const double[:, ::1] vectors not None, const double[::1] other not None):
-    cdef double[:, ::1] copy = stacked(vectors, other)
-    cdef Py_ssize_t j, count = vectors.shape[0]
-    cdef double[::1] products = np.empty(count)
-    for j in range(count):
-        products[j] = reduce(kernels.dot, &copy[j, 0], &copy[count, 0], other.shape[0])
-    return products.base
+def dot(const double[::1] first not None, const double[::1] second not None):
+    check_lengths(first.shape[0], second.shape[0])
+    cdef double product
+    dots(&product, &first[0], NULL, &second[0], 0, 1, first.shape[0])
+    return product
 
 
 def regress(const double[:, ::1] columns not None, const double[::1] target not None):
@@ -96,12 +110,12 @@ def screen(
     Return the share of the squared residual that each leaves, and its coefficient.
     """
     cdef Py_ssize_t i, j, rows = target.shape[0], count = columns.shape[0]
-    cdef double[:, ::1] basis = stacked(columns, target), work = stacked(candidates[:0], scale)
-    if scale.shape[0] != rows:
-        raise ValueError("the vectors must be of one length")
-    cdef double[::1] vector = np.zeros(padded(rows))
+    cdef double[:, ::1] basis = stacked(columns, target)
+    check_lengths(candidates.shape[1], rows)
+    check_lengths(scale.shape[0], rows)
+    cdef double[::1] along = np.empty(count + 1)  # each column, and last the residual
     cdef double[::1] shares = np.ones(candidates.shape[0]), coefficients = np.zeros(candidates.shape[0])
-    cdef double length, own, along, left
+    cdef double length, own, left
     least_squares(basis, rows)
     with nogil:
         left = reduce(kernels.dot, &basis[count, 0], &basis[count, 0], rows)
@@ -110,16 +124,13 @@ def screen(
             if length > 0:
                 kernels.combine(&basis[j, 0], &basis[j, 0], &basis[j, 0], Blend(1 / sqrt(length), 0, 0, 0), rows)
         for i in range(candidates.shape[0] if left > 0 else 0):
-            memcpy(&vector[0], &candidates[i, 0], rows * sizeof(double))
-            kernels.primitive[OP_mul].vectors(&vector[0], &vector[0], &work[0, 0], rows)
-            length = own = reduce(kernels.dot, &vector[0], &vector[0], rows)
+            length = dots(&along[0], &candidates[i, 0], &scale[0], &basis[0, 0], basis.shape[1], count + 1, rows)
+            own = length
             for j in range(count):
-                along = reduce(kernels.dot, &vector[0], &basis[j, 0], rows)
-                own -= along * along
+                own -= along[j] * along[j]
             if own > UNSEEN * length and isfinite(length):
-                along = reduce(kernels.dot, &vector[0], &basis[count, 0], rows)
-                coefficients[i] = along / own
-                shares[i] = max(0, 1 - coefficients[i] * along / left)
+                coefficients[i] = along[count] / own
+                shares[i] = max(0, 1 - coefficients[i] * along[count] / left)
     return shares.base, coefficients.base
 
 
@@ -136,12 +147,13 @@ cdef double[::1] least_squares(double[:, ::1] basis, Py_ssize_t rows):
         for j in range(count):
             lengths[j] = reduce(kernels.dot, &basis[j, 0], &basis[j, 0], rows)
         for j in range(count):
-            length = reduce(kernels.dot, &basis[j, 0], &basis[j, 0], rows)
+            length = dots(&shares[j, j + 1], &basis[j, 0], NULL, &basis[j + 1, 0], basis.shape[1], count - j, rows)
             if not length > DEPENDENT * DEPENDENT * lengths[j]:
                 memset(&basis[j, 0], 0, basis.shape[1] * sizeof(double))
+                memset(&shares[j, 0], 0, shares.shape[1] * sizeof(double))
                 continue
             for k in range(j + 1, count + 1):
-                shares[j, k] = reduce(kernels.dot, &basis[j, 0], &basis[k, 0], rows) / length
+                shares[j, k] /= length
                 kernels.combine(&basis[k, 0], &basis[k, 0], &basis[j, 0], Blend(1, 0, -shares[j, k], 0), rows)
         for j in range(count - 1, -1, -1):
             coefficients[j] = shares[j, count]

@@ -225,6 +225,7 @@ cdef dict kernel_names():
         <uintptr_t>kernels.aq_divisor: "aq_divisor",
         <uintptr_t>kernels.fill: "fill",
         <uintptr_t>kernels.copy: "copy",
+        <uintptr_t>kernels.dot: "dot",
         <uintptr_t>kernels.squared_error: "squared_error",
         <uintptr_t>kernels.moments: "moments",
     }

@@ -32,7 +32,7 @@ def apply(function: str, values: Any) -> Any:
 
 def dot(first: ArrayLike, second: ArrayLike) -> float:
     """The sum of two vectors' products."""
-    return float(linear.dots(as_vector(first, "a vector")[None], as_vector(second, "a vector"))[0])
+    return linear.dot(as_vector(first, "a vector"), as_vector(second, "a vector"))
 
 
 def regress(columns: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]:

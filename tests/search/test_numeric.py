@@ -58,3 +58,33 @@ def test_a_built_tree_has_its_jacobian_on_other_inputs_too():
         run.spend(1, 1)
     with pytest.raises(GpbenchError, match="shape"):
         run.rows.with_inputs(X[:, :1])
+
+
+def by_lanes(first, second):
+    """Row i is added to lane i % 8, and the lanes are added in pairs."""
+    lanes = np.zeros(8)
+    for row, product in enumerate(first * second):
+        lanes[row % 8] += product
+    return lanes.reshape(2, 2, 2).sum(axis=2).sum(axis=1).sum()
+
+
+@pytest.mark.parametrize("rows", [15, 16, 41])
+@pytest.mark.parametrize("count", [0, 1, 2, 3, 4, 5, 11])
+def test_screening_adds_in_one_order_however_many_products_share_a_pass(count, rows):
+    rng = np.random.default_rng(rows)
+    columns, candidates, (target, scale) = (rng.normal(size=(height, rows)) for height in (count, 3, 2))
+    basis = [*columns, target]
+    for j in range(count):
+        length = by_lanes(basis[j], basis[j])
+        basis[j + 1 :] = [later - by_lanes(basis[j], later) / length * basis[j] for later in basis[j + 1 :]]
+    *orthogonal, residuals = basis
+    expected = []
+    for vector in candidates * scale:
+        own = by_lanes(vector, vector)
+        for column in orthogonal:
+            along = by_lanes(vector, column * (1 / np.sqrt(by_lanes(column, column))))
+            own -= along * along
+        expected.append(by_lanes(vector, residuals) / own)
+    assert numeric.dot(target, scale) == by_lanes(target, scale)
+    assert numeric.regress(columns, target)[1].tolist() == residuals.tolist()
+    assert numeric.screen(candidates, columns, target, scale)[1].tolist() == expected

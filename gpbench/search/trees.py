@@ -39,7 +39,8 @@ class Tree:
     @property
     def nodes(self) -> list[float | int | str]:
         """The nodes in order: a float is a constant, an int a variable's column, a str a function."""
-        return [name_of(token) if isinstance(token, str) else token for token in self._nodes.tokens()]
+        tokens = self._nodes.tokens()
+        return [name_of(t) if isinstance(t, str) else t for t in tokens] if self._grove.defined else tokens
 
     def subtree(self, index: int) -> "Tree":
         """The subtree whose root is this node."""
@@ -200,9 +201,10 @@ def concatenate(batches: Iterable[Trees | Tree]) -> Trees:
     parts = [*batches]
     grove = None
     for part in parts:
-        if not isinstance(part, _PARTS):
+        if type(part) is Trees:
+            grove = grove or part._grove
+        elif not isinstance(part, _PARTS):
             raise GpbenchError(f"concatenate takes a list of batches or trees, not of {type(part).__name__}")
-        grove = grove or (part._grove if type(part) is Trees else None)
     if not parts:
         raise GpbenchError("concatenate takes a list of one or more batches or trees")
     grove = grove or parts[0]._grove

@@ -195,11 +195,11 @@ class Blocks:
         return numeric.apply("exp" if kind.function == "decay" else kind.function, a)
 
     def _keep(self, kind: Offspring, values: Floats, cost: int, limit: int) -> None:
-        sizes = np.abs(values)
-        largest = sizes.max(axis=1, initial=0)
-        few = np.sort(sizes[:, :15], axis=1)
+        low, high = values.min(axis=1), values.max(axis=1)
+        largest = np.maximum(np.abs(low), np.abs(high))
+        few = np.sort(np.abs(values[:, :15]), axis=1)
         typical = np.where(few[:, few.shape[1] // 2] > 0, few[:, few.shape[1] // 2], largest)
-        varies = values.max(axis=1) - values.min(axis=1) > 1e-9 * largest
+        varies = high - low > 1e-9 * largest
         # Equal blocks agree on a mix of a few rows, to nine digits. The largest value tells sparse ones apart.
         mixed = sum(weight * values[:, row % values.shape[1]] for row, weight in enumerate(self._mix)) + largest
         mantissas, exponents = np.frexp(mixed)

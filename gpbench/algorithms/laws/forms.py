@@ -24,7 +24,11 @@ class Factor(NamedTuple):
     exponent: float = 1.0
 
     def to(self, exponent: float) -> "Factor":
-        return Factor(self.function, self.column, self.argument, exponent)
+        return self if exponent == self.exponent else Factor(self.function, self.column, self.argument, exponent)
+
+    def of(self, argument: "Sum") -> "Factor":
+        """Like `to`, it shares what is unchanged, since every new tuple is work for the garbage collector."""
+        return self if argument is self.argument else Factor(self.function, self.column, argument, self.exponent)
 
 
 class Term(NamedTuple):
@@ -65,15 +69,17 @@ def call(function: str, argument: Sum, exponent: float = 1.0) -> Sum:
 
 
 def scaled(form: Sum, by: float) -> Sum:
-    return tuple(Term(term.factors, term.coefficient * by) for term in form)
+    return tuple([Term(factors, coefficient * by) for factors, coefficient in form])
 
 
 def product(*forms: Sum, coefficient: float = 1.0) -> Sum:
-    return (Term(tuple(Factor(GROUP, 0, form) for form in forms), coefficient),)
+    return (Term(tuple([Factor(GROUP, 0, form) for form in forms]), coefficient),)
 
 
 def power(base: float, exponent: float) -> float:
     """By the engine's functions, since Python's own ** may differ between machines."""
+    if exponent == 1:
+        return float(base)
     if exponent.is_integer() and abs(exponent) <= 8:
         whole = math.prod([base] * int(abs(exponent)), start=1.0)
         return whole if exponent >= 0 else 1 / whole if whole else math.inf
@@ -90,7 +96,7 @@ def normal(form: Sum) -> Sum:
     for term in form:
         for factors, coefficient in _normal_term(term):
             terms[factors] = terms.get(factors, 0.0) + coefficient
-    return tuple(Term(*item) for item in sorted(terms.items()) if item[1])
+    return tuple([Term(*item) for item in sorted(terms.items()) if item[1]])
 
 
 def _normal_term(term: Term) -> Sum:
@@ -109,7 +115,7 @@ def _normal_term(term: Term) -> Sum:
             value = argument[0].coefficient if argument else 0.0
             coefficient *= power(value if function == GROUP else _value(function, value), exponent)
         elif function != GROUP:
-            found.append(Factor(function, 0, argument, exponent))
+            found.append(factor.of(argument))
         elif len(argument) == 1:
             coefficient *= power(argument[0].coefficient, exponent)
             waiting += [(inner.to(inner.exponent * exponent), True) for inner in argument[0].factors]
@@ -117,7 +123,9 @@ def _normal_term(term: Term) -> Sum:
             # A group's scale belongs to the term, and would otherwise be a constant too many.
             lead = next((t.coefficient for t in argument if is_unit(t.coefficient)), argument[0].coefficient)
             coefficient *= power(lead, exponent)
-            found.append(Factor(GROUP, 0, tuple(Term(t.factors, t.coefficient / lead) for t in argument), exponent))
+            if lead != 1:
+                argument = tuple([Term(t.factors, t.coefficient / lead) for t in argument])
+            found.append(factor.of(argument))
     if growth and (total := normal(tuple(growth))):
         if not total[0].factors:
             coefficient, total = coefficient * numeric.apply("exp", total[0].coefficient), total[1:]
@@ -136,13 +144,13 @@ def _joined(factors: list[Factor]) -> tuple[Factor, ...]:
     """An odd power keeps its base's sign and a free one does not, so those two stay apart."""
     joined: list[Factor] = []
     for factor in sorted(factors):
-        if joined and joined[-1][:3] == factor[:3]:
+        if joined and joined[-1].column == factor.column and joined[-1][:3] == factor[:3]:
             low, high = joined[-1].exponent, factor.exponent
             if not ((low % 2 == 1 and not is_simple(high)) or (high % 2 == 1 and not is_simple(low))):
                 joined[-1] = factor.to(low + high)
                 continue
         joined.append(factor)
-    return tuple(factor for factor in joined if factor.exponent)
+    return tuple([factor for factor in joined if factor.exponent])
 
 
 def sums(form: Sum, path: Path = ()) -> Iterator[tuple[Path, Sum]]:
@@ -164,7 +172,7 @@ def replaced(form: Sum, path: Path, new: Sum) -> Sum:
     if not path:
         return new
     (i, j), factors = path[0], form[path[0][0]].factors
-    factor = factors[j]._replace(argument=replaced(factors[j].argument, path[1:], new))
+    factor = factors[j].of(replaced(factors[j].argument, path[1:], new))
     return with_term(form, i, (Term((*factors[:j], factor, *factors[j + 1 :]), form[i].coefficient),))
 
 
@@ -175,15 +183,14 @@ def with_term(form: Sum, index: int, new: Sum) -> Sum:
 @lru_cache(_REMEMBERED)
 def shape(form: Sum) -> Shape:
     """What is left without the free numbers."""
-    return tuple(
-        (
-            tuple(
-                (f.function, f.column, shape(f.argument), f.exponent if is_simple(f.exponent) else 0) for f in factors
-            ),
-            coefficient if is_unit(coefficient) else 0,
-        )
-        for factors, coefficient in form
-    )
+    terms = []
+    for factors, coefficient in form:
+        parts = [
+            (function, column, argument and shape(argument), exponent if is_simple(exponent) else 0)
+            for function, column, argument, exponent in factors
+        ]
+        terms.append((tuple(parts), coefficient if is_unit(coefficient) else 0))
+    return tuple(terms)
 
 
 def factors(form: Sum) -> Iterator[Factor]:
@@ -199,18 +206,20 @@ def columns(form: Sum) -> list[int]:
 def needs(form: Sum) -> frozenset[str]:
     """The functions that it takes to write the form, multiplication aside."""
     found = {"add"} if len(form) > 1 else set()
-    for function, _, argument, exponent in (factor for term in form for factor in term.factors):
-        found |= {function, *needs(argument)} - {VARIABLE, GROUP}
+    for function, _, argument, exponent in [factor for term in form for factor in term.factors]:
+        if function != VARIABLE:
+            found |= {function, *needs(argument)} - {GROUP}
         if not is_simple(exponent):
             found.add("pow")
-        else:
+        elif exponent != 1:
             found.update(["div"] * (exponent < 0) + ["sqrt"] * (exponent % 1 != 0))
     return frozenset(found)
 
 
 # The length of a description, in nats, less what depends on the number of rows.
 _TERM, _FUNCTION, _GROUP, NUMBER, _POWER = 1.0, 2.5, 1.0, 3.0, 7.0
-_EXPONENTS = {1.0: 0.0, -1.0: 0.3, 2.0: 1.0, -2.0: 1.3, 0.5: 1.5, -0.5: 1.8}
+_EXPONENTS = {exponent: 1.3 + 0.3 * abs(exponent) + 2 * (exponent % 1) for exponent in _SIMPLE_EXPONENTS}
+_EXPONENTS |= {1.0: 0.0, -1.0: 0.3, 2.0: 1.0, -2.0: 1.3, 0.5: 1.5, -0.5: 1.8}
 
 
 @lru_cache(_REMEMBERED)
@@ -222,8 +231,8 @@ def length(form: Sum, leaf: float) -> tuple[float, int]:
         if coefficient not in (1.0, -1.0):
             nats, free = nats + NUMBER, free + 1
         for function, _, argument, exponent in factors:
-            if exponent in _SIMPLE_EXPONENTS:
-                nats += _EXPONENTS.get(exponent, 1.3 + 0.3 * abs(exponent) + 2 * (exponent % 1))
+            if exponent in _EXPONENTS:
+                nats += _EXPONENTS[exponent]
             else:
                 nats, free = nats + _POWER, free + 1
             if function == VARIABLE:

@@ -148,7 +148,7 @@ def rescalable(form: Sum) -> Sum:
         argument = tuple(Term(tuple(map(free, factors)), coefficient) for factors, coefficient in factor.argument)
         if factor.function in ("sin", "cos") and argument[0].factors:
             argument += forms.constant(forms.freed(0.0))
-        return factor._replace(argument=argument if factor.function in (GROUP, "log") else loosened(argument))
+        return factor.of(argument if factor.function in (GROUP, "log") else loosened(argument))
 
     return forms.normal(loosened(tuple(Term(tuple(map(free, factors)), coefficient) for factors, coefficient in form)))
 
@@ -166,7 +166,7 @@ def relaxed(form: Sum, columns: Sequence[int], signed: Sequence[bool]) -> Sum:
                 fixed = False
             changed = []
             for factor in factors:
-                factor = factor._replace(argument=relax(factor.argument, factor.function == GROUP))
+                factor = factor.of(factor.argument and relax(factor.argument, factor.function == GROUP))
                 if fixed or factor.function == "exp" or not forms.is_simple(factor.exponent):
                     changed.append(factor)
                 elif factor.exponent % 2 == 1 and (factor.function != VARIABLE or signed[factor.column]):

@@ -100,9 +100,9 @@ class Guesser:
     def sums(self, goal: Goal, effort: int) -> list[Sum]:
         """Regress y, and each simple function of it, on a few blocks."""
         found = []
+        pools = [(pool, self.blocks.values[pool], self.blocks.costs[pool]) for pool in self._pools(effort)]
         for inner in (goal, *self.powers(goal)):
-            for pool in self._pools(effort):
-                values, costs = self.blocks.values[pool], self.blocks.costs[pool]
+            for pool, values, costs in pools:
                 for chosen, weights, _ in pursue(values, costs, self._ones, inner.y, inner.scale, 3 + effort, effort)[
                     1:
                 ]:

@@ -19,7 +19,7 @@ def rounded(form: Sum, tolerance: float) -> Sum:
                 exponent = math.floor(exponent) + 0.5
             elif abs(exponent - whole) <= tolerance:
                 exponent = whole
-            changed.append(Factor(factor.function, factor.column, rounded(factor.argument, tolerance), exponent))
+            changed.append(factor.of(factor.argument and rounded(factor.argument, tolerance)).to(exponent))
         terms.append(Term(tuple(changed), coefficient))
     return forms.normal(tuple(terms))
 
@@ -74,7 +74,7 @@ def expanded(form: Sum) -> Sum:
     for factors, coefficient in form:
         made = [Term((), coefficient)]
         for factor in factors:
-            inner = expanded(factor.argument)
+            inner = factor.argument and expanded(factor.argument)
             if (
                 factor.function == GROUP
                 and factor.exponent in (1, 2, 3)
@@ -83,7 +83,7 @@ def expanded(form: Sum) -> Sum:
                 for _ in range(int(factor.exponent)):
                     made = [Term(a.factors + b.factors, a.coefficient * b.coefficient) for a in made for b in inner]
             else:
-                made = [Term((*a.factors, factor._replace(argument=inner)), a.coefficient) for a in made]
+                made = [Term((*a.factors, factor.of(inner)), a.coefficient) for a in made]
         terms += made
     return forms.normal(tuple(terms))
 
@@ -126,10 +126,13 @@ def _factored(form: Sum) -> Iterator[Sum]:
 
 def _common(terms: list[Term], factor: Factor) -> Factor | None:
     """The largest power of the factor's base that all the terms hold."""
-    exponents = [next((f.exponent for f in term.factors if f[:3] == factor[:3]), 0.0) for term in terms]
-    if all(forms.is_simple(e) and e * factor.exponent > 0 for e in exponents):
-        return factor.to(min(exponents, key=abs))
-    return None
+    base, exponents = factor[:3], []
+    for term in terms:
+        exponent = next((f.exponent for f in term.factors if f[:3] == base), 0.0)
+        if not (exponent * factor.exponent > 0 and forms.is_simple(exponent)):
+            return None
+        exponents.append(exponent)
+    return factor.to(min(exponents, key=abs))
 
 
 def _alike(first: float, second: float) -> bool:

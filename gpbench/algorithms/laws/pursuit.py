@@ -1,6 +1,7 @@
 """Sparse linear regression: which few of many candidates explain a target."""
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,9 @@ def best_of(shares: Floats, costs: Indices, count: int) -> list[int]:
     if not len(shares):
         return []
     place = min(10 * count, len(shares)) - 1
-    near = np.flatnonzero(shares <= min(1 - 1e-9, float(np.partition(shares, place)[place])))
+    near = (shares <= min(1 - 1e-9, np.partition(shares, place).item(place))).nonzero()[0]
     merits = 0.5 * numeric.apply("log", shares[near] + 1e-14) + _COST * costs[near]
-    return [int(i) for i in near[np.argsort(merits, kind="stable")[:count]]]
+    return [*map(near.item, merits.argsort(kind="stable")[:count].tolist())]
 
 
 def pursue(
@@ -54,9 +55,12 @@ def pursue(
     def merit(guess: Guess) -> float:
         return numeric.apply("log", guess.error + 1e-12) + _COST * sum(map(costs.item, guess.chosen))
 
+    @cache
+    def shares(chosen: tuple[int, ...]) -> Floats:
+        return numeric.screen(candidates, known(chosen), target, scale)[0]
+
     def followers(chosen: tuple[int, ...], count: int) -> list[tuple[int, ...]]:
-        shares, _ = numeric.screen(candidates, known(chosen), target, scale)
-        return [tuple(sorted((*chosen, index))) for index in best_of(shares, costs, count)]
+        return [tuple(sorted((*chosen, index))) for index in best_of(shares(chosen), costs, count)]
 
     beam = [fitted(())]
     found = beam + [fitted(chosen) for chosen in (followers((), first)[width:] if first else ())]

@@ -50,9 +50,10 @@ def with_numbers(form: Sum, values: Iterator[float]) -> Sum:
             coefficient = next(values)
             coefficient = float(round(coefficient)) if abs(abs(coefficient) - 1) < _EXACT else coefficient
         changed = []
-        for function, column, argument, exponent in _fixed_first(factors):
-            argument = argument and with_numbers(argument, values)
-            changed.append(Factor(function, column, argument, exponent if is_simple(exponent) else next(values)))
+        for factor in _fixed_first(factors):
+            if factor.argument:
+                factor = factor.of(with_numbers(factor.argument, values))
+            changed.append(factor if is_simple(factor.exponent) else factor.to(next(values)))
         terms.append(Term(tuple(changed), coefficient))
     return tuple(terms)
 

@@ -4,7 +4,7 @@ Constants are folded, sums and products are flattened, and like terms and like f
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from operator import attrgetter
@@ -13,6 +13,7 @@ import numpy as np
 
 from gpbench.engine.arrays import Token
 from gpbench.engine.kernels import ARITIES
+from gpbench.engine.linear import scalar
 from gpbench.engine.tree import Tree
 from gpbench.models.model import Model, tree_of
 
@@ -33,8 +34,24 @@ class Form:
     number: float
     parts: tuple[tuple["Form", float], ...]
     serial: int
-    size: int  # as SymPy would count its nodes
-    symbols: int  # how many times it names a variable or a function
+
+    @property
+    def size(self) -> int:
+        """As SymPy would count its nodes."""
+        return self._total(_own_size)
+
+    @property
+    def symbols(self) -> int:
+        """How many times it names a variable or a function."""
+        return self._total(lambda form: form.kind not in ("number", "sum", "product"))
+
+    def _total(self, count: Callable[["Form"], int]) -> int:
+        total, waiting = 0, [self]
+        for form in waiting:
+            total += count(form)
+            for part, _ in form.parts:
+                waiting.append(part)
+        return total
 
 
 Parts = Iterable[tuple[Form, float]]
@@ -64,10 +81,12 @@ class Algebra:
     def read(self, tokens: Iterable[Token]) -> Form:
         stack: list[Form] = []
         for token in tokens:
-            if isinstance(token, str):
-                stack[-ARITIES[token] :] = [self.apply(token, *stack[-ARITIES[token] :])]
-            else:
+            if not isinstance(token, str):
                 stack.append(self._form("variable" if isinstance(token, int) else "number", token))
+            elif ARITIES[token] == 1:
+                stack[-1] = self.apply(token, stack[-1])
+            else:
+                stack.append(self.apply(token, stack.pop(-2), stack.pop()))
         return stack[0]
 
     def apply(self, name: str, *operands: Form) -> Form:
@@ -135,16 +154,18 @@ class Algebra:
         """A factor that is itself a number or a product is merged if its exponent is 1."""
         collected: dict[Form, float] = {}
         for factor, exponent in factors:
-            inner: Parts = [(factor, exponent)]
-            if factor.kind in ("number", "product") and exponent == 1:
-                coefficient, inner = coefficient * factor.number, factor.parts
-            for base, power in inner:
-                collected[base] = collected.get(base, 0.0) + power
+            if exponent == 1 and factor.kind in ("number", "product"):
+                coefficient *= factor.number
+                for base, power in factor.parts:
+                    collected[base] = collected.get(base, 0.0) + power
+            else:
+                collected[factor] = collected.get(factor, 0.0) + exponent
         parts = _in_order(collected)
         if not parts or coefficient == 0:
             return self._form("number", coefficient)
-        if any(base.kind == "product" and power.is_integer() for base, power in parts):
-            return self._product(coefficient, [(self._power(base, power), 1.0) for base, power in parts])
+        for base, power in parts:
+            if base.kind == "product" and power.is_integer():
+                return self._product(coefficient, [(self._power(*part), 1.0) for part in parts])
         if len(parts) == 1 and parts[0][1] == 1:
             if coefficient == 1:
                 return parts[0][0]
@@ -168,28 +189,25 @@ class Algebra:
     def _form(self, kind: str, number: float, parts: tuple[tuple[Form, float], ...] = ()) -> Form:
         key = kind, number, parts
         if (form := self._forms.get(key)) is None:
-            symbols = (kind not in ("number", "sum", "product")) + sum(part.symbols for part, _ in parts)
-            form = self._forms[key] = Form(kind, number, parts, len(self._forms), _size(kind, number, parts), symbols)
+            form = self._forms[key] = Form(kind, number, parts, len(self._forms))
         return form
 
 
 def _in_order(collected: dict[Form, float]) -> tuple[tuple[Form, float], ...]:
+    if len(collected) == 1:
+        return tuple(collected.items()) if any(collected.values()) else ()
     return tuple([(part, collected[part]) for part in sorted(collected, key=_SERIAL) if collected[part] != 0])
 
 
-def _size(kind: str, number: float, parts: tuple[tuple[Form, float], ...]) -> int:
-    if kind == "sum":
-        return 1 + (number != 0) + sum(_term_size(term, weight) for term, weight in parts)
-    if kind == "product":
-        factors = sum(base.size + 2 * (power != 1) for base, power in parts) + (number != 1)
-        return factors + (number != 1 or len(parts) > 1)
-    return 1 + sum(part.size for part, _ in parts)
-
-
-def _term_size(term: Form, coefficient: float) -> int:
-    if coefficient == 1:
-        return term.size
-    return term.size + (1 if term.kind == "product" and len(term.parts) > 1 else 2)
+def _own_size(form: Form) -> int:
+    """The nodes that a form has beside those of its parts."""
+    if form.kind == "sum":
+        weighted = [term for term, weight in form.parts if weight != 1]
+        return 1 + (form.number != 0) + sum(1 if t.kind == "product" and len(t.parts) > 1 else 2 for t in weighted)
+    if form.kind == "product":
+        exponents = sum(power != 1 for _, power in form.parts)
+        return 2 * exponents + (form.number != 1) + (form.number != 1 or len(form.parts) > 1)
+    return 1
 
 
 def _value(name: str, a: float, b: float = 0.0) -> float:
@@ -200,9 +218,9 @@ def _value(name: str, a: float, b: float = 0.0) -> float:
         return 1 / a
     if name in ("div", "pdiv") and b:
         return a / b
-    return float(_primitive(name).predict(np.array([[a, b]]))[0])
+    return scalar(name, a) if ARITIES[name] == 1 else float(_binary(name).predict(np.array([[a, b]]))[0])
 
 
 @cache
-def _primitive(name: str) -> Model:
-    return Model(Tree([*range(ARITIES[name]), name]), "ab")
+def _binary(name: str) -> Model:
+    return Model(Tree([0, 1, name]), "ab")

@@ -113,7 +113,12 @@ def middle(values: Floats) -> float:
 
 
 def outputs(tokens: Sequence[Token], X: Floats) -> Floats:
-    return Model(Tree(tokens), map(str, range(X.shape[1]))).predict(X)
+    return _outputs([Tree(tokens)], X).ravel() if len(X) else np.empty(0)
+
+
+def _outputs(trees: list[Tree], X: Floats) -> Floats:
+    machine = Machine(Forest(X.shape[1]), Data(X))
+    return machine.outputs(machine.forest.add(trees))
 
 
 def rounding(tokens: Sequence[Token], X: Floats) -> Floats:
@@ -124,7 +129,6 @@ def rounding(tokens: Sequence[Token], X: Floats) -> Floats:
         for token, jolt in zip(tokens, random.uniform(1 - _JOLT, 1 + _JOLT, len(tokens)).tolist(), strict=True):
             jolted += [token, jolt, "mul"] if isinstance(token, str) else [token]
         trees.append(Tree(jolted))
-    machine = Machine(Forest(X.shape[1]), Data(X))
-    values = machine.outputs(machine.forest.add(trees))
+    values = _outputs(trees, X)
     moved: Floats = np.abs(values[1:] - values[0]).max(axis=0)
     return moved * (_ROUNDING / _JOLT)

@@ -71,14 +71,14 @@ cdef class Random:
     def multinomial(self, int count, probabilities):
         """Deal `count` draws among the probabilities; a last entry counts the draws that none took."""
         cdef double[::1] shares = np.array(probabilities, dtype=float)
-        cdef int[::1] counts = np.zeros(len(shares) + 1, dtype=np.intc)
+        cdef int[::1] counts = np.zeros(shares.shape[0] + 1, dtype=np.intc)
         cdef double draw
-        cdef Py_ssize_t kind
+        cdef Py_ssize_t i, kind
         for _ in range(count):
             draw = self.unit()
             kind = 0
-            while kind < shares.shape[0] and draw >= shares[kind]:
-                draw -= shares[kind]
-                kind += 1
+            for i in range(shares.shape[0]):  # to the end, as no CPU could predict where to stop
+                kind += (kind == i) & (draw >= shares[i])
+                draw -= shares[i]
             counts[kind] += 1
         return counts.base.tolist()

@@ -17,7 +17,7 @@ from gpbench.search.budget import Spent
 from gpbench.search.objective import LossFunction, Objective
 from gpbench.search.run import Result, Run
 from gpbench.search.settings import Settings
-from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of
+from gpbench.search.trees import Batch, Tree, Trees, nodes_of, roots_of
 from gpbench.search.units import Units
 
 
@@ -125,9 +125,12 @@ class Attempt:
         return Outcome(seconds, best, size, evaluations, history, predict=predict, reproducible=False)
 
     def _deliver(self, trees: Batch, objective: Objective | None) -> list[Candidate]:
-        batch = as_batch(trees, self.run._grove)
+        # A champion often reigns for many generations, and is made into a model once.
+        roots, places = np.unique(roots_of(trees, self.run._grove), return_inverse=True)
+        batch = Trees(self.run._grove, roots)
         lines = objective._lines(batch) if objective else [None] * len(batch)
-        return [
+        distinct = [
             Candidate(self._units.restore(written_out(nodes_of(tree)), line), len(tree), tree.depth)
             for tree, line in zip(batch, lines, strict=True)
         ]
+        return [distinct[place] for place in places.tolist()]

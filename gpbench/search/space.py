@@ -143,7 +143,9 @@ class Space:
         return written_within(self._grove.forest, roots, LENGTH_LIMIT, _WRITTEN_DEPTH)
 
     def _children(self, children: Roots, parents: Roots) -> Trees:
-        return self._batch(np.where(self._writable(children), children, parents) if self._grove.defined else children)
+        if self._grove.defined:
+            children = np.where(self._writable(children), children, parents)
+        return Trees(self._grove, children)
 
     def _leaves(self, tokens: Iterable[Token]) -> Trees:
         return self._batch(self._grove.forest.add([flat.Tree([token]) for token in tokens]))
@@ -151,7 +153,7 @@ class Space:
     def _roots(self, *batches: Batch) -> list[Roots]:
         held = [as_batch(batch, self._grove) for batch in batches]
         self._grove.tidy(PATIENCE)
-        return [roots_of(batch, self._grove) for batch in held]
+        return [batch._roots for batch in held]
 
     def _batch(self, roots: Roots) -> Trees:
         return Trees(self._grove, roots)

@@ -1,6 +1,5 @@
 """Generational GP (Koza, 1992) and NSGA-II (Deb and others, 2002), with the parts that a method's settings choose."""
 
-from itertools import accumulate
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -69,10 +68,10 @@ def _cost(trees: Trees, gp: "GP") -> int:
 def _breed(run: Run, space: Space, objective: Objective, gp: "GP", trees: Trees, fitness: Floats) -> list[Trees]:
     """Make the children, each by one operator. What the probabilities leave over is copied."""
     count = gp.population - gp.elite_size
-    counts = run.random.multinomial(count, gp.variation_probabilities)
-    crossed, ends = counts[0], list(accumulate(counts, initial=counts[0]))
-    parents = trees[_select(run, objective, gp, trees, fitness, count + crossed)]
-    fathers, mothers, mutants = parents[:crossed], parents[ends[0] : ends[1]], parents[ends[1] : ends[2]]
+    crossed, mutated, *rest = run.random.multinomial(count, gp.variation_probabilities)
+    chosen = _select(run, objective, gp, trees, fitness, count + crossed)
+    fathers, mothers = trees[chosen[:crossed]], trees[chosen[crossed : 2 * crossed]]
+    mutants, start = trees[chosen[2 * crossed : 2 * crossed + mutated]], 2 * crossed + mutated
     children = [
         operators.vary("crossover", gp.crossover, run, space, mothers, fathers)
         if isinstance(gp.crossover, UserCode)
@@ -81,9 +80,10 @@ def _breed(run: Run, space: Space, objective: Objective, gp: "GP", trees: Trees,
         if isinstance(gp.mutation, UserCode)
         else space.mutate(mutants),
     ]
-    for vary, start, end in zip((space.mutate_points, space.mutate_constants, space.batch), ends[2:], ends[3:]):  # noqa: B905
-        if start < end:
-            children.append(vary(parents[start:end]))
+    for vary, share in zip((space.mutate_points, space.mutate_constants, space.batch), rest):  # noqa: B905
+        if share:
+            children.append(vary(trees[chosen[start : start + share]]))
+            start += share
     return children
 
 

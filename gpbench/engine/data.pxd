@@ -29,8 +29,10 @@ cdef class Data:
     cdef double mean, spread
     cdef double drift     # the sum of `centred`, which rounding keeps from 0
     cdef readonly object inputs, targets  # read-only arrays over that memory, which they keep alive
+    cdef object singles   # the same table in float32, once it is needed
 
-    cdef Moments moments(self, const double* sums) noexcept nogil
+    cdef const double* narrowed(self, Py_ssize_t* stride) except NULL
+    cdef Moments moments(self, const double* sums, double noise=*) noexcept nogil
 
 
 cdef inline void clear_sums(double* sums) noexcept nogil:

@@ -51,15 +51,29 @@ cdef class Data:
         copy_column(self.target, np.zeros(self.rows) if targets is None else targets)
         centre(self)
 
-    cdef Moments moments(self, const double* sums) noexcept nogil:
-        """Finish what the `moments` kernel accumulated against the centred target."""
+    cdef const double* narrowed(self, Py_ssize_t* stride) except NULL:
+        """The columns, the target and the centred target in float32, and how many doubles' room each takes."""
+        cdef Py_ssize_t i, j
+        cdef bint is_new = self.singles is None
+        stride[0] = padded((self.rows + 1) // 2)
+        if is_new:
+            self.singles = np.empty((self.width + 2) * stride[0] + LANES)
+        cdef double[::1] memory = self.singles
+        cdef double* start = &memory[0] + (-<size_t>&memory[0] % 64) // sizeof(double)
+        for j in range(self.width + 2 if is_new else 0):
+            for i in range(2 * stride[0]):
+                (<float*>start)[2 * j * stride[0] + i] = self.columns[j * self.stride + (i if i < self.rows else 0)]
+        return start
+
+    cdef Moments moments(self, const double* sums, double noise=0) noexcept nogil:
+        """Finish what the `moments` kernel accumulated against the centred target. `noise` can raise NOISE."""
         cdef double first = total(sums), shift = first / self.rows
         cdef Moments result = Moments(
             mean=sums[3 * LANES] + shift,
             spread=total(sums + LANES) - shift * first,
             covariance=total(sums + 2 * LANES) - shift * self.drift,
         )
-        cdef double noise = NOISE * result.mean
+        noise = max(noise, NOISE) * result.mean
         if isfinite(result.spread) and result.spread <= max(SMALLEST_SPREAD, self.rows * noise * noise):
             result.spread = result.covariance = 0
         return result

@@ -20,13 +20,14 @@ cdef struct Subtree:
 cdef class Forest:
     cdef Subtree* subtrees  # operands come before their parents
     cdef int count
-    cdef int* table         # open addressing; -1 is empty
+    cdef int* heirs         # for each, the first subtree of which it is the newer operand, or -1
+    cdef int* table         # the other subtrees, by open addressing; -1 is empty
     cdef int table_bits
     cdef readonly int kept  # subtrees that the last collection left
     cdef int collections
     cdef int* places        # where the last collection put each subtree, or -1
     cdef readonly int width
-    cdef Buffer subtree_memory, table_memory, place_memory
+    cdef Buffer subtree_memory, heir_memory, table_memory, place_memory
 
     cdef int intern(self, int op, int left, int right) except -1 nogil
     cdef int constant(self, double value) except -1 nogil

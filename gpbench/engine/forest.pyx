@@ -52,6 +52,28 @@ cdef inline void describe(Subtree* new, const Subtree* subtrees) noexcept nogil:
         new.value = apply(new.op, a.value, b.value)
 
 
+cdef inline bint is_at(Forest forest, int index, int op, int left, int right) noexcept nogil:
+    cdef const Subtree* subtree = forest.subtrees + index
+    return (subtree.left == left) & (subtree.right == right) & (subtree.op == op)
+
+
+cdef inline int* entry_of(Forest forest, int op, int left, int right) noexcept nogil:
+    """Where this subtree's index is kept, or is to be.
+
+    Most subtrees are the first to be built on their newer operand, and are kept with it. So a new path above a new
+    subtree never waits for the hash table's memory.
+    """
+    cdef int* entry
+    if op > OP_variable:
+        entry = forest.heirs + max(left, right)
+        if entry[0] < 0 or is_at(forest, entry[0], op, left, right):
+            return entry
+    cdef uint32_t slot = bucket(op, left, right, forest.table_bits)
+    while forest.table[slot] >= 0 and not is_at(forest, forest.table[slot], op, left, right):
+        slot = (slot + 1) & ((1 << forest.table_bits) - 1)
+    return forest.table + slot
+
+
 @cython.final
 cdef class Forest:
     """Holds trees over `width` variables."""
@@ -63,48 +85,42 @@ cdef class Forest:
     def __dealloc__(self):
         release(&self.subtree_memory)
         release(&self.table_memory)
+        release(&self.heir_memory)
         release(&self.place_memory)
 
     def __len__(self):
         return self.count
 
     cdef int rebuild_table(self, int room) except -1 nogil:
-        """Make room for at least `room` subtrees, in a table that stays at most a quarter full."""
-        cdef int i, bits = 2
-        cdef uint32_t slot
+        """Make room for at least `room` subtrees, in a table that stays at most half full."""
+        cdef int i, bits = 1
         if room > 1 << 28:
             with gil:
                 raise MemoryError()
-        while 1 << (bits - 2) < room:
+        while 1 << (bits - 1) < room:
             bits += 1
-        self.subtrees = <Subtree*>reserve(&self.subtree_memory, sizeof(Subtree) << (bits - 2))
+        self.subtrees = <Subtree*>reserve(&self.subtree_memory, sizeof(Subtree) << (bits - 1))
+        self.heirs = <int*>reserve(&self.heir_memory, sizeof(int) << (bits - 1))
         self.table = <int*>reserve(&self.table_memory, sizeof(int) << bits)
         self.table_bits = bits
         memset(self.table, 0xff, sizeof(int) << bits)
         for i in range(self.count):
-            slot = bucket(self.subtrees[i].op, self.subtrees[i].left, self.subtrees[i].right, bits)
-            while self.table[slot] >= 0:
-                slot = (slot + 1) & ((1 << bits) - 1)
-            self.table[slot] = i
+            self.heirs[i] = -1
+            entry_of(self, self.subtrees[i].op, self.subtrees[i].left, self.subtrees[i].right)[0] = i
         return 0
 
     cdef int intern(self, int op, int left, int right) except -1 nogil:
         """Return the index of this subtree, adding it if it is new. That may move `subtrees`."""
-        if self.count == 1 << (self.table_bits - 2):
+        if self.count == 1 << (self.table_bits - 1):
             self.rebuild_table(2 * self.count)
-        cdef uint32_t slot = bucket(op, left, right, self.table_bits)
-        cdef Subtree* subtree
-        while self.table[slot] >= 0:
-            subtree = self.subtrees + self.table[slot]
-            if subtree.left == left and subtree.right == right and subtree.op == op:
-                return self.table[slot]
-            slot = (slot + 1) & ((1 << self.table_bits) - 1)
-        subtree = self.subtrees + self.count
-        subtree.op, subtree.left, subtree.right = op, left, right
-        describe(subtree, self.subtrees)
-        self.table[slot] = self.count
-        self.count += 1
-        return self.count - 1
+        cdef int* entry = entry_of(self, op, left, right)
+        cdef Subtree* subtree = self.subtrees + self.count
+        if entry[0] < 0:
+            subtree.op, subtree.left, subtree.right = op, left, right
+            describe(subtree, self.subtrees)
+            entry[0], self.heirs[self.count] = self.count, -1
+            self.count += 1
+        return entry[0]
 
     cdef int constant(self, double value) except -1 nogil:
         cdef int halves[2]

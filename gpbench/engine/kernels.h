@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     Primitive primitive[OP_COUNT];
-    Kernel aq_divisor, fill, copy, sum, dot, squared_error, moments;
+    Kernel fill, copy, sum, dot, squared_error, moments;
     void (*combine)(double *out, const double *x, const double *y, Blend blend, ptrdiff_t rows);
 } Kernels;
 

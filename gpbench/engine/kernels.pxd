@@ -31,10 +31,11 @@ cdef extern from "kernels.h" nogil:
 
     ctypedef struct Kernels:
         Primitive primitive[OP_COUNT]
-        Kernel aq_divisor, fill, copy, sum, dot, squared_error, moments
+        Kernel fill, copy, sum, dot, squared_error, moments
         void (*combine)(double*, const double*, const double*, Blend, Py_ssize_t) noexcept nogil
 
 
 cdef const Kernels* active_kernels() noexcept nogil
+cdef int level_for(Py_ssize_t doubles) noexcept nogil
 cdef int install(str token, int op, Primitive primitive) except -1
 cdef double apply(int op, double a, double b) noexcept nogil

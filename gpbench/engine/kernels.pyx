@@ -22,11 +22,19 @@ SIMD = os.environ.get("GPBENCH_SIMD", "").lower() or AVAILABLE_SIMD[len(AVAILABL
 if SIMD not in AVAILABLE_SIMD:
     raise GpbenchError(f"GPBENCH_SIMD is {SIMD!r}, but this CPU runs only {', '.join(AVAILABLE_SIMD)}")
 
-cdef Kernels active = gp_kernels(_LEVELS.index(SIMD))[0]
+cdef int widest = _LEVELS.index(SIMD)
+cdef Kernels active = gp_kernels(widest)[0]
+# On columns of 246 doubles AVX-512 loses to AVX2, and on 824 they are level. A set that the user names is always used.
+cdef Py_ssize_t SHORT = 0 if os.environ.get("GPBENCH_SIMD") else 512
 
 
 cdef const Kernels* active_kernels() noexcept nogil:
     return &active
+
+
+cdef int level_for(Py_ssize_t doubles) noexcept nogil:
+    """The instruction set that is fastest on columns of this length: 0 (baseline), 1 (AVX2) or 2 (AVX-512)."""
+    return min(widest, 1) if doubles < SHORT else widest
 
 
 cdef int install(str token, int op, Primitive primitive) except -1:

@@ -53,7 +53,6 @@ static TARGET int ISA(has_huge_angle)(const double *x, ptrdiff_t rows) {
     ADJOINT(name##_left) { EITHER_RANGE(BACKWARD(left)) }
 GP_PERIODIC(PERIODIC)
 
-KERNEL(aq_divisor) { FORWARD(x[i], 0, sqrt(1 + a * a)) }
 KERNEL(fill) { const double c = *x; FORWARD(c, 0, a) }
 KERNEL(copy) { memcpy(out, x, rows * sizeof(double)); }
 
@@ -97,7 +96,7 @@ KERNEL(moments) {
 
 static const Kernels ISA(kernels) = {
     {GP_BINARY(BINARY_ENTRY) GP_UNARY(UNARY_ENTRY) GP_PERIODIC(UNARY_ENTRY)},
-    ISA(aq_divisor), ISA(fill), ISA(copy), ISA(sum), ISA(dot), ISA(squared_error), ISA(moments), ISA(combine),
+    ISA(fill), ISA(copy), ISA(sum), ISA(dot), ISA(squared_error), ISA(moments), ISA(combine),
 };
 
 #undef ISA

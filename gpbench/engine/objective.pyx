@@ -8,7 +8,7 @@ from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.data cimport SUMS, clear_sums
 from gpbench.engine.kernels cimport Kernels, active_kernels, total
 from gpbench.engine.loss cimport Line, ridge_line
-from gpbench.engine.machine cimport Sink
+from gpbench.engine.machine cimport FOR_MOMENTS, FOR_OUTPUTS, FOR_SQUARED_ERROR, Sink
 
 import numpy as np
 
@@ -18,6 +18,7 @@ cdef const Kernels* kernels = active_kernels()
 cdef Ridge LEAST_SQUARES = Ridge(1, 0, 0, 0)
 cdef Ridge CONSTANT = Ridge(0, 0, 0, 0)
 cdef Py_ssize_t SUMS_AT_ONCE = 1 << 22
+cdef double SINGLE_NOISE = 2e-5  # as data.pyx's NOISE, for float32
 
 
 cdef inline double squared_correlation(Moments outputs, Data data) noexcept nogil:
@@ -54,15 +55,15 @@ cdef class Objective:
         self.ridge = ridge_for(fit, penalty, self.data.rows)
         self.reduction = kernels.moments if self.invariant else kernels.squared_error
         self.column = self.data.centred if self.invariant else self.data.target
+        self.purpose = FOR_MOMENTS if self.invariant else FOR_SQUARED_ERROR
         self.by_row, self.pitch = by_row, SUMS
         if by_row is not None:
             if by_row.data is not self.data:
                 raise ValueError("the loss is of other data")
-            self.reduction, self.pitch = kernels.copy, max(SUMS, self.data.stride)
+            self.reduction, self.purpose, self.pitch = kernels.copy, FOR_OUTPUTS, max(SUMS, self.data.stride)
             self.variance = by_row.assess(self.data.target, &CONSTANT)
 
     def __dealloc__(self):
-        release(&self.pending_memory)
         release(&self.sum_memory)
         release(&self.known_memory)
 
@@ -85,7 +86,7 @@ cdef class Objective:
         elif not self.invariant:
             value = total(sums) / self.data.rows
         else:
-            outputs = self.data.moments(sums)
+            outputs = self.data.moments(sums, SINGLE_NOISE * self.machine.single)
             if not isfinite(outputs.spread):
                 return INFINITY
             if self.loss == CORRELATION:
@@ -154,33 +155,55 @@ cdef class Objective:
         self.known_count = self.forest.count
         return 0
 
-    def score(self, const int[::1] roots not None):
-        """Return each tree's fitness. A tree that this objective remembers is not evaluated again."""
+    def score(self, const int[::1] roots not None, evaluate=None):
+        """Return each tree's fitness. A tree that this objective remembers is not evaluated again.
+
+        The others go to `evaluate`, which may share them out among objectives like this one.
+        """
         self.forest.check(roots)
         cdef double[::1] fitness = np.empty(roots.shape[0])
-        cdef int* pending = <int*>reserve(&self.pending_memory, roots.shape[0] * sizeof(int))
-        cdef Py_ssize_t i, start = 0, count = 0, most = max(1, min(roots.shape[0], SUMS_AT_ONCE // self.pitch))
-        cdef double* sums = <double*>reserve(&self.sum_memory, most * self.pitch * sizeof(double))
-        with nogil:
-            self.follow_forest()
-            for i in range(roots.shape[0]):
-                if isnan(self.known[roots[i]]):
-                    self.known[roots[i]] = INFINITY  # so that its copies are not queued
-                    pending[count] = roots[i]
-                    count += 1
-            while start < count:
-                most = min(most, count - start)
-                for i in range(most):
-                    clear_sums(sums + i * self.pitch)
-                self.machine.run(
-                    pending + start, most, Sink(self.reduction, self.column, sums, self.pitch, self.by_row is not None)
-                )
-                for i in range(most):
-                    self.known[pending[start + i]] = self.fitness(sums + i * self.pitch)
-                start += most
-            for i in range(roots.shape[0]):
-                fitness[i] = self.known[roots[i]]
+        cdef int[::1] pending = np.empty(roots.shape[0], dtype=np.intc)
+        cdef Py_ssize_t i, count = 0
+        self.follow_forest()
+        for i in range(roots.shape[0]):
+            pending[count] = roots[i]
+            if isnan(self.known[roots[i]]):
+                self.known[roots[i]] = INFINITY  # so that its copies are not queued
+                count += 1
+        for i in range(count):
+            self.known[pending[i]] = NAN  # in case evaluating fails
+        if count and evaluate is not None:
+            fitness.base[:count] = evaluate(pending.base[:count])
+        elif count:
+            with nogil:
+                self.assess(&pending[0], count, &fitness[0])
+        for i in range(count):
+            self.known[pending[i]] = fitness[i]
+        for i in range(roots.shape[0]):
+            fitness[i] = self.known[roots[i]]
         return fitness.base
+
+    def evaluate(self, const int[::1] roots not None):
+        """Return each tree's fitness, computed anew. This only reads the forest, as other threads then may too."""
+        self.forest.check(roots)
+        cdef double[::1] fitness = np.empty(roots.shape[0])
+        if roots.shape[0]:
+            with nogil:
+                self.assess(&roots[0], roots.shape[0], &fitness[0])
+        return fitness.base
+
+    cdef int assess(self, const int* roots, Py_ssize_t count, double* fitness) except -1 nogil:
+        cdef Py_ssize_t i, start = 0, most = max(1, min(count, SUMS_AT_ONCE // self.pitch))
+        cdef double* sums = <double*>reserve(&self.sum_memory, most * self.pitch * sizeof(double))
+        while start < count:
+            most = min(most, count - start)
+            for i in range(most):
+                clear_sums(sums + i * self.pitch)
+            self.machine.run(roots + start, most, Sink(self.purpose, sums, self.pitch))
+            for i in range(most):
+                fitness[start + i] = self.fitness(sums + i * self.pitch)
+            start += most
+        return 0
 
     def scalings(self, const int[::1] roots not None):
         """Return the slope and intercept that fit each tree's outputs to the targets."""
@@ -189,7 +212,7 @@ cdef class Objective:
         cdef Line line
         cdef Py_ssize_t i
         if self.by_row is None:
-            sums = accumulate(self.machine, roots, kernels.moments, self.data.centred)
+            sums = accumulate(self.machine, roots, FOR_MOMENTS)
         else:
             sums = np.zeros((1, self.pitch))
         for i in range(roots.shape[0]):
@@ -203,7 +226,7 @@ cdef class Objective:
         return lines
 
 
-cdef double[:, ::1] accumulate(Machine machine, const int[::1] roots, Kernel kernel, const double* column):
+cdef double[:, ::1] accumulate(Machine machine, const int[::1] roots, Purpose purpose):
     machine.forest.check(roots)
     cdef double[:, ::1] sums = np.empty((roots.shape[0], SUMS))
     cdef Py_ssize_t i
@@ -211,7 +234,7 @@ cdef double[:, ::1] accumulate(Machine machine, const int[::1] roots, Kernel ker
         for i in range(roots.shape[0]):
             clear_sums(&sums[i, 0])
         if roots.shape[0]:
-            machine.run(&roots[0], roots.shape[0], Sink(kernel, column, &sums[0, 0], SUMS, False))
+            machine.run(&roots[0], roots.shape[0], Sink(purpose, &sums[0, 0], SUMS))
     return sums
 
 
@@ -222,8 +245,8 @@ def measure(trees, Data data not None):
     """
     cdef Machine machine = Machine(Forest(data.width), data)
     roots = machine.forest.add(trees)
-    cdef double[:, ::1] errors = accumulate(machine, roots, kernels.squared_error, data.target)
-    cdef double[:, ::1] sums = accumulate(machine, roots, kernels.moments, data.centred)
+    cdef double[:, ::1] errors = accumulate(machine, roots, FOR_SQUARED_ERROR)
+    cdef double[:, ::1] sums = accumulate(machine, roots, FOR_MOMENTS)
     cdef double[:, ::1] metrics = np.full((len(roots), len(METRICS)), NAN)
     cdef Moments outputs
     cdef double error

@@ -1,49 +1,50 @@
 """A run against its limit: the steps that it executed, each priced at its cost in the nearest cache."""
 
 from collections import Counter
+from collections.abc import Callable
 from functools import partial
 
 from benchmarks.measure import gecco, gecco_method, last_generation, least_seconds, show
 from gpbench.algorithms.gp.settings import GP
 from gpbench.datasets.sample import Dataset
-from gpbench.engine.machine import repeat_kernel
+from gpbench.engine.kernels import repeat_kernel
+from gpbench.engine.machine import Machine
 from gpbench.search import Objective, Trees
 
-REPEATS = 20_000
+REPEATS = 5000
 
 
-def price(kernel: str) -> float:
+def price(kernel: str, repeat: Callable[[str, int], int] = repeat_kernel) -> float:
     """Seconds a row."""
-    return least_seconds(partial(repeat_kernel, kernel, REPEATS), 9) / (REPEATS * repeat_kernel(kernel, 1))
+    return least_seconds(partial(repeat, kernel, REPEATS), 5) / (REPEATS * repeat(kernel, 1))
 
 
-def operations(method: GP, train: Dataset) -> tuple[Counter[str], int]:
-    """The steps that a run executes, and the function nodes of all the trees that it scores."""
-    tallies, nodes = [], []
+def operations(method: GP, train: Dataset) -> tuple[Machine, Counter[str], int]:
+    """A run's machine, the steps that it executes, and the function nodes of all the trees that it scores."""
+    counted, nodes = [], []
 
     def watch(trees: Trees, objective: Objective) -> None:
-        if not tallies:
-            tallies.append(objective._engine.machine.count_operations())
+        if not counted:
+            machine = objective._scorers.own.engine.machine
+            counted.append((machine, machine.count_operations()))
         nodes.append(int((trees.sizes // 2).sum()))
 
     last_generation(method, train, 0, watch)
-    return tallies[0], sum(nodes)
+    return *counted[0], sum(nodes)
 
 
 def main() -> None:
     rows = []
     for problem in ("yacht", "concrete", "tower", "calhouse"):
         train = gecco(problem)["train"]
-        for name in ("GP", "GPCorLLS"):
-            method = gecco_method(name)
-            tally, equivalent = operations(method, train)
+        for precision in ("float64", "float32"):
+            method = gecco_method("GPCorLLS", precision=precision, standardize=True, standardize_target=True)
+            machine, tally, equivalent = operations(method, train)
             seconds = min(method.solve(train.X, train.y, train.variables, 0).seconds for _ in range(2))
-            costs = {kernel: count * len(train.y) * price(kernel) for kernel, count in tally.items()}
-            limit, divider = (
-                sum(costs.values()),
-                sum(cost for kernel, cost in costs.items() if kernel.startswith(("aq", "div"))),
-            )
+            costs = {step: count * len(train.y) * price(step, machine.repeat) for step, count in tally.items()}
+            limit = sum(costs.values())
+            divider = sum(cost for step, cost in costs.items() if "aq" in step or "div" in step) / limit
             rows.append(
-                [problem, name, tally.total(), equivalent, limit, f"{divider / limit:.0%}", seconds, seconds / limit]
+                [problem, precision, tally.total(), equivalent, limit, f"{divider:.0%}", seconds, seconds / limit]
             )
-    show(["Dataset", "Method", "Executed", "Equivalent", "Limit (s)", "Of it, aq", "Run (s)", "Run / limit"], rows)
+    show(["Dataset", "Precision", "Steps", "Equivalent", "Limit (s)", "Of it, aq", "Run (s)", "Run / limit"], rows)

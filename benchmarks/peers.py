@@ -1,4 +1,4 @@
-"""One run of a peer with the GECCO 2023 settings: python peers.py NAME DATA.npz SEED
+"""One run of a peer with the GECCO 2023 settings: python peers.py NAME DATA.npz SEED [GENERATIONS LM_STEPS]
 
 It stands alone, so that a Python without gpbench can run it. Each fitness is the peer's nearest to correlation.
 """
@@ -23,27 +23,28 @@ def aq(a: Any, b: Any) -> Any:
     return a / np.sqrt(1 + b * b)
 
 
-def pyoperon(X: np.ndarray, y: np.ndarray, seed: int) -> Outcome:
+def pyoperon(X: np.ndarray, y: np.ndarray, seed: int, generations: int = GENERATIONS, steps: int = 0) -> Outcome:
     from pyoperon.sklearn import SymbolicRegressor
 
     regressor = SymbolicRegressor(
         allowed_symbols="add,sub,mul,aq,constant,variable",
         population_size=POPULATION,
-        generations=GENERATIONS,
+        generations=generations,
         tournament_size=TOURNAMENT,
         crossover_probability=0.7,
         mutation_probability=0.3,
         max_length=200,
         max_depth=DEPTH + 1,  # Operon counts levels
         max_evaluations=10**9,
-        optimizer_iterations=0,
+        optimizer="lm",
+        optimizer_iterations=steps,
         n_threads=1,
         random_state=seed,
     )
     started = time.process_time()
     regressor.fit(X, y)
     seconds = time.process_time() - started
-    assert regressor.stats_["generations"] == GENERATIONS
+    assert regressor.stats_["generations"] == generations
     return (
         seconds,
         np.mean([member.Genotype.Length for member in regressor.individuals_[:POPULATION]]),
@@ -120,6 +121,6 @@ if __name__ == "__main__":
     engine = {"pyoperon": pyoperon, "gplearn": gplearn, "deap": deap}[name]
     with np.errstate(all="ignore"):
         # By column, because pyoperon 0.5.0's predict reads any array as if it were.
-        seconds, size, outputs = engine(np.asfortranarray(data["X"]), data["y"], int(sys.argv[3]))
+        seconds, size, outputs = engine(np.asfortranarray(data["X"]), data["y"], *map(int, sys.argv[3:]))
     rmse = np.sqrt(correlation_loss(outputs.astype(float), data["y"])) * data["y"].std()
     print(json.dumps([f"{name} {version(name)}", seconds, float(size), float(rmse)]))

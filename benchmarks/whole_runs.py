@@ -1,6 +1,7 @@
 """Whole runs with the GECCO 2023 settings and correlation fitness, timed in turn, in CPU seconds on one thread.
 
 Size is the last population's mean. RMSE is on the training rows, after least-squares scaling.
+With Levenberg-Marquardt, each variable has a weight, as in Operon, and every tree is tuned in every generation.
 """
 
 import json
@@ -9,45 +10,66 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
 from benchmarks.measure import gecco, gecco_method, last_generation, show
 from gpbench.datasets.sample import Dataset
 
-SEEDS = {"yacht": 3, "concrete": 3, "tower": 2, "calhouse": 1}
-SMALL = ("yacht", "concrete")  # DEAP and gplearn run on these, with the first seed
+SEEDS = {"yacht": 5, "concrete": 5, "tower": 3, "calhouse": 1}
+SLOW_PEERS = {"yacht": ("pyoperon", "deap", "gplearn"), "concrete": ("pyoperon",)}  # this Python's, on the first seed
+TUNED_SEEDS = {"concrete": 2, "tower": 1}
+TUNED_GENERATIONS, STEPS = 10, 3
+
+Figures = tuple[str, float, float, float]
 
 
-def ours(train: Dataset, seed: int) -> tuple[str, float, float, float]:
-    method = gecco_method("GPCorLLS", max_length=200)
+def ours(train: Dataset, seed: int, precision: str, **changes: Any) -> Figures:
+    method = gecco_method("GPCorLLS", **{"max_length": 200, "precision": precision} | changes)
     started = time.process_time()
     last, objective = last_generation(method, train, seed)
     seconds = time.process_time() - started
-    return "gpbench", seconds, last.sizes.mean(), np.sqrt(objective(last, paid=True).min()) * train.y.std()
+    return precision, seconds, last.sizes.mean(), np.sqrt(objective(last, paid=True).min()) * train.y.std()
 
 
-def peer(python: str, name: str, train: Dataset, seed: int) -> tuple[str, float, float, float]:
+def peer(python: str, name: str, train: Dataset, *numbers: int) -> Figures:
     with TemporaryDirectory() as folder:
         np.savez(path := Path(folder, "data.npz"), X=train.X, y=train.y)
-        arguments = [python, "-P", Path(__file__).with_name("peers.py"), name, path, str(seed)]
+        arguments = [python, "-P", Path(__file__).with_name("peers.py"), name, path, *map(str, numbers)]
         return tuple(json.loads(subprocess.check_output(arguments, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})))
 
 
-def main(other_pythons: list[str]) -> None:
+def compare(seeds: dict[str, int], runs: Callable[[str, Dataset, int], Iterator[Figures]]) -> None:
     rows = []
-    for problem, seeds in SEEDS.items():
+    for problem, count in seeds.items():
         found = defaultdict(list)
-        for seed in range(seeds):
+        for seed in range(count):
             train = gecco(problem, seed)["train"]
-            peers = [(python, "pyoperon") for python in (*other_pythons, sys.executable)]
-            peers += [(sys.executable, name) for name in ("deap", "gplearn") if problem in SMALL and seed == 0]
-            for engine, *figures in (ours(train, seed), *(peer(*entry, train, seed) for entry in peers)):
+            for engine, *figures in runs(problem, train, seed):
                 found[engine].append(figures)
-        for engine, runs in found.items():
-            seconds, size, rmse = np.mean(runs, axis=0)
-            ratio = seconds / np.mean(found["gpbench"][: len(runs)], axis=0)[0]
-            rows.append([f"{problem} ({len(train.y):,} rows)", engine, len(runs), seconds, ratio, size, rmse])
-    show(["Dataset", "Engine", "Runs", "Seconds", "Times ours", "Size", "RMSE"], rows)
+        for engine, figures in found.items():
+            seconds, size, rmse = np.mean(figures, axis=0)
+            ratios = [seconds / np.mean(found[own][: len(figures)], axis=0)[0] for own in ("float64", "float32")]
+            rows.append([f"{problem} ({len(train.y):,} rows)", engine, len(figures), seconds, *ratios, size, rmse])
+    show(["Dataset", "Engine", "Runs", "Seconds", "Times float64", "Times float32", "Size", "RMSE"], rows)
+
+
+def main(other_pythons: list[str]) -> None:
+    def plain(problem: str, train: Dataset, seed: int) -> Iterator[Figures]:
+        yield from (ours(train, seed, precision) for precision in ("float64", "float32"))
+        yield from (peer(python, "pyoperon", train, seed) for python in other_pythons)
+        yield from (peer(sys.executable, name, train, seed) for name in SLOW_PEERS.get(problem, ()) if seed == 0)
+
+    def tuned(_: str, train: Dataset, seed: int) -> Iterator[Figures]:
+        changes = {"generations": TUNED_GENERATIONS, "weight_probability": 1, "max_length": 400, "max_depth": 11}
+        changes |= {"tuning": {"optimizer": "lm", "steps": STEPS}, "initial_depth": [1, 3]}
+        yield from (ours(train, seed, precision, **changes) for precision in ("float64", "float32"))
+        for python in (*other_pythons, sys.executable):
+            yield peer(python, "pyoperon", train, seed, TUNED_GENERATIONS, STEPS)
+
+    compare(SEEDS, plain)
+    compare(TUNED_SEEDS, tuned)

@@ -88,5 +88,5 @@ def gradient(tokens, X, y, **objective):
     return np.array([fitness(evaluate(tree, X), y, **objective).imag * 1e100 for tree in nudged])
 
 
-def machine(X, y=None):
-    return Machine(Forest(X.shape[1]), Data(X, y))
+def machine(X, y=None, single=False):
+    return Machine(Forest(X.shape[1]), Data(X, y), single)

@@ -14,7 +14,7 @@ from gpbench.search.losses import LOSSES, relative_weights
 from gpbench.search.objective import LossFunction
 from gpbench.search.outcome import Attempt, Outcome
 from gpbench.search.settings import Common, Settings
-from gpbench.search.units import check_scales
+from gpbench.search.units import Units, check_scales, check_single
 
 
 class Method(Common):
@@ -32,10 +32,10 @@ class Method(Common):
         """The algorithm's name and version."""
         return self.NAME, self.VERSION
 
-    def solve(self, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int) -> Outcome:
-        """Do one run."""
+    def solve(self, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int, threads: int = 1) -> Outcome:
+        """Do one run, which is the same on any number of threads."""
         self.check_data(inputs, targets, variables)
-        attempt = Attempt(self._run_settings(), inputs, targets, variables, seed)
+        attempt = Attempt(self._run_settings(), inputs, targets, variables, seed, threads)
         outcome = attempt.conduct(self.search, self._loss(attempt.run), self._label())
         return outcome if self.reproducible else replace(outcome, reproducible=False)
 
@@ -98,7 +98,7 @@ class Method(Common):
     @classmethod
     def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
         quiet = ("standardize_target", "stream", "max_length", "weight_probability", "size_penalty", "survival")
-        is_quiet = key in quiet or key.startswith(("point_mutation", "constant_mutation"))
+        is_quiet = key in quiet or key.startswith(("point_mutation", "constant_mutation", "precision"))
         return is_quiet and key in cls.model_fields and settings[key] == cls.model_fields[key].default
 
     def _check_code(self, role: str, code: UserCode) -> dict[str, Any]:
@@ -124,6 +124,9 @@ class SteppedMethod(Method, Settings):
         super().check_data(inputs, targets, variables)
         if self.fitness == "relative":
             relative_weights(targets)
+        if self.precision == "float32":
+            units = Units(self, inputs, targets)
+            check_single(units.standard_inputs(inputs), units.standard_targets(targets), variables)
 
     def pruned(self) -> Self:
         if self.user_code() or not self.primitives:  # code may name any of them

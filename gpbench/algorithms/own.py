@@ -36,14 +36,14 @@ class OwnAlgorithm(SteppedMethod):
         with blaming(self.algorithm):
             return function(run, **params)
 
-    def solve(self, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int) -> Outcome:
+    def solve(self, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int, threads: int = 1) -> Outcome:
         """Reproducible is an algorithm that neither names nor is seen to use any chance but `run.random`."""
         name = self.algorithm.function.rpartition(":")[2]
         names_chance = reaches_chance(source_of(self.algorithm), getattr(load(self.algorithm), "__name__", name))
         random.seed(seed)
         np.random.seed(seed % 2**31)  # noqa: NPY002
         before = _global_states()
-        outcome = super().solve(inputs, targets, variables, seed)
+        outcome = super().solve(inputs, targets, variables, seed, threads)
         return replace(outcome, reproducible=False) if names_chance or _global_states() != before else outcome
 
     @property

@@ -36,6 +36,6 @@ cdef extern from "kernels.h" nogil:
 
 
 cdef const Kernels* active_kernels() noexcept nogil
-cdef int level_for(Py_ssize_t doubles) noexcept nogil
+cdef const char* fastest_set(Py_ssize_t doubles)
 cdef int install(str token, int op, Primitive primitive) except -1
 cdef double apply(int op, double a, double b) noexcept nogil

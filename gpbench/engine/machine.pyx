@@ -21,7 +21,7 @@ from gpbench.engine.kernels cimport (
     OP_variable,
     Primitive,
     active_kernels,
-    level_for,
+    fastest_set,
 )
 from gpbench.engine.steps cimport (
     ADD,
@@ -92,10 +92,10 @@ cdef struct Draft:
     bint single
 
 
-# In doubles. Whole runs took the same time, within noise, with blocks of 128 to 1024, and longer with 64.
+# In doubles. Whole runs take a tenth longer with half or twice these, and most so in float32.
 cdef int SLOT_DOUBLES = 1 << 17
-cdef int SMALLEST_BLOCK = 64
-cdef int LARGEST_BLOCK = 256
+cdef int SMALLEST_BLOCK = 128
+cdef int LARGEST_BLOCK = 512
 
 cdef Operand NOTHING = COLUMN
 
@@ -108,7 +108,7 @@ cdef class Machine:
         if forest.width > data.width:
             raise GpbenchError(f"the trees read {forest.width} variables, but the data has {data.width}")
         self.forest, self.data, self.single = forest, data, single
-        self.kernels = gp_steps(level_for(data.rows >> single), single)
+        self.kernels = gp_steps(fastest_set(data.rows >> single), single)
         self.columns, self.stride = data.columns, data.stride
         if single:
             self.columns = data.narrowed(&self.stride)
@@ -149,7 +149,7 @@ cdef class Machine:
         """Run a step that was counted on a block that stays in the nearest cache. Return the rows that it covered."""
         cdef StepKernel kernel = <StepKernel><uintptr_t>self.samples[name][0]
         cdef int op = self.samples[name][1]
-        cdef Data block = Data(np.linspace(1, 2, 4 * LARGEST_BLOCK << self.single).reshape(-1, 4))
+        cdef Data block = Data(np.linspace(1, 2, 4 * 256 << self.single).reshape(-1, 4))
         cdef Py_ssize_t stride = block.stride
         cdef double* x = <double*>block.narrowed(&stride) if self.single else block.columns
         cdef double* z = x + 3 * stride if op < 0 else <double*>(active_kernels().primitive + op)
@@ -164,7 +164,9 @@ cdef inline Operand place(int index, int kind) noexcept nogil:
     return <Operand>index << KIND_BITS | kind
 
 
-cdef inline Operand emit(Draft* draft, int opening, int ending, Operand x, Operand y, Operand z, int key) noexcept nogil:
+cdef inline Operand emit(
+    Draft* draft, int opening, int ending, Operand x, Operand y, Operand z, int key
+) noexcept nogil:
     cdef int i = draft.length
     draft.operations[i] = Operation(place(i, RESULT), x, y, z, key, i, 0, opening, ending)
     # Operation 0 stands for every operand that is no result, which saves a branch that cannot be predicted.

@@ -1,8 +1,9 @@
-/* The loops of steps.h, which includes this once for each instruction set, with ISA(name), TARGET and BYTES defined.
+/* The loops of steps.h, which simd.h builds once for each instruction set.
  * Every loop rounds as its scalar form would, and row i is always summed in the same lane.
  */
 
-#define STEP(name) static TARGET void name(double *out, const double *x, const double *y, const double *z, ptrdiff_t rows)
+#define STEP(name) \
+    static TARGET void name(double *out, const double *x, const double *y, const double *z, ptrdiff_t rows)
 #define ROWS_A_LINE(real) (64 / (ptrdiff_t)sizeof(real))
 #if defined(__clang__)
 #define INDEPENDENT_ROWS _Pragma("clang loop vectorize(assume_safety)")
@@ -18,25 +19,24 @@
 #define c ((const OPERAND *)z)[i]
 
 #define ELEMENTWISE(opening, first, ending, second) STEP(NAMED(opening##_##ending)) { \
-    const REAL number = opening == SCALE ? *y : 0; \
-    REAL v; \
+    const SCALAR number = opening == SCALE ? *y : 0; \
+    SCALAR v; \
     (void)number; \
-    MAP(REAL, (v = first, second)) \
+    MAP(SCALAR, (v = first, second)) \
 }
 
 /* Sums go a cache line at a time. The last line's padding is masked out. */
-#define VECTORS (64 / BYTES)
-#define EACH(count) _Pragma("GCC unroll 12") for (int k = 0; k < (count) * VECTORS; k++)
-#define ACCUMULATE(which, term) lanes[(which) * VECTORS + k] += (OPERAND)((ISA(Words))(term) & real)
+#define EACH(count) _Pragma("GCC unroll 12") for (int k = 0; k < (count) * GROUP; k++)
+#define ACCUMULATE(which, term) lanes[(which) * GROUP + k] += (OPERAND)((ISA(Words))(term) & real)
 #define LINES(first, body) \
-    for (; row + ROWS_A_LINE(REAL) <= end; row += ROWS_A_LINE(REAL)) EACH(1) { \
-        const ptrdiff_t i = row / ROWS_A_LINE(REAL) * VECTORS + k; \
+    for (; row + ROWS_A_LINE(SCALAR) <= end; row += ROWS_A_LINE(SCALAR)) EACH(1) { \
+        const ptrdiff_t i = row / ROWS_A_LINE(SCALAR) * GROUP + k; \
         const int32_t real = -1; \
         const OPERAND v = first; \
         body; \
     } \
     if (row < end) EACH(1) { \
-        const ptrdiff_t i = row / ROWS_A_LINE(REAL) * VECTORS + k, words = (end - row) * (sizeof(REAL) / 4); \
+        const ptrdiff_t i = row / ROWS_A_LINE(SCALAR) * GROUP + k, words = (end - row) * (sizeof(SCALAR) / 4); \
         const ISA(Words) real = ((const ISA(Words) *)(gp_real_words + 2 * LANES - words))[k]; \
         const OPERAND v = first; \
         body; \
@@ -45,27 +45,26 @@
 /* As the kernels of these names do. The origin of the moments is the first row's output. */
 #define SUMS(opening, first, unused) \
     STEP(NAMED(opening##_SQUARED_ERROR)) { \
-        const REAL number = opening == SCALE ? *y : 0; \
+        const SCALAR number = opening == SCALE ? *y : 0; \
         (void)number; \
         REDUCE(1, first, const OPERAND e = v - c; ACCUMULATE(0, e * e)) \
     } \
     STEP(NAMED(opening##_MOMENTS)) { \
-        const REAL number = opening == SCALE ? *y : 0; \
+        const SCALAR number = opening == SCALE ? *y : 0; \
         (void)number; \
         if (isnan(out[3 * LANES])) { const ptrdiff_t i = 0; out[3 * LANES] = (first)[0]; } \
-        const REAL origin = out[3 * LANES]; \
+        const SCALAR origin = out[3 * LANES]; \
         REDUCE(3, first, const OPERAND d = v - origin; ACCUMULATE(0, d); ACCUMULATE(1, d * d); ACCUMULATE(2, d * c)) \
     }
 
 #define ENTRY(opening, first, ending, second) [opening][ending] = NAMED(opening##_##ending),
 #define FUSED {GP_ENDINGS(ENTRY) GP_OPENINGS(ENTRY, SQUARED_ERROR, 0) GP_OPENINGS(ENTRY, MOMENTS, 0)}
 
-typedef int32_t ISA(Words) __attribute__((vector_size(BYTES), aligned(4), may_alias));
-typedef double ISA(Doubles) __attribute__((vector_size(BYTES), aligned(8), may_alias));
-typedef float ISA(Floats) __attribute__((vector_size(BYTES), aligned(4), may_alias));
+typedef int32_t ISA(Words) __attribute__((vector_size(8 * WIDTH), aligned(4), may_alias));
+typedef float ISA(Floats) __attribute__((vector_size(8 * WIDTH), aligned(4), may_alias));
 
 /* float64 */
-#define REAL double
+#define SCALAR double
 #define NAMED(name) ISA(double_##name)
 #define AQ sqrt
 #define OPERAND double
@@ -74,23 +73,23 @@ STEP(NAMED(fill)) { const double number = *x; MAP(double, number) }
 STEP(NAMED(deliver)) { memcpy(out, x, rows * sizeof(double)); }
 STEP(NAMED(other)) { (*(const Kernel *)z)(out, x, y, rows); }
 #undef OPERAND
-#define OPERAND ISA(Doubles)
+#define OPERAND Doubles
 #define REDUCE(count, first, body) \
-    OPERAND lanes[count * VECTORS]; \
+    OPERAND lanes[count * GROUP]; \
     ptrdiff_t row = 0, end = rows; \
     EACH(count) lanes[k] = ((OPERAND *)out)[k]; \
     LINES(first, body) \
     EACH(count) ((OPERAND *)out)[k] = lanes[k];
 GP_OPENINGS(SUMS, 0)
-static const Steps NAMED(steps) = {FUSED, NAMED(fill), NAMED(deliver), NAMED(other), {NULL}};
-#undef REAL
+static const Steps NAMED(steps)[] = {{FUSED, NAMED(fill), NAMED(deliver), NAMED(other), {NULL}}};
+#undef SCALAR
 #undef NAMED
 #undef AQ
 #undef OPERAND
 #undef REDUCE
 
 /* float32 */
-#define REAL float
+#define SCALAR float
 #define NAMED(name) ISA(float_##name)
 #define AQ gp_inverse_root
 #define OPERAND float
@@ -120,8 +119,8 @@ GP_SINGLE_WAVES(WAVE)
 #define OPERAND ISA(Floats)
 #define REDUCE(count, first, body) \
     for (ptrdiff_t row = 0, end = 0; end < rows;) { \
-        union { OPERAND vectors[count * VECTORS]; float each[count][2][LANES]; } run; \
-        OPERAND lanes[count * VECTORS]; \
+        union { OPERAND vectors[count * GROUP]; float each[count][2][LANES]; } run; \
+        OPERAND lanes[count * GROUP]; \
         EACH(count) lanes[k] = (OPERAND){0}; \
         end = end + RUN < rows ? end + RUN : rows; \
         LINES(first, body) \
@@ -131,9 +130,9 @@ GP_SINGLE_WAVES(WAVE)
     }
 GP_OPENINGS(SUMS, 0)
 #define OWN_ENTRY(name, formula) [OP_##name] = NAMED(name),
-static const Steps NAMED(steps) = {
-    FUSED, NAMED(fill), NAMED(deliver), NAMED(other), {GP_SINGLE(OWN_ENTRY) GP_SINGLE_WAVES(OWN_ENTRY)}};
-#undef REAL
+static const Steps NAMED(steps)[] = {
+    {FUSED, NAMED(fill), NAMED(deliver), NAMED(other), {GP_SINGLE(OWN_ENTRY) GP_SINGLE_WAVES(OWN_ENTRY)}}};
+#undef SCALAR
 #undef NAMED
 #undef AQ
 #undef OPERAND
@@ -142,6 +141,3 @@ static const Steps NAMED(steps) = {
 #undef a
 #undef b
 #undef c
-#undef ISA
-#undef TARGET
-#undef BYTES

@@ -37,29 +37,11 @@ typedef struct {
 
 static const int32_t gp_real_words[4 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
 
-#define TARGET
-#define BYTES 16
-#define ISA(name) baseline_##name
-#include "step_loops.h"
+#define LOOPS "step_loops.h"
+#include "simd.h"
 
-#if defined(__x86_64__)
-#define TARGET __attribute__((target("avx2")))
-#define BYTES 32
-#define ISA(name) avx2_##name
-#include "step_loops.h"
-
-#define TARGET __attribute__((target("avx512f,avx512dq")))
-#define BYTES 64
-#define ISA(name) avx512_##name
-#include "step_loops.h"
-#endif
-
-static const Steps *gp_steps(int level, int single) {
-#if defined(__x86_64__)
-    if (level == 2) return single ? &avx512_float_steps : &avx512_double_steps;
-    if (level == 1) return single ? &avx2_float_steps : &avx2_double_steps;
-#endif
-    return single ? &baseline_float_steps : &baseline_double_steps;
+static const Steps *gp_steps(const char *set, int single) {
+    return single ? BUILT_FOR(set, float_steps) : BUILT_FOR(set, double_steps);
 }
 
 #endif

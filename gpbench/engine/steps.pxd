@@ -13,4 +13,4 @@ cdef extern from "steps.h" nogil:
         StepKernel fill, deliver, other
         StepKernel* own
 
-    const Steps* gp_steps(int level, bint single)
+    const Steps* gp_steps(const char* instruction_set, bint single)

@@ -127,7 +127,7 @@ cdef class Breeder:
     cdef void locate(self, Point* point, int root, Kind kind, int rank) noexcept nogil:
         """Find the node that comes `rank`-th among those of its kind, in prefix order."""
         cdef const Subtree* subtrees = self.forest.subtrees
-        cdef int on_left
+        cdef int on_left, side
         point.subtree, point.level = root, 0
         while ARITY[subtrees[point.subtree].op] > 0:
             if kind == ANY_NODE or kind == FUNCTION:
@@ -136,9 +136,9 @@ cdef class Breeder:
                 rank -= 1
             root = point.ancestors[point.level] = point.subtree
             on_left = count_of(subtrees + subtrees[root].left, kind)
-            point.sides[point.level] = rank >= on_left
-            point.subtree = subtrees[root].right if rank >= on_left else subtrees[root].left
-            rank -= on_left if rank >= on_left else 0
+            side = point.sides[point.level] = rank >= on_left  # by arithmetic, as no branch could be predicted
+            point.subtree = (subtrees[root].right & -side) | (subtrees[root].left & (side - 1))
+            rank -= on_left & -side
             point.level += 1
 
     cdef void pick(self, Point* point, int root, bint spare_root) noexcept nogil:
@@ -156,13 +156,14 @@ cdef class Breeder:
         cdef const Subtree* subtrees = self.forest.subtrees
         cdef int level, size = subtrees[root].size - subtrees[point.subtree].size + subtrees[scion].size
         cdef Subtree parent
+        cdef int operands[2]
         if size > self.max_length or point.level + subtrees[scion].depth > self.max_depth:
             return root
         for level in range(point.level - 1, -1, -1):
             parent = self.forest.subtrees[point.ancestors[level]]
-            scion = self.forest.intern(
-                parent.op, parent.left if point.sides[level] else scion, scion if point.sides[level] else parent.right
-            )
+            operands[0], operands[1] = parent.left, parent.right
+            operands[<int>point.sides[level]] = scion
+            scion = self.forest.intern(parent.op, operands[0], operands[1])
         return scion
 
     def ramped(self, int count, int shallowest, int deepest):

@@ -11,6 +11,7 @@ from gpbench.models.model import Model, as_floats, unmasked, with_plain_names
 from gpbench.suites.loader import default_method
 
 try:
+    from joblib import effective_n_jobs
     from sklearn.base import BaseEstimator, RegressorMixin
     from sklearn.utils import check_random_state
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -27,6 +28,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The same integer gives the same formula on any machine.
     settings : dict or None
         Changes to the method's `[gp]` keys, such as ``{"max_evaluations": 10**6}``.
+    n_jobs : int or None
+        Threads, as in scikit-learn. They do not change the formula.
 
     Attributes
     ----------
@@ -36,7 +39,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The best formula of each size, smallest first.
     """
 
-    def __init__(self, *, random_state: Any = None, settings: Mapping[str, Any] | None = None) -> None:
+    def __init__(
+        self, *, random_state: Any = None, settings: Mapping[str, Any] | None = None, n_jobs: int | None = None
+    ) -> None:
+        self.n_jobs = n_jobs
         self.random_state = random_state
         self.settings = settings
 
@@ -45,7 +51,9 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         names = [str(name) for name in getattr(self, "feature_names_in_", (f"x{i}" for i in range(inputs.shape[1])))]
         seed = int(check_random_state(self.random_state).randint(2**31))
-        outcome = default_method(self.settings).solve(as_floats(inputs, "X"), as_floats(targets, "y"), names, seed)
+        outcome = default_method(self.settings).solve(
+            as_floats(inputs, "X"), as_floats(targets, "y"), names, seed, effective_n_jobs(self.n_jobs)
+        )
         assert outcome.best is not None
         self.model_ = Model(outcome.best.model, names)
         self.front_ = [Model(member.model, names) for member in outcome.front]

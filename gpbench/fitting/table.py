@@ -12,6 +12,7 @@ from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import derive_seed
 from gpbench.models.model import Model
+from gpbench.runner.local import available_cores
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +48,11 @@ def fit_table(problem: Problem, method: Method, seed: int) -> Fit:
     train = sets["train"]
     log.info("Searching on %s rows; %s are held out.", f"{len(train.y):,}", f"{len(sets['test'].y):,}")
     outcome = method.solve(
-        train.X, train.y, train.variables, derive_seed(problem.run_seed(seed, 0), "search", method.stream)
+        train.X,
+        train.y,
+        train.variables,
+        derive_seed(problem.run_seed(seed, 0), "search", method.stream),
+        available_cores(),
     )
     assert outcome.best is not None
     chosen = outcome.best.model.tokens()

@@ -44,6 +44,7 @@ class Batch:
     seed: int
     runs: Sequence[int]
     seconds: float = BATCH_SECONDS
+    threads: int = 1
 
     def failure(self, run: int, reason: str) -> Row:
         return {"problem": self.problem, "method": self.method, "run": run, "status": "failed", "reason": reason}
@@ -70,7 +71,7 @@ def execute_run(batch: Batch, problem: Problem, run: int) -> Row:
             problem.sets(batch.seed, run),
             derive_seed(problem.run_seed(batch.seed, run), "search", method.stream),
         )
-        outcome = method.solve(sets["train"].X, sets["train"].y, sets["train"].variables, seed)
+        outcome = method.solve(sets["train"].X, sets["train"].y, sets["train"].variables, seed, batch.threads)
         reproducible &= outcome.reproducible
         row = _score(outcome, sets)
         if outcome.predict and not method.OUTSIDE:

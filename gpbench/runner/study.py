@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -16,7 +16,7 @@ from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Row
 from gpbench.runner.executor import Executor
 from gpbench.runner.lifetime import Interrupted, stop_requests
-from gpbench.runner.local import LocalExecutor
+from gpbench.runner.local import LocalExecutor, available_cores
 from gpbench.runner.plan import Plan, make_plan
 from gpbench.suites.loader import load_suite
 from gpbench.suites.suite import Suite
@@ -94,6 +94,9 @@ def run_study(suite: Suite, options: Options) -> int:
                 writer.compact(plan.study)
             return plan.failed
         with closing(options.executor()) as executor:
+            if options.scheduler is None:  # cores that would have no run go to the others as threads
+                threads = max(1, min(executor.capacity(alone=False), available_cores()) // plan.missing)
+                plan = replace(plan, batches=[replace(batch, threads=threads) for batch in plan.batches])
             # Writing now shows a full disk or a bad path before any work is spent, and tells `status` the new plan.
             if plan.stored is None or any(plan.stored.conflicts(plan.study)):
                 writer.compact(plan.study)

@@ -1,8 +1,8 @@
 """What a run may spend, and what it has."""
 
 import math
-import time
 
+from gpbench.search.crew import Crew
 from gpbench.search.settings import Settings
 
 _UNLIMITED = 2**62
@@ -15,8 +15,9 @@ class Spent(BaseException):
 class Budget:
     """Counts trees times rows, so that evaluations on part of the rows add up exactly."""
 
-    def __init__(self, settings: Settings, rows: int) -> None:
-        self.deadline = time.thread_time() + (settings.time_limit or math.inf)
+    def __init__(self, settings: Settings, rows: int, crew: Crew) -> None:
+        self.crew = crew
+        self.deadline = crew.clock() + (settings.time_limit or math.inf)
         self.ends_on_time = False  # whether a step may end the run at the deadline, because no loop will
         self._rows, self._spent = rows, 0
         self._limit = settings.max_evaluations and settings.max_evaluations * rows
@@ -34,7 +35,7 @@ class Budget:
         return (self._limit - self._spent) / self._rows if self._limit else math.inf
 
     def is_late(self) -> bool:
-        return self.deadline < math.inf and time.thread_time() > self.deadline
+        return self.deadline < math.inf and self.crew.clock() > self.deadline
 
     def affordable(self, rows: int) -> int:
         """How many evaluations on so many rows are left."""

@@ -31,11 +31,11 @@ LOSSES = {
 }
 
 
-def scorer(forest: Forest, rows: Rows, loss: Loss, scoring: Scoring) -> engine.Objective:
+def scorer(forest: Forest, rows: Rows, loss: Loss, scoring: Scoring, single: bool = False) -> engine.Objective:
     """The plain squared error has a path of its own in the engine, which never keeps a tree's outputs."""
     plain = loss.penalty == "squared" and not loss.relative and rows.weights is None
     return engine.Objective(
-        Machine(forest, rows._data),
+        Machine(forest, rows._data, single),
         loss.total,
         scoring.scaling == "every",
         scoring.scaling_fit,

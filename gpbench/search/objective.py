@@ -1,7 +1,7 @@
 """Scoring trees on a set of rows."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from numbers import Real
 from typing import NamedTuple, Unpack
 
@@ -10,11 +10,7 @@ import numpy as np
 from gpbench.engine import tree as flat
 from gpbench.engine.arrays import Roots, Token
 from gpbench.engine.data import mean_and_deviation
-from gpbench.engine.descent import GradientDescent
-from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.selection import fittest
-from gpbench.engine.tape import Tape
-from gpbench.engine.tuning import Tuner
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.model import Model
 from gpbench.search.arrays import Floats, as_vector, read_only
@@ -22,6 +18,7 @@ from gpbench.search.budget import Budget
 from gpbench.search.grove import Grove
 from gpbench.search.losses import LOSSES, by_row, scorer
 from gpbench.search.rows import Rows
+from gpbench.search.scorers import Scorers
 from gpbench.search.settings import Scoring, Tuning, TuningChanges
 from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of, roots_of, tidy_roots
 
@@ -51,9 +48,11 @@ class Objective:
         self._grove, self._budget, self._rows, self._scoring = grove, budget, rows, scoring
         self._function = loss if callable(loss) else None
         self._loss = LOSSES["mse" if callable(loss) else lookup(str(loss), LOSSES, "loss")]
-        self._engine = scorer(grove.forest, rows, self._loss, scoring)
+        make = partial(scorer, grove.forest, rows, self._loss, scoring)
+        self._exact = Scorers(make, budget.crew)
+        self._engine, self._is_rough = self._exact.own.engine, scoring.precision == "float32"
+        self._scorers = Scorers(partial(make, single=True), budget.crew) if self._is_rough else self._exact
         self._given, self._has_scored = loss, False
-        self._tuners: dict[Tuning, Tuner] = {}
 
     @property
     def rows(self) -> Rows:
@@ -62,7 +61,7 @@ class Objective:
     def __call__(self, trees: Batch, *, paid: bool = False) -> Floats:
         """Each tree's fitness."""
         if self._function is None:
-            return self._engine.score(self._pay(trees, paid))
+            return self._scorers.score(self._pay(trees, paid))
         batch = as_batch(trees, self._grove)
         self._pay(batch, paid)
         return self._call_function(self._function, batch)
@@ -93,18 +92,19 @@ class Objective:
         roots = self._pay(tree, paid)
         if len(roots) != 1 or len(tree) * len(self._rows) > OUTPUT_LIMIT:
             raise GpbenchError(f"a Jacobian is of one tree, of at most {OUTPUT_LIMIT:,} nodes times rows")
-        return self._tape.jacobian(roots.item())
+        return self._exact.own.tape.jacobian(roots.item())
 
     def tune(self, trees: Batch, **changes: Unpack[TuningChanges]) -> tuple[Trees, Floats]:
         """The trees with better constants, and their fitness. It stops where the budget or the time does."""
         if self._function is not None:
             raise GpbenchError("a loss in Python has no gradient to tune by")
         tuning = self._scoring.tuning or _TUNING
-        tuner = self._tuner(Tuning.of(tuning, changes) if changes else tuning)
+        tuning = Tuning.of(tuning, changes) if changes else tuning
         budget, rows = self._budget, len(self._rows)
-        tuned, fitness, spent = tuner.tune(self._pay(trees, paid=True), budget.affordable(rows), budget.deadline)
+        roots = self._pay(trees, paid=True)
+        tuned, fitness, spent = self._exact.tune(roots, tuning, budget.affordable(rows), budget.deadline)
         budget.record(spent, rows)
-        return Trees(self._grove, tuned), fitness
+        return Trees(self._grove, tuned), self._scorers.score(tuned) if self._is_rough else fitness
 
     def fit(self, trees: Batch, *, paid: bool = False) -> LinearFit:
         """The weighted sum of these trees, plus a constant, that has the least loss.
@@ -162,18 +162,9 @@ class Objective:
                 fitness[start + i] = _as_fitness(function(predictions[i], self._rows.y, trees[start + i]), function)
         return np.where(np.isnan(fitness), np.inf, fitness)
 
-    @cached_property
-    def _tape(self) -> Tape:
-        return Tape(self._engine)
-
-    def _tuner(self, tuning: Tuning) -> Tuner:
-        if tuning not in self._tuners:
-            self._tuners[tuning] = (
-                LevenbergMarquardt(self._tape, tuning.steps)
-                if tuning.optimizer == "lm"
-                else GradientDescent(self._tape, tuning.steps, tuning.rate)
-            )
-        return self._tuners[tuning]
+    def _in_float64(self, trees: Trees) -> Floats:
+        """The fitness by which finalists are chosen."""
+        return self(trees, paid=True) if self._function else self._exact.score(roots_of(trees, self._grove))
 
     def _on(self, rows: Rows) -> "Objective":
         return Objective(self._grove, self._budget, rows, self._given, self._scoring)

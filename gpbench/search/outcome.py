@@ -1,6 +1,5 @@
 """Takes an algorithm through one run, and turns the trees that it found into models."""
 
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -14,6 +13,7 @@ from gpbench.models.definitions import written_out
 from gpbench.models.model import as_floats
 from gpbench.search.arrays import Floats
 from gpbench.search.budget import Spent
+from gpbench.search.crew import Crew
 from gpbench.search.objective import LossFunction, Objective
 from gpbench.search.run import Result, Run
 from gpbench.search.settings import Settings
@@ -53,12 +53,13 @@ class Attempt:
     """A run, seen from outside."""
 
     def __init__(
-        self, settings: Settings, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int
+        self, settings: Settings, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int, threads: int = 1
     ) -> None:
-        self._started = time.thread_time()
+        self._crew = Crew(threads)
+        self._started = self._crew.clock()
         self._units = units = Units(settings, inputs, targets)
         data = Data(units.standard_inputs(inputs), units.standard_targets(targets))
-        self.run = Run(settings, data, variables, seed, units)
+        self.run = Run(settings, data, variables, seed, units, self._crew)
 
     def conduct(self, algorithm: Callable[[Run], Any], loss: str | LossFunction, name: str) -> Outcome:
         run, returned = self.run, None
@@ -69,6 +70,7 @@ class Attempt:
             if not len(run.front):
                 raise GpbenchError(f"{name} ran out of evaluations before it had offered a finite model") from None
         finally:
+            self._crew.close()
             run._loss = "rmse"  # a function may refer to the run, and a cycle would keep the data alive
         run._end_generation(even_if_quiet=False)
         result = self._result(returned, name)
@@ -84,7 +86,8 @@ class Attempt:
             if not len(run.front):
                 raise GpbenchError(f"no tree that {name} offered had a finite fitness")
             penalty = run._settings.size_penalty
-            returned = run.front[referee.most_economical(run.front, penalty) if penalty else -1]
+            best = int(referee._in_float64(run.front).argmin()) if referee._is_rough else -1
+            returned = run.front[referee.most_economical(run.front, penalty) if penalty else best]
         result = Result(returned, front=run.front) if isinstance(returned, Tree) else returned
         if not (isinstance(result, Result) and (isinstance(result.tree, Tree) or (result.predict and not result.tree))):
             raise GpbenchError(f"{name} returned {type(returned).__name__}, not nothing, one Tree or a Result with one")
@@ -96,7 +99,7 @@ class Attempt:
         # Models are scaled as the objective that judged the offers does it, or else as the last that was made.
         objective = run._archive.referee or run._latest or run.objective()
         [best] = self._deliver([result.tree], objective)
-        seconds = time.thread_time() - self._started
+        seconds = self._crew.clock() - self._started
         champions = iter(self._deliver([line.champion for line in run._history if line.champion], objective))
         return Outcome(
             seconds if result.seconds is None else float(result.seconds),
@@ -117,7 +120,7 @@ class Attempt:
                 raise GpbenchError(f"{name} predicted shape {predictions.shape} for {len(rows)} rows")
             return units.restore_predictions(predictions.ravel())
 
-        seconds = time.thread_time() - self._started if result.seconds is None else float(result.seconds)
+        seconds = self._crew.clock() - self._started if result.seconds is None else float(result.seconds)
         best = self._deliver([result.tree], None)[0] if result.tree else None
         size = None if result.size is None else int(result.size)
         evaluations = None if result.evaluations is None else int(result.evaluations)

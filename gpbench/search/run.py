@@ -15,6 +15,7 @@ from gpbench.errors import GpbenchError
 from gpbench.search.archive import Archive
 from gpbench.search.arrays import Floats, as_count, as_vector
 from gpbench.search.budget import Budget
+from gpbench.search.crew import Crew
 from gpbench.search.grove import Grove
 from gpbench.search.objective import LossFunction, Objective
 from gpbench.search.random import Random
@@ -22,7 +23,7 @@ from gpbench.search.rows import Origin, Rows
 from gpbench.search.settings import Scoring, ScoringChanges, Settings, SpaceChanges, SpaceSettings
 from gpbench.search.space import Space
 from gpbench.search.trees import Batch, Tree, Trees, as_batch
-from gpbench.search.units import Units
+from gpbench.search.units import Units, check_single
 
 LOG_LIMIT = 100  # names
 
@@ -54,12 +55,14 @@ class Milestone(NamedTuple):
 class Run:
     """What an algorithm is given. It sees numbers only: no problem's name, formula or test rows."""
 
-    def __init__(self, settings: Settings, data: Data, variables: Sequence[str], seed: int, units: Units) -> None:
+    def __init__(
+        self, settings: Settings, data: Data, variables: Sequence[str], seed: int, units: Units, crew: Crew
+    ) -> None:
         self._settings, self._seed = settings, seed
         self._random = Random(seed)
         self._rows = Rows(data, Origin(self._random, units.zero, units.target_unit))
         self._grove = Grove(data, variables, settings)
-        self._budget = Budget(settings, data.rows)
+        self._budget = Budget(settings, data.rows, crew)
         self._archive = Archive(as_batch([], self._grove), self._rows)
         self._loss: str | LossFunction = "rmse"
         self._latest: Objective | None = None
@@ -129,6 +132,8 @@ class Run:
         if rows is not None and not (isinstance(rows, Rows) and rows._origin.random is self._random):
             raise GpbenchError("an objective's rows must be run.rows, or be made from them")
         scoring = Scoring.of(self._settings, changes) if changes else self._settings
+        if scoring.precision != self._settings.precision == "float64":
+            check_single(self._rows.X, self._rows.y, self.variables)
         self._latest = Objective(self._grove, self._budget, rows or self._rows, loss or self._loss, scoring)
         return self._latest
 

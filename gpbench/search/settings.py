@@ -120,6 +120,7 @@ class Scoring(Part):
     scaling_fit: Annotated[str, one_of("fit", "least_squares", "ridge", "raw_ridge")] = "least_squares"
     ridge_penalty: Positive = 1.0
     huber_delta: Positive = 1.0
+    precision: Annotated[str, one_of("precision", "float64", "float32")] = "float64"
     tuning: Annotated[OrNone[Tuning], BeforeValidator(lambda value: None if value is False else value)] = None
 
 
@@ -128,6 +129,7 @@ class ScoringChanges(TypedDict, total=False):
     scaling_fit: Literal["least_squares", "ridge", "raw_ridge"]
     ridge_penalty: float
     huber_delta: float
+    precision: Literal["float64", "float32"]
 
 
 class Settings(Scoring, SpaceSettings, Limits, Common):

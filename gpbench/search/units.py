@@ -14,6 +14,8 @@ Line = tuple[float, float]  # slope and intercept
 
 # Errors, variances and correlations are sums of squares, which must stay within float64's range.
 _SMALLEST, _LARGEST = 1e-139, 1e150
+_LARGEST_SINGLE = 1e15
+_FINEST_SINGLE = 2e-4  # a share of a column's size, which leaves its variation three digits
 
 
 def check_scales(method: Common, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
@@ -24,6 +26,22 @@ def check_scales(method: Common, inputs: Floats, targets: Floats, variables: Seq
             _check_scale(f"the column {name!r}", column, ", or set standardize = true")
         elif float(column.max()) - float(column.min()) == np.inf:
             _check_scale(f"the column {name!r}", column, "")
+
+
+def check_single(inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
+    """Refuse rows, as the search sees them, whose squares or whose differences float32 would lose."""
+    columns = [
+        (f"the column {name!r}", column, "standardize") for name, column in zip(variables, inputs.T, strict=True)
+    ]
+    for name, values, key in [("the target", targets, "standardize_target"), *columns]:
+        largest, deviation = float(np.abs(values).max()), mean_and_deviation(values)[1]
+        if largest > _LARGEST_SINGLE or 0 < largest < 1 / _LARGEST_SINGLE:
+            fault = f"reaches {largest:.3g}, whose square float32 cannot hold"
+        elif 0 < deviation < _FINEST_SINGLE * largest:
+            fault = f"varies by only {deviation:.3g} around {largest:.3g}, which float32's seven digits would blur"
+        else:
+            continue
+        raise GpbenchError(f'{name} {fault}; set {key} = true, or precision = "float64"')
 
 
 def _check_scale(name: str, values: Floats, remedy: str) -> None:

@@ -42,15 +42,16 @@ def test_outputs_with_elementary_functions_are_close_to_numpys():
 
 @pytest.mark.parametrize("rows", [5, 64, 300, 1100])
 @pytest.mark.parametrize("loss", ["mse", "correlation"])
-def test_sharing_gives_the_bits_of_each_tree_alone(rows, loss):
+@pytest.mark.parametrize("single", [False, True])
+def test_sharing_gives_the_bits_of_each_tree_alone(rows, loss, single):
     rng = np.random.default_rng(rows)
     X, y = rng.normal(size=(rows, 3)), rng.normal(size=rows)
-    shared = Objective(oracle.machine(X, y), loss)
+    shared = Objective(oracle.machine(X, y, single), loss)
     forest = shared.machine.forest
     breeder = Breeder(
         forest,
         Random(rows),
-        functions=ARITIES,
+        functions=ARITIES if rows % 5 else ["add", "sub", "mul", "div", "aq"],
         max_depth=8,
         max_length=500,
         constant_range=(-2, 2),
@@ -63,7 +64,7 @@ def test_sharing_gives_the_bits_of_each_tree_alone(rows, loss):
         trees = forest.collect(breeder.crossover(parents[:60], parents[60:]))
         fitness, outputs = shared.score(trees), shared.machine.outputs(trees)
         for root, together, row in zip(trees, fitness, outputs, strict=True):
-            alone = Objective(oracle.machine(X, y), loss)
+            alone = Objective(oracle.machine(X, y, single), loss)
             roots = alone.machine.forest.add([forest.tree(root)])
             assert alone.score(roots)[0] == together
             np.testing.assert_array_equal(alone.machine.outputs(roots)[0], row)
@@ -73,7 +74,7 @@ def test_a_shared_subtree_is_computed_once():
     machine = oracle.machine(np.ones((4, 2)))
     tally = machine.count_operations()
     machine.outputs(machine.forest.add(Tree([0, 1, "mul", 1, "aq", float(k), 1.0, "add", "sub"]) for k in range(5)))
-    assert tally == {"mul": 1, "aq_divisor": 1, "div": 1, "sub_scalar_right": 5, "copy": 5}
+    assert tally == {"aq_part": 1, "mul div": 1, "fill": 5, "sub": 5, "deliver": 5}
 
 
 def test_collecting_keeps_trees_and_forgets_the_rest():
@@ -132,6 +133,12 @@ for rows in range(1, 140, 3):
     weighted = Tape(Objective(machine, by_row=RowLoss(data, "squared", rng.uniform(0, 2, rows))))
     for tuner in (GradientDescent(Tape(Objective(machine)), 2, 0.1), LevenbergMarquardt(weighted, 3)):
         digest.update(tuner.tune(roots)[1].tobytes())
+    for loss in ("mse", "correlation"):
+        objective = Objective(oracle.machine(X, X[:, 0] ** 2, single=True), loss)
+        for functions in (list(ARITIES), ["add", "sub", "mul", "div", "aq"]):
+            roots = objective.machine.forest.add(Tree(oracle.random_tokens(rng, functions, 4)) for _ in range(200))
+            for values in (objective.machine.outputs(roots), objective.score(roots)):
+                digest.update(np.nan_to_num(values).tobytes())
 print(SIMD, digest.hexdigest())
 """
 

@@ -27,6 +27,10 @@ def evolve(run: Run, gp: "GP") -> Result:
         champions.append(trees[best])
         losses.append(fitness.item(best))
         run.offer(trees[best : best + 1], objective, fitness[best : best + 1])
+    if gp.precision == "float32" and min(losses) < np.inf:  # the finalists are judged in full precision
+        objective = run.objective(precision="float64")
+        losses = objective(space.batch(champions), paid=True).tolist()
+        fitness = objective(trees, paid=True) if gp.survival == "nsga2" else fitness
     front = trees[search.pareto_order(fitness, trees.sizes)[1] == 0] if gp.survival == "nsga2" else trees[:0]
     return Result(_winner(champions, losses, sorted(front, key=len), objective, gp), front=front)
 

@@ -1,7 +1,8 @@
 """The search as a whole: rounds on fresh samples of rows, each of which leaves its best forms on one shelf."""
 
-from collections.abc import Collection
-from contextlib import suppress
+import gc
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -29,7 +30,7 @@ _GAIN = 3.0  # nats by which a round must shorten the best description to count 
 
 
 def discover(run: Run, settings: "Laws") -> Result:
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), _rarely_collecting():
         search = Search(run, settings)
         with suppress(Spent):
             for number in run.generations():
@@ -41,6 +42,17 @@ def discover(run: Run, settings: "Laws") -> Result:
                 if is_over:
                     break
         return search.result()
+
+
+@contextmanager
+def _rarely_collecting() -> Iterator[None]:
+    """Forms are millions of tuples without a cycle, which Python would spend an eighth of the time looking through."""
+    usual = gc.get_threshold()
+    gc.set_threshold(max(usual[0], 50_000) if usual[0] else 0)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 class Search:

@@ -4,6 +4,8 @@ import logging
 from dataclasses import dataclass
 from typing import Any
 
+from loky import cpu_count
+
 from gpbench.algorithms.method import Method
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem, prepare
@@ -12,7 +14,6 @@ from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import derive_seed
 from gpbench.models.model import Model
-from gpbench.runner.local import available_cores
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +53,7 @@ def fit_table(problem: Problem, method: Method, seed: int) -> Fit:
         train.y,
         train.variables,
         derive_seed(problem.run_seed(seed, 0), "search", method.stream),
-        available_cores(),
+        cpu_count(),
     )
     assert outcome.best is not None
     chosen = outcome.best.model.tokens()

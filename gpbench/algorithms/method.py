@@ -10,6 +10,7 @@ from gpbench.algorithms.operators import loss_function
 from gpbench.errors import GpbenchError
 from gpbench.search import Result, Run, Tree
 from gpbench.search.arrays import Floats
+from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.losses import LOSSES, relative_weights
 from gpbench.search.objective import LossFunction
 from gpbench.search.outcome import Attempt, Outcome
@@ -32,10 +33,18 @@ class Method(Common):
         """The algorithm's name and version."""
         return self.NAME, self.VERSION
 
-    def solve(self, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int, threads: int = 1) -> Outcome:
+    def solve(
+        self,
+        inputs: Floats,
+        targets: Floats,
+        variables: Sequence[str],
+        seed: int,
+        threads: int = 1,
+        brief: Brief = NO_BRIEF,
+    ) -> Outcome:
         """Do one run, which is the same on any number of threads."""
         self.check_data(inputs, targets, variables)
-        attempt = Attempt(self._run_settings(), inputs, targets, variables, seed, threads)
+        attempt = Attempt(self._run_settings(), inputs, targets, variables, seed, threads, brief)
         outcome = attempt.conduct(self.search, self._loss(attempt.run), self._label())
         return outcome if self.reproducible else replace(outcome, reproducible=False)
 

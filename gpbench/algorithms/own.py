@@ -17,6 +17,7 @@ from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import Count, whole
 from gpbench.search import Run
 from gpbench.search.arrays import Floats
+from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.declaration import version_of
 from gpbench.search.outcome import Outcome
 
@@ -36,14 +37,22 @@ class OwnAlgorithm(SteppedMethod):
         with blaming(self.algorithm):
             return function(run, **params)
 
-    def solve(self, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int, threads: int = 1) -> Outcome:
+    def solve(
+        self,
+        inputs: Floats,
+        targets: Floats,
+        variables: Sequence[str],
+        seed: int,
+        threads: int = 1,
+        brief: Brief = NO_BRIEF,
+    ) -> Outcome:
         """Reproducible is an algorithm that neither names nor is seen to use any chance but `run.random`."""
         name = self.algorithm.function.rpartition(":")[2]
         names_chance = reaches_chance(source_of(self.algorithm), getattr(load(self.algorithm), "__name__", name))
         random.seed(seed)
         np.random.seed(seed % 2**31)  # noqa: NPY002
         before = _global_states()
-        outcome = super().solve(inputs, targets, variables, seed, threads)
+        outcome = super().solve(inputs, targets, variables, seed, threads, brief)
         return replace(outcome, reproducible=False) if names_chance or _global_states() != before else outcome
 
     @property

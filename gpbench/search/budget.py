@@ -1,6 +1,7 @@
 """What a run may spend, and what it has."""
 
 import math
+from collections.abc import Callable
 
 from gpbench.search.crew import Crew
 from gpbench.search.settings import Settings
@@ -15,8 +16,8 @@ class Spent(BaseException):
 class Budget:
     """Counts trees times rows, so that evaluations on part of the rows add up exactly."""
 
-    def __init__(self, settings: Settings, rows: int, crew: Crew) -> None:
-        self.crew = crew
+    def __init__(self, settings: Settings, rows: int, crew: Crew, stop: Callable[[], bool] | None) -> None:
+        self.crew, self._stop = crew, stop
         self.deadline = crew.clock() + (settings.time_limit or math.inf)
         self.ends_on_time = False  # whether a step may end the run at the deadline, because no loop will
         self._rows, self._spent = rows, 0
@@ -35,7 +36,7 @@ class Budget:
         return (self._limit - self._spent) / self._rows if self._limit else math.inf
 
     def is_late(self) -> bool:
-        return self.deadline < math.inf and self.crew.clock() > self.deadline
+        return (self.deadline < math.inf and self.crew.clock() > self.deadline) or bool(self._stop and self._stop())
 
     def affordable(self, rows: int) -> int:
         """How many evaluations on so many rows are left."""

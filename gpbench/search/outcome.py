@@ -12,6 +12,7 @@ from gpbench.errors import GpbenchError
 from gpbench.models.definitions import written_out
 from gpbench.models.model import as_floats
 from gpbench.search.arrays import Floats
+from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.budget import Spent
 from gpbench.search.crew import Crew
 from gpbench.search.objective import LossFunction, Objective
@@ -43,6 +44,8 @@ class Outcome:
     front: Sequence[Candidate] = ()  # smallest first
     predict: Callable[[Floats], Floats] | None = None  # where the predictions are not the model's
     reproducible: bool = True  # as far as the run could see
+    ending: str = ""  # why the search ended, as a sentence, if it says
+    loss: str = ""  # that the pick was fitted by, if the search chose it
 
     @property
     def champions(self) -> list[Candidate]:
@@ -53,17 +56,24 @@ class Attempt:
     """A run, seen from outside."""
 
     def __init__(
-        self, settings: Settings, inputs: Floats, targets: Floats, variables: Sequence[str], seed: int, threads: int = 1
+        self,
+        settings: Settings,
+        inputs: Floats,
+        targets: Floats,
+        variables: Sequence[str],
+        seed: int,
+        threads: int = 1,
+        brief: Brief = NO_BRIEF,
     ) -> None:
         self._crew = Crew(threads)
         self._started = self._crew.clock()
         self._units = units = Units(settings, inputs, targets)
         data = Data(units.standard_inputs(inputs), units.standard_targets(targets))
-        self.run = Run(settings, data, variables, seed, units, self._crew)
+        self.run = Run(settings, data, variables, seed, units, self._crew, brief)
 
     def conduct(self, algorithm: Callable[[Run], Any], loss: str | LossFunction, name: str) -> Outcome:
         run, returned = self.run, None
-        run._loss = loss
+        run._loss, run._on_champion = loss, self._show if run._brief.watch else None
         try:
             returned = algorithm(run)
         except Spent:
@@ -71,10 +81,17 @@ class Attempt:
                 raise GpbenchError(f"{name} ran out of evaluations before it had offered a finite model") from None
         finally:
             self._crew.close()
-            run._loss = "rmse"  # a function may refer to the run, and a cycle would keep the data alive
+            run._loss, run._on_champion = (
+                "rmse",
+                None,
+            )  # a function may refer to the run, and a cycle would keep the data alive
         run._end_generation(even_if_quiet=False)
         result = self._result(returned, name)
         return self._from_outside(result, name) if result.predict else self._from_trees(result)
+
+    def _show(self, champion: Tree) -> None:
+        if watch := self.run._brief.watch:
+            watch(self._deliver([champion], self.run._archive.referee)[0].model)
 
     def _result(self, returned: Any, name: str) -> Result:
         run, referee = self.run, self.run._archive.referee
@@ -108,6 +125,7 @@ class Attempt:
             history=[Generation(next(champions) if line.champion else None, *line[1:]) for line in run._history],
             front=sorted(self._deliver(result.front, objective), key=lambda member: member.size),
             reproducible="numpy_random" not in vars(run),
+            **run._remarks,
         )
 
     def _from_outside(self, result: Result, name: str) -> Outcome:

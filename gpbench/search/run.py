@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Real
-from typing import NamedTuple, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +14,7 @@ from gpbench.engine.random import derive_seed
 from gpbench.errors import GpbenchError
 from gpbench.search.archive import Archive
 from gpbench.search.arrays import Floats, as_count, as_vector
+from gpbench.search.brief import Brief
 from gpbench.search.budget import Budget
 from gpbench.search.crew import Crew
 from gpbench.search.grove import Grove
@@ -56,13 +57,24 @@ class Run:
     """What an algorithm is given. It sees numbers only: no problem's name, formula or test rows."""
 
     def __init__(
-        self, settings: Settings, data: Data, variables: Sequence[str], seed: int, units: Units, crew: Crew
+        self,
+        settings: Settings,
+        data: Data,
+        variables: Sequence[str],
+        seed: int,
+        units: Units,
+        crew: Crew,
+        brief: Brief,
     ) -> None:
         self._settings, self._seed = settings, seed
         self._random = Random(seed)
         self._rows = Rows(data, Origin(self._random, units.zero, units.target_unit))
+        if brief.weights is not None:
+            self._rows = self._rows.with_weights(brief.weights)
         self._grove = Grove(data, variables, settings)
-        self._budget = Budget(settings, data.rows, crew)
+        self._budget = Budget(settings, data.rows, crew, brief.stop)
+        self._brief, self._remarks = brief, dict[str, Any]()
+        self._on_champion: Callable[[Tree], None] | None = None
         self._archive = Archive(as_batch([], self._grove), self._rows)
         self._loss: str | LossFunction = "rmse"
         self._latest: Objective | None = None
@@ -183,6 +195,8 @@ class Run:
 
     def _end_generation(self, even_if_quiet: bool) -> None:
         champion = self._archive.take_champion()
+        if champion is not None and self._on_champion:
+            self._on_champion(champion)
         if even_if_quiet or champion is not None or self._log:
             if champion is None and self._history:
                 champion = self._history[-1].champion

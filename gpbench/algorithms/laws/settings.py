@@ -6,11 +6,12 @@ from pydantic import Field
 
 from gpbench.algorithms.laws.rounds import discover
 from gpbench.algorithms.method import Method
-from gpbench.schema import Whole, one_of
+from gpbench.schema import OrNone, Whole, one_of
 from gpbench.search import Result, Run
 from gpbench.search.settings import Common, Evaluations, Functions, Settings
 
 STAGES = ("products", "sums", "ratios", "curves", "edits", "parts", "leaves", "evolution", "ramps")
+LOSSES = ("squared", "absolute", "huber", "relative")
 _FUNCTIONS = "add sub mul div square cube sqrt pow abs exp log sin cos tanh asin acos atan"
 
 
@@ -22,6 +23,7 @@ class Laws(Method):
     functions: Functions = tuple(_FUNCTIONS.split())
     max_length: Annotated[Whole, Field(ge=1, le=10_000)] = 400
     stages: tuple[Annotated[str, one_of("stage", *STAGES)], ...] = STAGES
+    loss: OrNone[Annotated[str, one_of("loss", *LOSSES)]] = None
 
     def search(self, run: Run) -> Result:
         return discover(run, self)

@@ -1,6 +1,7 @@
 """A formula with named variables."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 class Model:
     """An immutable formula. Make one with `Model.parse`; `str(model)` parses back to the same bits."""
+
+    _scores: Mapping[str, float] = MappingProxyType({})
 
     def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
         self._tree = tree
@@ -58,6 +61,11 @@ class Model:
     def depth(self) -> int:
         """The longest chain of operations; a lone variable has 0."""
         return self._tree.depth
+
+    @property
+    def scores(self) -> Mapping[str, float]:
+        """Its errors, such as `train_rmse`, if it came from a fit or a file. They are no part of equality."""
+        return MappingProxyType(self._scores)
 
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the formula on each row. A DataFrame's named columns are matched by name."""
@@ -116,6 +124,13 @@ class Model:
 def tree_of(model: Model) -> Tree:
     """For gpbench's own use: the engine's types are no part of Model's public surface."""
     return model._tree
+
+
+def with_scores(model: Model, scores: Mapping[str, float]) -> Model:
+    """For gpbench's own use: a copy that carries these scores."""
+    scored = Model(model._tree, model._variables)
+    scored._scores = dict(scores)
+    return scored
 
 
 def _plain(label: Any) -> Any:

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, load, pinned
@@ -45,7 +46,7 @@ class Method(Common):
         """Do one run, which is the same on any number of threads."""
         self.check_data(inputs, targets, variables)
         attempt = Attempt(self._run_settings(), inputs, targets, variables, seed, threads, brief)
-        outcome = attempt.conduct(self.search, self._loss(attempt.run), self._label())
+        outcome = attempt.conduct(partial(self._briefed_search, brief), self._loss(attempt.run), self._label())
         return outcome if self.reproducible else replace(outcome, reproducible=False)
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
@@ -109,6 +110,9 @@ class Method(Common):
         quiet = ("standardize_target", "stream", "max_length", "weight_probability", "size_penalty", "survival")
         is_quiet = key in quiet or key.startswith(("point_mutation", "constant_mutation", "precision"))
         return is_quiet and key in cls.model_fields and settings[key] == cls.model_fields[key].default
+
+    def _briefed_search(self, brief: Brief, run: Run) -> Tree | Result | None:
+        return self.search(run)
 
     def _check_code(self, role: str, code: UserCode) -> dict[str, Any]:
         check_operator(role, code)

@@ -34,6 +34,14 @@ class Generation(NamedTuple):
     log: dict[str, float]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Finding(Result):
+    """A result with the last two facts of an Outcome."""
+
+    ending: str
+    loss: str
+
+
 @dataclass(frozen=True)
 class Outcome:
     seconds: float
@@ -65,7 +73,7 @@ class Attempt:
         threads: int = 1,
         brief: Brief = NO_BRIEF,
     ) -> None:
-        self._crew = Crew(threads)
+        self._crew, self._watch = Crew(threads), brief.watch
         self._started = self._crew.clock()
         self._units = units = Units(settings, inputs, targets)
         data = Data(units.standard_inputs(inputs), units.standard_targets(targets))
@@ -73,7 +81,7 @@ class Attempt:
 
     def conduct(self, algorithm: Callable[[Run], Any], loss: str | LossFunction, name: str) -> Outcome:
         run, returned = self.run, None
-        run._loss, run._on_champion = loss, self._show if run._brief.watch else None
+        run._loss, run._on_champion = loss, self._show if self._watch else None
         try:
             returned = algorithm(run)
         except Spent:
@@ -90,7 +98,7 @@ class Attempt:
         return self._from_outside(result, name) if result.predict else self._from_trees(result)
 
     def _show(self, champion: Tree) -> None:
-        if watch := self.run._brief.watch:
+        if watch := self._watch:
             watch(self._deliver([champion], self.run._archive.referee)[0].model)
 
     def _result(self, returned: Any, name: str) -> Result:
@@ -125,7 +133,8 @@ class Attempt:
             history=[Generation(next(champions) if line.champion else None, *line[1:]) for line in run._history],
             front=sorted(self._deliver(result.front, objective), key=lambda member: member.size),
             reproducible="numpy_random" not in vars(run),
-            **run._remarks,
+            ending=result.ending if isinstance(result, Finding) else "",
+            loss=result.loss if isinstance(result, Finding) else "",
         )
 
     def _from_outside(self, result: Result, name: str) -> Outcome:

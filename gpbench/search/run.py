@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, Unpack
+from typing import NamedTuple, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -73,7 +73,6 @@ class Run:
             self._rows = self._rows.with_weights(brief.weights)
         self._grove = Grove(data, variables, settings)
         self._budget = Budget(settings, data.rows, crew, brief.stop)
-        self._brief, self._remarks = brief, dict[str, Any]()
         self._on_champion: Callable[[Tree], None] | None = None
         self._archive = Archive(as_batch([], self._grove), self._rows)
         self._loss: str | LossFunction = "rmse"

@@ -25,6 +25,7 @@ class Evolution:
             forms.scaled(forms.variable(j) + forms.constant(-float(means[j])), 1 / float(deviations[j])) for j in places
         ]
         self._run, self._y = run, rows.y
+        self._roots = np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights)
         self._gp = GP.check(
             {
                 "population": 300,
@@ -57,7 +58,7 @@ class Evolution:
             return []
         trees, found = self._trees[search.pareto_order(self._fitness, self._trees.sizes)[1] == 0], []
         for tree, outputs in zip(trees, self._objective.outputs(trees, paid=True), strict=True):
-            offset, slope = numeric.regress([np.ones(len(outputs)), outputs], self._y)[0].tolist()
+            offset, slope = numeric.regress([self._roots, self._roots * outputs], self._roots * self._y)[0].tolist()
             found.append(
                 forms.normal(forms.scaled(writing.read(tree.nodes, self._leaves), slope) + forms.constant(offset))
             )

@@ -42,12 +42,12 @@ def forward(candidates: Floats, target: Floats, scale: Floats, most: int) -> lis
 def linear_models(sample: Sample, longest: int) -> list[Sum]:
     """The constant, and each step of forward selection among the columns."""
     Z, means, deviations = standardised(sample.X)
-    ones, models = np.ones(len(sample)), []
-    chosen = forward(Z, sample.y, ones, min(len(sample) - 2, longest // 4))
+    roots, models = np.ones(len(sample)) if sample.rows.weights is None else np.sqrt(sample.rows.weights), []
+    chosen = forward(Z, sample.y, roots, min(len(sample) - 2, longest // 4))
     for count in range(len(chosen) + 1):
         if count < 12 or count % (count // 6) == 0 or count > len(chosen) - 4:
             some = chosen[:count]
-            weights, _ = numeric.regress(np.vstack([ones, Z[some]]), sample.y)
+            weights, _ = numeric.regress(np.vstack([roots, Z[some] * roots]), sample.y * roots)
             slopes = weights[1:] / deviations[some]
             model = forms.constant(float(weights[0]) - (numeric.dot(slopes, means[some]) if some else 0))
             for j, slope in zip(some, slopes.tolist(), strict=True):

@@ -1,21 +1,22 @@
-"""The search as a whole: rounds on fresh samples of rows, each of which leaves its best forms on one shelf."""
+"""One search: rounds on fresh samples of rows, each of which leaves its best forms on one shelf."""
 
-import gc
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpbench.algorithms.laws import forms, leaves, relevance
+from gpbench.algorithms.laws import forms, leaves, relevance, robust
+from gpbench.algorithms.laws.dimensions import Analysis
 from gpbench.algorithms.laws.evolution import Evolution
 from gpbench.algorithms.laws.explorer import Explorer, Plan
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.ramps import Ramps
 from gpbench.algorithms.laws.sample import Sample
 from gpbench.algorithms.laws.shelf import Shelf, knee
+from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.writing import STAND_INS
-from gpbench.search import Result, Rows, Run, Spent
+from gpbench.search import Run, Spent, Tree
 
 if TYPE_CHECKING:
     from gpbench.algorithms.laws.settings import Laws
@@ -29,51 +30,29 @@ _RAMPS_ROUND = 6  # the last of a search that has no budget and finds no law
 _GAIN = 3.0  # nats by which a round must shorten the best description to count as progress
 
 
-def discover(run: Run, settings: "Laws") -> Result:
-    with np.errstate(all="ignore"), _rarely_collecting():
-        search = Search(run, settings)
-        with suppress(Spent):
-            for number in run.generations():
-                search.round(number)
-                run.offer(search.shelf.best().tree, search.objective)
-                is_over = search.is_over(number)
-                if number == _RAMPS_ROUND or (is_over and number < _RAMPS_ROUND):
-                    search.grow_ramps()
-                if is_over:
-                    break
-        return search.result()
-
-
-@contextmanager
-def _rarely_collecting() -> Iterator[None]:
-    """Forms are millions of tuples without a cycle, which Python would spend an eighth of the time looking through."""
-    usual = gc.get_threshold()
-    gc.set_threshold(max(usual[0], 50_000) if usual[0] else 0)
-    try:
-        yield
-    finally:
-        gc.set_threshold(*usual)
-
-
 class Search:
-    def __init__(self, run: Run, settings: "Laws") -> None:
-        self._run, self._settings = run, settings
+    def __init__(self, run: Run, settings: "Laws", task: Task, starts: Sequence[Sum] = ()) -> None:
+        self._run, self._settings, self._starts = run, settings, starts
+        self._given = self._task = task
+        if task.is_robust:
+            self._task = task._replace(rows=robust.capped(task.rows, robust.pilot_residuals(run, task.rows)))
         self._functions = _abilities(settings.functions)
-        self.objective = run.objective()
         self.shelf = self._shelf(_SHELF_ROWS)
         self._final: Shelf | None = None
         self._columns: list[int] = []
-        self._record, self._idle_rounds, self._exact_rounds = np.inf, 0, 0
+        self._number, self._record, self._idle_rounds, self._exact_rounds = -1, np.inf, 0, 0
 
-    def round(self, number: int) -> None:
-        shelf, run = self.shelf, self._run
+    def round(self) -> None:
+        self._number = number = self._number + 1
+        shelf, run, task = self.shelf, self._run, self._task
         if number == 0:
             shelf.offer(relevance.linear_models(shelf.absolute, self._settings.max_length), 2)
+            shelf.offer(self._starts, 100)
         if shelf.settled:
             return
         best, is_clean = shelf.best(), shelf.unexplained < _CLEAN
         residuals = shelf.absolute.y - shelf.absolute.outputs([best.trial.form])[0]
-        used = forms.columns(best.trial.form) if number else []
+        used = forms.columns(best.trial.form) if number or self._starts else []
         self._columns = relevance.promising(shelf.absolute, residuals, used, run.random)
         if not self._columns:
             return
@@ -81,39 +60,88 @@ class Search:
         seeds = [] if is_clean and number % 2 else [entry.trial.form for entry in (*shelf.front(), *shelf.leaders(5))]
         if "evolution" in self._settings.stages and shelf.unexplained > _NOISY and number and number % 2 == 0:
             seeds += self._evolve()
-        rows = _sample(run.rows, _ROWS[0 if is_clean else min(number, len(_ROWS) - 1)])
+        rows = task.sampled(_ROWS[0 if is_clean else min(number, len(_ROWS) - 1)]).rows
         # Until noise shows which errors are the right ones, rounds take relative, absolute and mixed ones in turn.
         shares = (0.1, None, 0.5) if is_clean or number < 2 else (0.1,) if best.is_relative else (None,)
-        share = shares[number % len(shares)]
-        self._explore(Sample(run, rows, None if share is None else knee(rows.y, share)), seeds, number)
+        share = None if task.knows_errors and (task.is_robust or not is_clean) else shares[number % len(shares)]
+        self._explore(
+            Sample(run, rows, None if share is None else knee(rows.y, share)), [*seeds, *self._starts], number
+        )
+        if task.is_robust and number < _RAMPS_ROUND:
+            self._reweigh()
 
-    def is_over(self, number: int) -> bool:
-        shelf, length = self.shelf, self.shelf.best().length
+    def conclude(self, has_budget: bool) -> str:
+        """End a round, and say why it is the last, if it is."""
+        ending = self._ending(has_budget)
+        if self._number == _RAMPS_ROUND or (ending and self._number < _RAMPS_ROUND):
+            self._grow_ramps()
+        return ending
+
+    def best_forms(self) -> list[Sum]:
+        return [entry.trial.form for entry in (self.shelf.best(), *self.shelf.leaders(5), *self.shelf.front())]
+
+    def receive(self, found: Iterable[Sum]) -> None:
+        """Shelve another search's forms."""
+        found = list(found)
+        for shelf in dict.fromkeys(filter(None, (self.shelf, self._final))):
+            shelf.offer(found)
+        if self._task.is_robust and self._final is None:
+            self._reweigh()
+
+    def restrict(self, analysis: Analysis, price: float) -> bool:
+        """Allow only forms that pass this analysis, unless that lengthens the description by more than the price."""
+        if is_restricted := self.shelf.restrict(analysis, price):
+            self._given, self._task = (task._replace(analysis=analysis) for task in (self._given, self._task))
+            self._final = None
+        return is_restricted
+
+    def final_shelf(self) -> Shelf:
+        return self._final if self._final and forms.columns(self._final.best().trial.form) else self.shelf
+
+    def result(self, refit: Callable[[Sum], Sum] | None) -> tuple[Tree, list[Tree]]:
+        """The pick and the front, each with the numbers that `refit` gives it."""
+        if not self._run.out_of_time:
+            with suppress(Spent):
+                self._finalists().polish(1)
+        shelf = self.final_shelf()
+        pick = shelf.finished(shelf.refitted(shelf.best(), refit))
+        return pick, self.shelf.around(pick, shelf, refit)
+
+    def _ending(self, has_budget: bool) -> str:
+        shelf, length, number = self.shelf, self.shelf.best().length, self._number
         self._record, self._idle_rounds = (
             (length, 0) if length < self._record - _GAIN else (self._record, self._idle_rounds + 1)
         )
         self._exact_rounds += shelf.solved
-        if shelf.settled or self._exact_rounds == 2 or not self._columns:
-            return True
-        if self._settings.max_evaluations or self._settings.time_limit:
-            return False
+        if shelf.settled or self._exact_rounds == 2:
+            return "the formula is exact, but for rounding."
+        if not self._columns:
+            return "there is no input that varies, or no dimensionless one."
+        most, patience = 5 + (len(self._run.rows) > _ROWS[-1]), 3
         if shelf.unexplained < _CLEAN:
-            return number >= 13 or self._idle_rounds >= 7
-        if shelf.unexplained < _NOISY and self._idle_rounds < 2:  # what looks like noise may yet be explained
-            return number >= 10
-        return number >= 5 + (len(self._run.rows) > _ROWS[-1]) or self._idle_rounds >= 3
+            most, patience = 13, 7
+        elif shelf.unexplained < _NOISY and self._idle_rounds < 2:  # what looks like noise may yet be explained
+            most = 10
+        if has_budget or (number < most and self._idle_rounds < patience):
+            return ""
+        if self._idle_rounds >= patience:
+            return f"{self._idle_rounds} rounds in a row found nothing better."
+        return f"it had done its usual {number + 1} rounds; given a time, it goes on."
 
-    def result(self) -> Result:
-        shelf = self.shelf
-        if not self._run.out_of_time:
-            with suppress(Spent):
-                self._finalists().polish(1)
-        if self._final is not None and forms.columns(self._final.best().trial.form):
-            shelf = self._final
-        pick = shelf.finished(shelf.best())
-        return Result(pick, front=self.shelf.around(pick, shelf))
+    def _reweigh(self) -> None:
+        """Cap the residuals of the best form. That changes every error, so the shelf begins again."""
+        shelf, rows, form = self.shelf, self._given.rows, self.shelf.best().trial.form
+        if len(rows) <= _SHELF_ROWS:  # left out, a row cannot hide under a spike
+            residuals = shelf.absolute.left_out_residuals(form) / shelf.absolute.scale
+        else:
+            residuals = rows.y - Sample(self._run, rows, None).outputs([form])[0]
+        found, before = self.best_forms(), shelf.best().length
+        self._task = self._given._replace(rows=robust.capped(rows, residuals))
+        self.shelf = self._shelf(_SHELF_ROWS)
+        self.shelf.offer([*found, *relevance.linear_models(self.shelf.absolute, self._settings.max_length)], 10)
+        self._record += self.shelf.best().length - before
 
-    def grow_ramps(self) -> None:
+    def _grow_ramps(self) -> None:
         settings = self._settings
         is_able = "ramps" in settings.stages and {"add", "mul", "tanh"} <= {*self._functions}
         if is_able and self.shelf.unexplained > _NOISY and self._columns and not self._run.out_of_time:
@@ -158,7 +186,7 @@ class Search:
         return Plan(self._columns, parts, factors, *sizes, self._functions, stages)
 
     def _evolve(self) -> list[Sum]:
-        rows = _sample(self._run.rows, 500)
+        rows = self._task.sampled(500).rows
         evolution = Evolution(self._run, rows, self._columns, self._functions, self._settings.max_length)
         for _ in evolution.generations(100):
             if self._run.out_of_time:
@@ -167,11 +195,7 @@ class Search:
         return front
 
     def _shelf(self, rows: int) -> Shelf:
-        return Shelf(self._run, _sample(self._run.rows, rows), self._settings.functions, self._settings.max_length)
-
-
-def _sample(rows: Rows, count: int) -> Rows:
-    return rows if len(rows) <= count else rows.sample(count)
+        return Shelf(self._run, self._task.sampled(rows), self._settings.functions, self._settings.max_length)
 
 
 def _abilities(functions: Collection[str]) -> list[str]:

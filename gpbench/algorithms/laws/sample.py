@@ -35,11 +35,13 @@ LOG_EXACT = numeric.apply("log", EXACT)
 
 class Sample:
     def __init__(self, run: Run, rows: Rows, knee: float | None) -> None:
-        """Errors are relative to the target where it is larger than `knee`; without one, they are absolute."""
+        """Errors are relative to the target where it is larger than `knee`; without one, the rows' weights hold."""
         self.run, self.space, self.knee = run, run.space(), knee
         self.rows, self.X, self.y = rows, rows.X, rows.y
         # What multiplies a row's residual, such that the target's own root mean square is 1.
-        self.scale: Floats = np.ones(len(rows)) if knee is None else 1 / np.sqrt(rows.y * rows.y + knee * knee)
+        self.scale: Floats = np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights)
+        if knee is not None:
+            self.scale = 1 / np.sqrt(rows.y * rows.y + knee * knee)
         self.scale /= rms(self.scale * rows.y) or 1
         self._unit = rms(self.scale)
         self.objective = run.objective(rows if knee is None else rows.with_weights(np.square(self.scale / self._unit)))
@@ -80,15 +82,20 @@ class Sample:
 
         A form gains nothing there by bending to one row, or to one value that several rows share.
         """
+        errors = self.left_out_residuals(form)
+        excess = np.maximum(kinks * self.scale - _SMOOTH * numeric.apply("exp", self.log_spread), 0)
+        return numeric.apply("log", rms(np.sqrt(errors * errors + excess * excess)))
+
+    def left_out_residuals(self, form: Sum) -> Floats:
+        """Their sizes, times `scale`."""
         tree = self.space.build([tuning.tunable(form)])[0]
         slopes = self.objective.jacobian(tree, paid=True) * self.scale
         leverages = numeric.leverages(np.nan_to_num(slopes, posinf=0, neginf=0))
         residuals = (self.y - self.objective.outputs(tree, paid=True)[0]) * self.scale
         errors = (np.abs(residuals) + 1e-16) / np.maximum(1 - leverages, 1e-9)
         # Beside a sharp step the first order says far too much.
-        errors = np.minimum(errors, np.abs(residuals) + (self.y.max() - self.y.min()) * self.scale)
-        excess = np.maximum(kinks * self.scale - _SMOOTH * numeric.apply("exp", self.log_spread), 0)
-        return numeric.apply("log", rms(np.sqrt(errors * errors + excess * excess)))
+        bound: Floats = np.abs(residuals) + (self.y.max() - self.y.min()) * self.scale
+        return np.minimum(errors, bound, out=bound)
 
     def outputs(self, candidates: Iterable[Sum]) -> Floats:
         return self.objective.outputs(self.space.build(map(tuning.tunable, candidates)))

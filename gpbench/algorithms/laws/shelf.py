@@ -1,18 +1,21 @@
 """The one archive: every round's best forms, tuned on many rows and ranked by description length."""
 
 import math
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from gpbench.algorithms.laws import forms, pruning, tuning
+from gpbench.algorithms.laws.dimensions import Analysis
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.guard import Guard
 from gpbench.algorithms.laws.sample import LOG_EXACT, Sample, Trial
 from gpbench.algorithms.laws.snapping import snapped
+from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.writing import Writer
-from gpbench.search import Rows, Run, Tree, numeric
+from gpbench.search import Run, Spent, Tree, numeric
 from gpbench.search.arrays import Floats
 
 _STRUCTURE = 0.65  # of a description's length; much of it is no choice, as one function has many spellings
@@ -51,9 +54,11 @@ def _luck(form: Sum) -> float:
 
 
 class Shelf:
-    def __init__(self, run: Run, rows: Rows, functions: Collection[str], longest: int) -> None:
+    def __init__(self, run: Run, task: Task, functions: Collection[str], longest: int) -> None:
         self._run, self._functions, self._longest = run, functions, longest
-        self.absolute, self.relative = Sample(run, rows, None), Sample(run, rows, knee(rows.y, 0.1))
+        rows, self._knows_errors, self._analysis = task.rows, task.knows_errors, task.analysis
+        self.absolute = Sample(run, rows, None)
+        self.relative = self.absolute if task.knows_errors else Sample(run, rows, knee(rows.y, 0.1))
         # Errors in other units cost what those units are worth.
         ones = np.ones(len(rows))
         self._units = [-numeric.dot(numeric.apply("log", s.scale), ones) for s in (self.absolute, self.relative)]
@@ -64,7 +69,8 @@ class Shelf:
         self._shown: set[Sum] = set()
         self._polished: set[Sum] = set()
         # The mean is there whatever the budget, the functions and the limits.
-        mean = forms.constant(float(rows.y[0]) + numeric.dot(rows.y - rows.y[0], ones / len(rows)))
+        weights = ones if rows.weights is None else rows.weights
+        mean = forms.constant(float(rows.y[0]) + numeric.dot(rows.y - rows.y[0], weights / numeric.dot(weights, ones)))
         trial = Trial(mean, self.absolute.log_spread, *forms.length(mean, 0))
         tree = self.absolute.space.constants([mean[0].coefficient])[0]
         self._entries[False, forms.shape(mean)] = Entry(self._length(trial, False), trial, False, tree)
@@ -100,28 +106,47 @@ class Shelf:
                 front.append(entry)
         return front
 
-    def around(self, pick: Tree, final: "Shelf") -> list[Tree]:
+    def around(self, pick: Tree, final: "Shelf", refit: Callable[[Sum], Sum] | None) -> list[Tree]:
         """What a user may want instead of the pick: the smaller trees, and a few larger, each better than the last."""
         largest = len(pick) if self.solved else 2 * len(pick) + 10
         entries = (self._entries | final._entries).values()
-        trees = [entry.tree for entry in entries if len(pick) != len(entry.tree) <= largest] + [pick]
+        others = [entry for entry in entries if len(pick) != len(entry.tree) <= largest]
+        trees = [entry.tree for entry in others] + [pick]
         errors, front, least = self.absolute.objective(trees, paid=True).tolist(), [], math.inf
         for i in sorted(range(len(trees)), key=lambda i: (len(trees[i]), errors[i])):
             if trees[i] is pick or errors[i] < 0.99 * least:
-                front.append(trees[i])
+                front.append(pick if trees[i] is pick else self.refitted(others[i], refit).tree)
                 least = min(least, errors[i])
         return front
+
+    def refitted(self, entry: Entry, refit: Callable[[Sum], Sum] | None) -> Entry:
+        if refit and entry.trial.free <= _MOST_FREE:
+            with suppress(Spent):
+                if tree := self._written(form := refit(entry.trial.form)):
+                    return entry._replace(trial=entry.trial._replace(form=form), tree=tree)
+        return entry
+
+    def restrict(self, analysis: Analysis, price: float) -> bool:
+        kept = {key: entry for key, entry in self._entries.items() if analysis.agrees(entry.trial.form)}
+        best = self.best()
+        if not any(entry is best or entry.length <= best.length + price for entry in kept.values()):
+            return False
+        self._entries, self._analysis = kept, analysis
+        return True
 
     def leaders(self, count: int) -> list[Entry]:
         return sorted(self._entries.values(), key=lambda entry: entry.length)[:count]
 
     def offer(self, candidates: Iterable[Sum], steps: int = 6) -> None:
+        if self._analysis and not self._analysis.is_strict:
+            candidates = map(forms.normal, map(self._analysis.repaired, candidates))
         fresh = [form for form in dict.fromkeys(candidates) if form and form not in self._shown]
         self._shown.update(fresh)
         trials = self.absolute.tune(fresh, steps)
         # A form that came from relative errors may not survive tuning on absolute ones, and the other way round.
         lawlike = [trial.form for trial in trials if trial.log_error < self.absolute.log_spread + _RELATIVE]
-        relative = self.relative.tune([*fresh, *lawlike] if lawlike or self._spans else [], steps)
+        may_be_relative = (lawlike or self._spans) and not self._knows_errors
+        relative = self.relative.tune([*fresh, *lawlike] if may_be_relative else [], steps)
         for trial in trials:
             self.admit(trial, is_relative=False)
         for trial in relative:
@@ -163,7 +188,8 @@ class Shelf:
         return self.relative if is_relative else self.absolute
 
     def _is_exact(self, entry: Entry) -> bool:
-        return entry.is_relative and entry.trial.is_exact and entry.trial.free + 3 <= len(self.absolute)
+        is_telling = entry.is_relative or self._knows_errors  # absolute errors may overlook all the small targets
+        return is_telling and entry.trial.is_exact and entry.trial.free + 3 <= len(self.absolute)
 
     def _misfit(self, entry: Entry) -> float:
         return len(self.absolute) * entry.trial.log_error + self._units[entry.is_relative]
@@ -203,6 +229,8 @@ class Shelf:
         return 1 if values.min() >= 0 else -1 if values.max() <= 0 else 0
 
     def _written(self, form: Sum) -> Tree | None:
+        if self._analysis and not self._analysis.agrees(form):
+            return None
         nodes = self._writer.sum(form)
         if len(nodes) > self._longest or any(isinstance(node, str) and node not in self._functions for node in nodes):
             return None

@@ -7,8 +7,10 @@ from functools import reduce
 from gpbench.algorithms.laws import forms
 from gpbench.algorithms.laws.forms import GROUP, VARIABLE, Factor, Sum, Term
 from gpbench.algorithms.laws.tuning import Nodes
+from gpbench.errors import GpbenchError
 
 STAND_INS = {"div": "pdiv", "sqrt": "psqrt", "log": "plog"}
+_POWERS = {"inv": -1.0, "square": 2.0, "cube": 3.0, "sqrt": 0.5, "psqrt": 0.5}
 
 
 class Writer:
@@ -131,7 +133,7 @@ def read(nodes: Nodes, leaves: list[Sum]) -> Sum:
             form = forms.constant(node)
         elif isinstance(node, int):
             form = leaves[node]
-        elif node in ("add", "sub", "mul", "div", "aq"):
+        elif node in ("add", "sub", "mul", "div", "pdiv", "aq", "pow", "min", "max"):
             right = stack.pop()
             form = _binary(node, stack.pop(), right)
         else:
@@ -143,14 +145,20 @@ def read(nodes: Nodes, leaves: list[Sum]) -> Sum:
 def _binary(function: str, left: Sum, right: Sum) -> Sum:
     if function in ("add", "sub"):
         return left + forms.scaled(right, 1.0 if function == "add" else -1.0)
+    if function in ("min", "max"):
+        raise GpbenchError(f"the default search cannot start from a formula with {function}")
+    if function == "pow" and not forms.columns(right):
+        return forms.call(GROUP, left, right[0].coefficient if right else 0.0)
+    if function == "pow":
+        return forms.call("exp", forms.product(right, forms.call("log", left)))
     if function == "aq":
         right = forms.call(GROUP, forms.ONE + forms.call(GROUP, right, 2.0), -0.5)
-    return _times(left, forms.call(GROUP, right, -1.0) if function == "div" else right)
+    return _times(left, forms.call(GROUP, right, -1.0) if function in ("div", "pdiv") else right)
 
 
 def _unary(function: str, argument: Sum) -> Sum:
-    if function in ("inv", "square"):
-        return forms.call(GROUP, argument, -1.0 if function == "inv" else 2.0)
+    if function in _POWERS:
+        return forms.call(GROUP, argument, _POWERS[function])
     if function == "exp" and len(argument) == 1 and [f[::3] for f in argument[0].factors] == [("log", 1.0)]:
         return forms.call(GROUP, argument[0].factors[0].argument, argument[0].coefficient)
     return forms.call("log" if function == "plog" else function, argument)

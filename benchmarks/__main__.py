@@ -9,6 +9,7 @@ from gpbench.runner.execute import environment
 
 PARTS = (
     "whole_runs",
+    "tuned_runs",
     "kernels",
     "limit",
     "tuning",
@@ -39,7 +40,7 @@ def main() -> None:
     for part in arguments.parts or PARTS:
         module = import_module(f"benchmarks.{part}")
         print(f"\n## {part}\n\n{module.__doc__}\n", flush=True)
-        module.main(*[arguments.operon] * (part == "whole_runs"))
+        module.main(*[arguments.operon] * part.endswith("_runs"))
 
 
 if __name__ == "__main__":

@@ -1,40 +1,51 @@
-"""What each stage of the default method is worth: the search without it, on one seed and at most 3 CPU seconds a fit.
+"""What each stage of the default method is worth: the search without it, on one seed.
 
-The problems are those that the method was not developed on: every other Feynman equation, and for the tables, the
-first odd-numbered PMLB sets of Friedman's.
+Laws get at most 2 CPU seconds a fit. They are the half of the Feynman equations that the method was not developed on,
+and curves of one variable that it was. The tables are odd-numbered PMLB sets, with default settings.
 """
 
-import re
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-import pandas as pd
+import numpy as np
 
 from benchmarks.measure import show
-from gpbench import load_suite, read_results, run
-from gpbench.algorithms.laws.settings import STAGES
+from gpbench import Model, load_suite
+from gpbench.algorithms.laws.settings import STAGES, Laws
+from gpbench.datasets.definitions import FormulaProblem
+from gpbench.datasets.problem import Problem, prepare
+from gpbench.judge.verdict import recovered
 
-SECONDS = 3
-TABLES = 4
+SECONDS = 2
+CURVES = (
+    "5 * exp(-3.1 * exp(-0.7 * x))",
+    "4.7 * (1 - exp(-0.6 * (x - 2.2)))**2",
+    "3.2 * exp(-0.21 * x) + 1.1 * exp(-2.3 * x)",
+    "1 - exp(-(x / 3)**1.7)",
+    "7 * exp(-(x - 3.3)**2 / 1.7) + 0.4",
+)
+TABLES = ("pmlb:581_fri_c3_500_25", "pmlb:583_fri_c1_1000_50", "pmlb:537_houses")
+FOR_TABLES = ("edits", "evolution", "ramps")
 
 
-def _study(suite: str, problems: list[str], stages: list[str]) -> pd.DataFrame:
-    lines = [f'extends = "{suite}"', "inherit_methods = []", "runs = 1"]
-    for left_out in ("nothing", *stages):
-        lines += [f"[methods.{left_out}]", 'algorithm = "default"', f"time_limit = {SECONDS}"]
-        lines += [f"stages = {[stage for stage in STAGES if stage != left_out]}"]
-    with TemporaryDirectory() as folder:
-        Path(folder, "ablation.toml").write_text("\n".join(lines))
-        return read_results(run(Path(folder, "ablation.toml"), out=Path(folder, "ablation.h5"), problems=problems))
+def fitted(problem: Problem, without: str, time_limit: float | None) -> tuple[Model, float]:
+    sets, method = problem.sets(0, 0), Laws(stages=[s for s in STAGES if s != without], time_limit=time_limit)
+    train, test = sets["train"], sets["test"]
+    model = Model(method.solve(train.X, train.y, train.variables, 0).best.model, train.variables)
+    return model, 1 - np.mean((model.predict(test.X) - test.y) ** 2) / test.y.var()
 
 
 def main() -> None:
-    laws = _study("feynman", list(load_suite("feynman").problems)[1::2], list(STAGES))
-    rows = [
-        [name, f"{(runs['recovered'] == 'yes').sum()} of {len(runs)}", runs["seconds"].mean()]
-        for name, runs in laws.groupby("method", sort=False)
-    ]
-    show(["Without", "Laws recovered", "Mean seconds"], rows)
-    odd = [name for name in load_suite("srbench").problems if re.search(r"[13579]_fri_", name)][:TABLES]
-    tables = _study("srbench", odd, ["edits", "evolution"])
-    show(["Without", "Mean test R²"], tables.groupby("method", sort=False)["test_r2"].mean().items())
+    rows = {"points": 200, "range": [0.1, 8]}
+    curves = [prepare(law, FormulaProblem.check({"formula": law, "train": rows, "test": rows})) for law in CURVES]
+    feynman = [prepare(*item) for item in list(load_suite("feynman").problems.items())[1::2]]
+    tables = [prepare(name, load_suite("srbench").problems[name]) for name in TABLES]
+    lines = []
+    for without in ("nothing", *STAGES):
+        line: list[object] = [without]
+        for laws in (feynman, curves):
+            if without not in ("evolution", "ramps"):  # they wait until a search has found no law
+                line.append(sum(recovered(fitted(law, without, SECONDS)[0], law) == "yes" for law in laws))
+            else:
+                line.append(None)
+        lines.append(
+            line + [fitted(table, without, None)[1] for table in tables if without in ("nothing", *FOR_TABLES)]
+        )
+    show(["Without", f"Feynman, of {len(feynman)}", f"Curves, of {len(curves)}", *TABLES], lines)

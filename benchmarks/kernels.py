@@ -43,11 +43,11 @@ def main() -> None:
 
     machine = Machine(forest, data)
     tape = Tape(Objective(machine))
-    descent, constants = GradientDescent(tape, 3, 0.5), sum(len(forest.tree(root).constants) for root in unrelated)
+    constants = sum(len(forest.tree(root).constants) for root in unrelated)
     forward = least_seconds(lambda: Objective(machine).score(unrelated))
     gradient = least_seconds(lambda: [tape.gradient(root) for root in unrelated])
-    steps = descent.tune(unrelated)[2] / 2
-    step = least_seconds(lambda: descent.tune(unrelated)) / steps
+    steps = GradientDescent(tape, 3, 0.5).tune(unrelated)[2] / 2
+    step = least_seconds(lambda: GradientDescent(tape, 3, 0.5).tune(unrelated)) / steps  # a new one remembers nothing
     per_tree = forward / len(unrelated)
     print(
         f"The random trees have {forest.sizes(unrelated).mean():.0f} nodes "

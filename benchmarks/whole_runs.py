@@ -1,7 +1,6 @@
 """Whole runs with the GECCO 2023 settings and correlation fitness, timed in turn, in CPU seconds on one thread.
 
 Size is the last population's mean. RMSE is on the training rows, after least-squares scaling.
-With Levenberg-Marquardt, each variable has a weight, as in Operon, and every tree is tuned in every generation.
 """
 
 import json
@@ -22,8 +21,6 @@ from gpbench.datasets.sample import Dataset
 
 SEEDS = {"yacht": 5, "concrete": 5, "tower": 3, "calhouse": 1}
 SLOW_PEERS = {"yacht": ("pyoperon", "deap", "gplearn"), "concrete": ("pyoperon",)}  # this Python's, on the first seed
-TUNED_SEEDS = {"concrete": 2, "tower": 1}
-TUNED_GENERATIONS, STEPS = 10, 3
 
 Figures = tuple[str, float, float, float]
 
@@ -64,12 +61,4 @@ def main(other_pythons: list[str]) -> None:
         yield from (peer(python, "pyoperon", train, seed) for python in other_pythons)
         yield from (peer(sys.executable, name, train, seed) for name in SLOW_PEERS.get(problem, ()) if seed == 0)
 
-    def tuned(_: str, train: Dataset, seed: int) -> Iterator[Figures]:
-        changes = {"generations": TUNED_GENERATIONS, "weight_probability": 1, "max_length": 400, "max_depth": 11}
-        changes |= {"tuning": {"optimizer": "lm", "steps": STEPS}, "initial_depth": [1, 3]}
-        yield from (ours(train, seed, precision, **changes) for precision in ("float64", "float32"))
-        for python in (*other_pythons, sys.executable):
-            yield peer(python, "pyoperon", train, seed, TUNED_GENERATIONS, STEPS)
-
     compare(SEEDS, plain)
-    compare(TUNED_SEEDS, tuned)

@@ -123,6 +123,8 @@ def test_a_search_says_why_it_ended_and_shows_its_progress():
     assert "nothing better" in solve(X, noise, {"stages": []})[1].ending
     assert "evaluations" in solve(X, noise, {"max_evaluations": 500})[1].ending
     seen = []
-    model, outcome = solve(X, X[:, 0] + 0.1 * noise, {"time_limit": 1000}, watch=seen.append, stop=lambda: len(seen) > 0)
+    model, outcome = solve(
+        X, X[:, 0] + 0.1 * noise, {"time_limit": 1000}, watch=seen.append, stop=lambda: len(seen) > 0
+    )
     assert (len(seen), outcome.ending) == (1, "")
     assert np.std(model.predict(X) - X[:, 0]) < 0.1

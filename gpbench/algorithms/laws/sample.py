@@ -95,7 +95,8 @@ class Sample:
         errors = (np.abs(residuals) + 1e-16) / np.maximum(1 - leverages, 1e-9)
         # Beside a sharp step the first order says far too much.
         bound: Floats = np.abs(residuals) + (self.y.max() - self.y.min()) * self.scale
-        return np.minimum(errors, bound, out=bound)
+        np.minimum(errors, bound, out=bound)
+        return bound
 
     def outputs(self, candidates: Iterable[Sum]) -> Floats:
         return self.objective.outputs(self.space.build(map(tuning.tunable, candidates)))

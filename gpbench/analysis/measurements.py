@@ -9,7 +9,7 @@ from scipy.stats import binom
 
 from gpbench.datasets.definitions import splits_of
 from gpbench.engine.arrays import Floats
-from gpbench.engine.objective import METRICS
+from gpbench.models.metrics import STUDY_METRICS
 from gpbench.results.hdf5 import COUNTS, HISTORY
 from gpbench.results.store import Results
 
@@ -86,7 +86,7 @@ class Measurements:
         values: Floats = runs[measure].to_numpy(float, copy=True) if measure in runs else np.full(len(runs), np.nan)
         if measure in COUNTS:
             values[values < 0] = np.nan
-        if measure.endswith(METRICS):
+        if measure.endswith(STUDY_METRICS):
             values[self.failed] = direction(measure) * np.inf
         return values
 

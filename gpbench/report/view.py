@@ -9,8 +9,8 @@ from gpbench.analysis.places import Place, place
 from gpbench.analysis.significance import Comparison, Ranking
 from gpbench.analysis.standings import own_scores
 from gpbench.engine.arrays import Floats
-from gpbench.engine.objective import METRICS
 from gpbench.errors import GpbenchError, lookup
+from gpbench.models.metrics import STUDY_METRICS
 from gpbench.report.wording import span
 from gpbench.results.store import Results
 
@@ -25,7 +25,7 @@ class View:
         self.suite, self.methods, self.alpha = data.suite, data.methods, data.suite.report.alpha
         if not data.methods:
             raise GpbenchError(f"{data.suite.name} has no finished run yet")
-        chosen = metric and lookup(_METRIC_SPELLINGS.get(metric.lower(), metric), METRICS, "metric")
+        chosen = metric and lookup(_METRIC_SPELLINGS.get(metric.lower(), metric), STUDY_METRICS, "metric")
         self.metrics = [chosen] if chosen else list(dict.fromkeys(data.suite.report.metrics))
         stored = [name for name in data.suite.report.baselines if name in data.methods] or data.methods[:1]
         self.baselines = [lookup(baseline, data.methods, "method")] if baseline else stored

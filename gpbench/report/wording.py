@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from gpbench.analysis.measurements import Sample
 
 BLANK = "–"
-METRIC_NAMES = {"mse": "MSE", "rmse": "RMSE", "r2": "R²", "pearson_r2": "r²"}
+METRIC_NAMES = {"mse": "MSE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "pearson_r2": "r²"}
 METRIC_NOTES = {"r2": " R² is 1 − SSE/SST.", "pearson_r2": " r² is the squared Pearson correlation."}
 _OTHER_MEASURES = {
     "size": "model size",

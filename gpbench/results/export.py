@@ -32,7 +32,8 @@ def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.D
     suite = results.study.suite
     columns = ["problem", "method", "run", "status", "model", "size", "depth", "seconds", "evaluations"]
     columns += [f"{split}_{metric}" for split in splits_of(suite.problems.values()) for metric in METRICS]
-    table = results.runs.reindex(columns=[*columns, *JUDGED])
+    absolute = [name for split in splits_of(suite.problems.values()) if (name := f"{split}_mae") in results.runs]
+    table = results.runs.reindex(columns=[*columns, *absolute, *JUDGED])
     for name in ("size", "depth", "evaluations", "simplified_size"):
         table[name] = _counts(table[name].to_numpy())
     table.insert(0, "suite", suite.name)

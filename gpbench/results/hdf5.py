@@ -73,8 +73,9 @@ def logged_names(text: str) -> tuple[str, ...]:
 
 
 def unrecorded(run: Mapping[Any, Any]) -> tuple[str, ...]:
-    """The columns that say nothing of this run, because it was first stored in format 1."""
-    return _SINCE_FORMAT_2 if len(run["history_evaluations"]) < len(run["history"]) else ()
+    """The columns that say nothing of this run, because it was first stored in format 1, or without its MAE."""
+    errors = tuple(name for name in run if name.endswith("_mae") and np.isnan(run[name]))
+    return errors + (_SINCE_FORMAT_2 if len(run["history_evaluations"]) < len(run["history"]) else ())
 
 
 def evaluations_axis(runs: pd.DataFrame) -> NDArray[np.int64]:

@@ -23,6 +23,7 @@ from gpbench.engine.random import derive_seed
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
+from gpbench.models.metrics import mean_absolute_error
 from gpbench.models.printer import to_text
 from gpbench.search.outcome import Generation, Outcome
 from gpbench.version import VERSION
@@ -95,12 +96,14 @@ def _score(outcome: Outcome, sets: dict[str, Dataset]) -> Row:
     scores = {}
     for name, rows in sets.items():
         if outcome.predict:
-            scores[name] = measure([Tree([0])], Data(outcome.predict(rows.X)[:, None], rows.y))
+            trees, data = [Tree([0])], Data(outcome.predict(rows.X)[:, None], rows.y)
         else:
             assert best is not None
             others = [*outcome.champions, *outcome.front] if name in ("train", "test") else []
-            scores[name] = measure([candidate.model for candidate in (best, *others)], Data(rows.X, rows.y))
+            trees, data = [candidate.model for candidate in (best, *others)], Data(rows.X, rows.y)
+        scores[name] = measure(trees, data)
         row |= {f"{name}_{metric}": value for metric, value in zip(METRICS, scores[name][0].tolist(), strict=True)}
+        row[f"{name}_mae"] = mean_absolute_error(trees[0], data)
     if row["train_mse"] == math.inf:
         raise GpbenchError("the model's training error is not finite")
     if outcome.history or outcome.front:

@@ -20,6 +20,7 @@ from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import Random, derive_seed
 from gpbench.errors import GpbenchError
 from gpbench.judge.verdict import UNDECIDED
+from gpbench.models.metrics import mean_absolute_error
 from gpbench.models.parser import parse
 from gpbench.results import store
 from gpbench.results.hdf5 import JUDGED, KEY, to_frame, unrecorded
@@ -123,6 +124,9 @@ def _score_again(row: Row, problem: Problem, sets: dict[str, Data]) -> Iterator[
                 if not _same(stored, found, tolerance):
                     model = "its model" if entry is row else "a model on its front"
                     wrong.append(f"{column} is stored as {stored!r}, but {model} gives {found!r}")
+        stored = row.get(f"{split}_mae", math.nan)  # NaN in a run from before MAE was stored
+        if not (math.isnan(stored) or _same(stored, found := mean_absolute_error(trees[0], data), tolerance)):
+            wrong.append(f"{split}_mae is stored as {stored!r}, but its model gives {found!r}")
     if wrong:
         yield wrong[0] + (f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else "")
 

@@ -14,8 +14,8 @@ from gpbench.algorithms import presets
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import SHARED_KEYS, kind_of, read_method
 from gpbench.datasets.definitions import splits_of
-from gpbench.engine.objective import METRICS
 from gpbench.errors import GpbenchError, lookup, suggest
+from gpbench.models.metrics import STUDY_METRICS
 from gpbench.search.settings import SpaceSettings
 from gpbench.suites import grid
 from gpbench.suites.paper import Paper, read_numbers
@@ -168,7 +168,7 @@ def _warn_of_part_repeats(suite: Suite) -> None:
 def _with_exact_names(suite: Suite) -> Suite:
     """Check the names in the paper's numbers, the report settings and the claims."""
     splits = splits_of(suite.problems.values())
-    measures = [f"{split}_{metric}" for split in splits for metric in METRICS]
+    measures = [f"{split}_{metric}" for split in splits for metric in STUDY_METRICS]
     measures += ["size", "simplified_size", "depth", "seconds", "evaluations", "initial_rmse", "initial_pearson_r2"]
     report, paper, claims, where = suite.report, suite.paper, [], "paper.numbers"
     try:

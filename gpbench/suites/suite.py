@@ -10,8 +10,8 @@ from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.registry import read_method
 from gpbench.datasets.catalog import is_called
 from gpbench.datasets.definitions import Definition, read_definition
-from gpbench.engine.objective import METRICS
 from gpbench.errors import GpbenchError, lookup
+from gpbench.models.metrics import STUDY_METRICS
 from gpbench.schema import Positive, Schema, Whole, one_of
 from gpbench.suites.paper import Claim, Paper
 from gpbench.suites.published import Published
@@ -30,7 +30,10 @@ class Recovery(Schema):
 
 
 class ReportSettings(Schema):
-    metrics: Annotated[tuple[Annotated[str, one_of("metric", *METRICS)], ...], Field(min_length=1)] = ("rmse", "r2")
+    metrics: Annotated[tuple[Annotated[str, one_of("metric", *STUDY_METRICS)], ...], Field(min_length=1)] = (
+        "rmse",
+        "r2",
+    )
     baselines: tuple[str, ...] = ()  # none means the first method
     alpha: Annotated[Positive, Field(lt=1)] = 0.05
     correction: Annotated[str, one_of("correction", "holm", "none")] = "holm"

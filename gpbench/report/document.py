@@ -15,6 +15,8 @@ class Cell:
     text: str
     bold: bool = False
     value: float | None = None  # to sort by
+    # Where the text holds several numbers: each by the name of its column in a DataFrame. {} stands for the header.
+    numbers: dict[str, float] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True)

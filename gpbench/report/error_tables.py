@@ -103,12 +103,13 @@ def errors(view: View, split: str) -> Table:
         troubled |= not all(whole)
         for i, (method, sample) in enumerate(zip(view.methods, samples, strict=True)):
             stored = len(view.data.rows(problem, method))
+            spread = {"Mean": sample.mean, "Std": sample.deviation}
             rows.append(
                 [
                     Cell(problem),
                     Cell(method),
                     _runs_cell(sample, stored),
-                    Cell(wording.mean_and_deviation(sample, measure), best_mean[i], sample.mean),
+                    Cell(wording.mean_and_deviation(sample, measure), best_mean[i], sample.mean, spread),
                     _score_cell(sample.median, sample, stored, measure, best_median[i]),
                     *(Cell(mark(view, problem, method, baseline, measure)) for baseline in view.baselines),
                 ]
@@ -130,7 +131,8 @@ def evidence(view: View, split: str) -> Table:
         for method, sample in zip(view.methods, view.samples(problem, measure), strict=True):
             interval = sample.median_interval(view.alpha)
             bounds = f"[{score(interval[0], measure)}, {score(interval[1], measure)}]" if interval else BLANK
-            rows.append([Cell(problem), Cell(method), Cell(bounds, value=sample.median)])
+            ends = dict(zip(("Low", "High"), interval or (np.nan, np.nan), strict=True))
+            rows.append([Cell(problem), Cell(method), Cell(bounds, value=sample.median, numbers=ends)])
             for test in (view.against(problem, baseline, measure).get(method) for baseline in view.baselines):
                 rows[-1] += (
                     [

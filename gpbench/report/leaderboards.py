@@ -43,7 +43,8 @@ def _cell(
     values = [round(other.value, 12) for other in column.values()]
     bold = best is not None and len({*values}) > 1 and round(found.value, 12) == best(values)
     interval = f" [{bound(found.low)}, {bound(found.high)}]" if bound and not math.isnan(found.low) else ""
-    return Cell(show(found.value) + interval, bold, found.value)
+    numbers = {"{}": found.value, "{} low": found.low, "{} high": found.high} if bound else {}
+    return Cell(show(found.value) + interval, bold, found.value, numbers)
 
 
 def _rate_cell(column: Column, entrant: Entrant) -> Cell:
@@ -236,6 +237,9 @@ def verdicts(view: View) -> Table | None:
         for every in (view.data.rows(problem, method) for method in view.methods):
             cell = every[counted[every]]
             ours, theirs = (int(found[rule][cell].sum()) for rule in RATES)
-            rows[-1].append(Cell(f"{ours} ({theirs}) of {len(cell)}", value=ours) if len(cell) else Cell(BLANK))
+            numbers: dict[str, float] = {"{}": ours, "{} by SRBench": theirs, "{} runs": len(cell)}
+            rows[-1].append(
+                Cell(f"{ours} ({theirs}) of {len(cell)}", False, ours, numbers) if len(cell) else Cell(BLANK)
+            )
     caption = f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}."
     return Table("verdicts", caption, ["Problem", *view.methods], rows)

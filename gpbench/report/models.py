@@ -28,7 +28,8 @@ def cost(view: View, kind: str) -> Table:
         texts = [wording.mean_and_deviation(sample, unit=0.001 if brief else 1) for sample in row]
         marks = ["".join(mark(view, problem, method, b, measure) for b in baselines) for method in view.methods]
         texts = [f"{text} {sign}".strip() for text, sign in zip(texts, marks, strict=True)]
-        rows.append([Cell(problem), *map(Cell, texts, best, [sample.mean for sample in row])])
+        spreads = [{"{}": sample.mean, "{} std": sample.deviation} for sample in row]
+        rows.append([Cell(problem), *map(Cell, texts, best, [sample.mean for sample in row], spreads)])
     subject = {
         "size": "Model size in nodes, without scaling",
         "simplified_size": "Model size in nodes of the whole simplified formula, scaling included",

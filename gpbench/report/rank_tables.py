@@ -20,7 +20,7 @@ def across_problems(view: View) -> Table:
     for split in view.data.splits:
         ranking = view.overall_ranking(split)
         gap = critical_difference(len(view.methods), ranking.blocks, view.alpha) if ranking.blocks else np.nan
-        tests = [Cell(p_value(ranking.p)), Cell(wording.number(gap))]
+        tests = [Cell(p_value(ranking.p), value=ranking.p), Cell(wording.number(gap), value=gap)]
         rows.append([Cell(split), Cell(str(ranking.blocks)), *rank_cells(ranking), *tests])
     source = _source_of_p(view, [view.overall_ranking(split).blocks for split in view.data.splits])
     caption = (

@@ -151,7 +151,7 @@ def _beside(view: View, paper: Paper, measure: str) -> Table | None:
             ours /= view.data.sample(problem, unit, measure).mean or math.nan
         # The paper's 0.31 is not known to be 0.310.
         shown = number(published) if unit else re.sub(r"(\.\d*[1-9])0+$|\.0+$", r"\1", number(published))
-        return Cell(f"{shown} / {number(ours)}", value=ours)
+        return Cell(f"{shown} / {number(ours)}", value=ours, numbers={"{}": ours, "{} paper": published})
 
     subject = f"Mean time as a multiple of {unit}'s" if unit else f"Mean {measure_name(measure)}"
     caption = (

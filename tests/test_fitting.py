@@ -141,7 +141,8 @@ def test_other_files_are_refused(text, message):
 
 def test_scikit_learns_checks():
     checks = pytest.importorskip("sklearn.utils.estimator_checks")
-    outcomes = checks.check_estimator(gpbench.GPRegressor(settings=BRIEF), on_skip=None)
+    unlike = {"check_sample_weight_equivalence_on_dense_data": "a repeated row is more evidence than a heavy one"}
+    outcomes = checks.check_estimator(gpbench.GPRegressor(settings=BRIEF), on_skip=None, expected_failed_checks=unlike)
     assert sum(outcome["status"] == "passed" for outcome in outcomes) > 40
 
 

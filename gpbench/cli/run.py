@@ -48,7 +48,7 @@ def command(
 
     Exits with 3 if any run failed.
     """
-    from gpbench.runner.lifetime import Interrupted
+    from gpbench.lifetime import Interrupted
     from gpbench.runner.study import Options, run_study
     from gpbench.suites.loader import load_suite, parse_setting
 

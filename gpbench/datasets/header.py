@@ -49,6 +49,7 @@ class Head:
         self._labelled = not any(is_number(cells[0]) for cells in unmarked if len(cells) == self._width)
         self.notes: list[str] = []
         self.names: list[str] | None = None
+        self.units: list[str] = []  # the first row of them under the header
         self.start = 0
         self.lacks_first_name = False
         at = 0 if source.starts_with_header else self._find_header(wanted)
@@ -141,6 +142,7 @@ class Head:
             if not dashes and (set(numbers) - {"1"} or words <= len(numbers)):  # a ratio's unit is 1, or a dash
                 break
             self.notes.append(f"skipped row {number} as units ({', '.join(cells):.40})")
+            self.units = self.units or [cell.strip() for cell in cells]
             start = i + 1
         return start
 
@@ -157,6 +159,7 @@ class Head:
         # Between commas, one cell too many may also be half of a number with a decimal comma.
         if width == len(names) + 1 and are_row_names([cells[0].strip() for cells in data], self._separator != ","):
             names.insert(0, "")
+            self.units[:0] = [""] * (0 < len(self.units) < width)
             self.lacks_first_name = True
         elif any(names[width:]) or (width > len(names) and not data[0][len(names)].startswith("#")):
             spaces = self._separator == " " and width < len(names)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,23 +27,43 @@ _TEXT = np.dtypes.StringDType()
 _NO_NAME = re.compile(r"|Unnamed: \d+")  # as pandas fills it in
 
 
+class Reading(NamedTuple):
+    dataset: Dataset
+    decimal: str | None  # the mark, if one was needed
+    row_numbers: NDArray[np.intp]
+    aside: dict[str, Floats]  # columns that are neither features nor the target
+    units: dict[str, str | None]  # of every column in the file, from its row of units
+
+
 def read_dataset(spec: TableProblem, usual_decimal: str | None = None) -> tuple[Dataset, str | None]:
     """Read the target and the features that the settings choose. Also return the decimal mark, if one was needed."""
+    return read_in_full(spec, (), usual_decimal)[:2]
+
+
+def read_in_full(spec: TableProblem, aside: Sequence[str], usual_decimal: str | None = None) -> Reading:
     try:
         table = Table(Path(spec.file), [spec.target], spec, usual_decimal)
-        [target] = table.find([spec.target])
-        left_out = {target, *table.find(spec.ignore)}
+        [target], others = table.find([spec.target]), table.find(aside)
+        if target in others:
+            raise GpbenchError(f"{table.names[target]!r} is the target, so it cannot also be its errors or weights")
+        left_out = {target, *others, *table.find(spec.ignore)}
         chosen = table.find(spec.columns) if spec.columns else table.data_columns(left_out)
         features = [column for column in dict.fromkeys(chosen) if column not in left_out]
         if not features:
             raise GpbenchError(f"it has no column besides the target {table.names[target]!r}")
-        numbers = table.numbers([*features, target], spec.drop_incomplete, named=bool(spec.columns))
+        numbers = table.numbers([*features, target, *others], spec.drop_incomplete, named=bool(spec.columns))
     except GpbenchError as error:
         raise GpbenchError(f"{spec.file}: {error}") from None
-    variables = tuple(table.names[column] for column in features)
+    variables, width = tuple(table.names[column] for column in features), len(features)
     listed = ", ".join(variables[:12]) + (", ..." if len(variables) > 12 else "")
     log.info("%s; target %s; features %s", table.summary(len(numbers)), table.names[target], listed)
-    return Dataset(numbers[:, :-1], numbers[:, -1], variables, table.names[target]), table.decimal
+    return Reading(
+        Dataset(numbers[:, :width], numbers[:, width], variables, table.names[target]),
+        table.decimal,
+        table.row_numbers,
+        {table.names[column]: numbers[:, place] for place, column in enumerate(others, width + 1)},
+        table.units,
+    )
 
 
 def read_columns(path: Path, names: Sequence[str], form: TableFormat, usual_decimal: str | None = None) -> Floats:
@@ -76,6 +96,8 @@ class Table:
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         self._row_numbers: list[int] = []
         self._cells, self._stored = self._gather(self._data(chain(rows[head.start :], source.rows), header))
+        self.row_numbers = np.array(self._row_numbers, dtype=np.intp)  # less those that `numbers` has dropped
+        self.units = dict.fromkeys(self.names) | dict(zip(self.names, head.units, strict=False))
 
     def _data(self, rows: Iterator[Row], header: list[str]) -> Iterator[list[str]]:
         """The rows that are no comments, each as wide as the header."""
@@ -162,6 +184,7 @@ class Table:
         numbers = np.empty((len(self._cells), len(columns)))
         for place, column in enumerate(columns):
             numbers[:, place] = self._convert(column, decimal)
+        self.row_numbers = self.row_numbers[~np.isnan(numbers).any(axis=1)] if drop_incomplete else self.row_numbers
         return self._complete_rows(numbers, columns, drop_incomplete)
 
     def _text(self, column: int) -> NDArray[Any]:

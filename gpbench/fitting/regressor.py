@@ -1,14 +1,20 @@
 """The default method as a scikit-learn regressor."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from gpbench.engine.arrays import Floats
-from gpbench.models.model import Model, as_floats, unmasked, with_plain_names
-from gpbench.suites.loader import default_method
+from gpbench.errors import GpbenchError
+from gpbench.fitting.front import fit_rows
+from gpbench.fitting.request import Request, Task
+from gpbench.fitting.result import Measurements
+from gpbench.fitting.table import weighted
+from gpbench.fitting.units import units_of
+from gpbench.models.model import as_floats, unmasked, with_plain_names, with_scores
 
 try:
     from joblib import effective_n_jobs
@@ -24,40 +30,97 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     Parameters
     ----------
+    functions : list of str or None
+        What formulas may use, such as ``["add", "mul", "exp"]``.
+    max_length : int or None
+        The most nodes in a formula.
+    max_evaluations : int or None
+        A budget that is the same on any machine.
+    time_limit : float or None
+        Seconds to search for, by the wall's clock, on `n_jobs` cores. The formula then varies from run to run.
+    loss : {"squared", "absolute", "huber", "relative"} or None
+        None leaves squared or relative error to the search.
+    start : str, list of str or None
+        Formulas to search from. One with names that are no columns is fitted as it stands.
+    units : dict, str or None
+        Each column's unit, and the target's under a Series' name or else "y": ``{"D": "Mpc", "y": "km/s"}``.
+    n_jobs : int or None
+        Cores, as in scikit-learn. Without a `time_limit`, they do not change the formula.
     random_state : int, RandomState or None
         The same integer gives the same formula on any machine.
     settings : dict or None
-        Changes to the method's `[gp]` keys, such as ``{"max_evaluations": 10**6}``.
-    n_jobs : int or None
-        Threads, as in scikit-learn. They do not change the formula.
+        Changes to any other of the method's `[gp]` keys, such as ``{"population": 200}``. The parameters come first.
 
     Attributes
     ----------
     model_ : gpbench.Model
         The chosen formula, over a DataFrame's column names, or else x0, x1 and so on.
     front_ : list of gpbench.Model
-        The best formula of each size, smallest first.
+        The best formula of each `size`, smallest first, each with its `scores`.
+    template_ : str
+        The chosen formula with names for its constants.
+    constants_ : tuple of (name, value, error)
+        Those constants. The standard error is None where the data do not determine one.
     """
 
     def __init__(
-        self, *, random_state: Any = None, settings: Mapping[str, Any] | None = None, n_jobs: int | None = None
+        self,
+        *,
+        functions: Sequence[str] | None = None,
+        max_length: int | None = None,
+        max_evaluations: int | None = None,
+        time_limit: float | None = None,
+        loss: str | None = None,
+        start: str | Sequence[str] | None = None,
+        units: Mapping[str, str] | str | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        settings: Mapping[str, Any] | None = None,
     ) -> None:
+        self.functions = functions
+        self.max_length = max_length
+        self.max_evaluations = max_evaluations
+        self.time_limit = time_limit
+        self.loss = loss
+        self.start = start
+        self.units = units
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.settings = settings
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        X, y = with_plain_names(unmasked(X, "X")), unmasked(y, "y")
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Each row's squared error counts in proportion to its weight. For error bars, give 1 / sigma²."""
+        X, y, label = with_plain_names(unmasked(X, "X")), unmasked(y, "y"), getattr(y, "name", None)
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        names = [str(name) for name in getattr(self, "feature_names_in_", (f"x{i}" for i in range(inputs.shape[1])))]
+        names = tuple(map(str, getattr(self, "feature_names_in_", (f"x{i}" for i in range(inputs.shape[1])))))
+        choices = (label, "y", "target", "_" + max(names, key=len))
+        target = next(name for name in choices if isinstance(name, str) and name not in names)
+        rows = Measurements(as_floats(inputs, "X"), as_floats(targets, "y"), None, np.arange(len(targets)))
+        if sample_weight is not None:
+            weights = as_floats(sample_weight, "sample_weight")
+            if weights.shape not in ((), rows.y.shape):
+                raise GpbenchError(f"sample_weight must have one value a row, {rows.y.shape}, not {weights.shape}")
+            rows = weighted(rows, np.broadcast_to(weights, rows.y.shape), "sample_weight")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        outcome = default_method(self.settings).solve(
-            as_floats(inputs, "X"), as_floats(targets, "y"), names, seed, effective_n_jobs(self.n_jobs)
-        )
-        assert outcome.best is not None
-        self.model_ = Model(outcome.best.model, names)
-        self.front_ = [Model(member.model, names) for member in outcome.front]
+        fit = fit_rows(Task(rows, None, names, target), self._request([*names, target]), seed)
+        self.front_ = [with_scores(member.model, member.scores) for member in fit.front]
+        self.model_ = with_scores(fit.pick.model, fit.pick.scores)
+        self.template_, self.constants_ = fit.pick.template, fit.pick.constants
         return self
+
+    def _request(self, columns: list[str]) -> Request:
+        own = {key: getattr(self, key) for key in ("functions", "max_length", "max_evaluations", "time_limit")}
+        settings = {**(self.settings or {}), **{key: value for key, value in own.items() if value is not None}}
+        request = Request.of(
+            settings,
+            self.loss,
+            starts=[self.start] if isinstance(self.start, str) else list(self.start or ()),
+            units=units_of([self.units], dict.fromkeys(columns))
+            if isinstance(self.units, str)
+            else {name: str(unit) for name, unit in (self.units or {}).items()},
+            cores=effective_n_jobs(self.n_jobs),
+        )
+        return request if self.time_limit is None else replace(request, seconds=request.method.time_limit)
 
     def predict(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)

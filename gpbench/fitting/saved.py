@@ -15,7 +15,7 @@ from gpbench.datasets.tables import read_columns
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.files import read_text, write_atomically
-from gpbench.fitting.table import Fit
+from gpbench.fitting.result import Fit
 from gpbench.models.model import Model, tree_of
 from gpbench.version import VERSION
 
@@ -29,8 +29,8 @@ class Saved(NamedTuple):
     record: dict[str, Any]
 
 
-def save(fit: Fit, path: Path) -> None:
-    check_replaceable(path, fit.problem)  # another fit may have ended during this one
+def save(fit: Fit, path: Path, problem: Problem) -> None:
+    check_replaceable(path, problem)  # another fit may have ended during this one
     model = fit.pick.model
     record: dict[str, Any] = {
         "format": FORMAT,
@@ -40,7 +40,7 @@ def save(fit: Fit, path: Path) -> None:
         "variables": model.variables,
         "scores": {name: value if math.isfinite(value) else None for name, value in fit.pick.scores.items()},
     }
-    record |= fit.provenance | {"decimal": fit.problem.decimal, "source_hash": _source_hash(fit.problem)}
+    record |= fit.provenance | {"decimal": problem.decimal, "source_hash": _source_hash(problem)}
     record["checksum"] = _hash(record)
     write_atomically(path, (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode())
 

@@ -10,8 +10,8 @@ from loky import ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
 
 from gpbench.datasets.problem import Problem
+from gpbench.lifetime import ProcessGroup, children_deaf_to_ctrl_c, die_with_parent
 from gpbench.runner.execute import BATCH_SECONDS, Batch, Row, execute_batch
-from gpbench.runner.lifetime import ProcessGroup, children_deaf_to_ctrl_c, die_with_parent
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 

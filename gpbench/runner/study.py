@@ -11,11 +11,11 @@ from pathlib import Path
 from tqdm import tqdm
 
 from gpbench.errors import GpbenchError
+from gpbench.lifetime import Interrupted, stop_requests
 from gpbench.results import store
 from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Row
 from gpbench.runner.executor import Executor
-from gpbench.runner.lifetime import Interrupted, stop_requests
 from gpbench.runner.local import LocalExecutor, available_cores
 from gpbench.runner.plan import Plan, make_plan
 from gpbench.suites.loader import load_suite

@@ -6,7 +6,7 @@ CORE = pyproject.toml setup.py $(wildcard gpbench/engine/*.pyx gpbench/engine/*.
 STUDIES = cec2015 gecco2023 coefficients
 LEADERBOARDS = srbench-truth srsd srbench
 
-.PHONY: run install test test-checked test-lowest lint benchmarks reports clean
+.PHONY: run install test checked test-checked test-lowest lint wheel benchmarks reports clean
 
 run: install
 	@$(BIN)/gpbench run --suite cec2015
@@ -20,7 +20,7 @@ $(BIN)/pip:
 	$(PIP) install --upgrade pip
 
 $(VENV)/.installed: $(CORE) | $(BIN)/pip
-	@echo "Installing gpbench and compiling its core, which takes a minute or two." >&2
+	@echo "Installing gpbench and compiling its core, which takes about a minute." >&2
 	$(PIP) install --editable .
 	@touch $@
 
@@ -29,16 +29,27 @@ $(VENV)/.group-%: pyproject.toml | $(VENV)/.installed
 	$(PIP) install --group $*
 	@touch $@
 
+# What setup.py needs. It does not wait for gpbench, so that another build can run beside the installation.
+$(VENV)/.group-build: pyproject.toml | $(BIN)/pip
+	$(PIP) install --group build
+	@touch $@
+
 test: install $(VENV)/.group-test
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
+
+# Builds a whole copy of the package in build/$(1)/lib.
+build-copy = mkdir -p build/$(1) && \
+	$(BIN)/python setup.py --quiet egg_info --egg-base build/$(1) build --build-base build/$(1) --build-lib build/$(1)/lib
+
+checked: $(VENV)/.group-build
+	export GPBENCH_CHECKED=1 && $(call build-copy,checked)
 
 # The core's tests again, built with bounds checks and GCC's address and undefined-behaviour sanitizers.
-test-checked: install $(VENV)/.group-test $(VENV)/.group-lint
-	GPBENCH_CHECKED=1 $(BIN)/python setup.py --quiet build --build-lib build/checked/lib
+test-checked: install $(VENV)/.group-test checked
 	export PYTHONPATH="$(CURDIR)/build/checked/lib" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" && \
 	$(BIN)/python -P -c 'import gpbench.engine.tree as core; assert "build/checked" in core.__file__' && \
-	$(BIN)/pytest -n auto tests/engine tests/models/test_model.py tests/search tests/algorithms/test_evolution.py tests/algorithms/test_golden.py
+	$(BIN)/pytest -n auto --dist worksteal tests/engine tests/models/test_model.py tests/search tests/algorithms/test_evolution.py tests/algorithms/test_golden.py
 
 $(BIN)/uv: | $(BIN)/pip
 	$(PIP) install --group lowest
@@ -58,6 +69,14 @@ lint: install $(VENV)/.group-test $(VENV)/.group-lint
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint gpbench/engine/*.pyx gpbench/engine/*.pxd
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# An sdist, and from it a manylinux wheel with the oldest tag that its symbols allow, both in dist/.
+# Python's own command for linking may name folders of this machine.
+wheel: $(VENV)/.group-wheel
+	rm -rf build/wheel dist
+	LDSHARED="$(CC) -shared" $(BIN)/python -m build --no-isolation --outdir build/wheel
+	PATH="$(abspath $(BIN)):$$PATH" auditwheel repair --wheel-dir dist build/wheel/*.whl
+	mv build/wheel/*.tar.gz dist
 
 # pyoperon 0.5.0 cannot share an environment with the current release.
 .venv-operon/bin/python:

@@ -10,6 +10,8 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 ENGINE = Path("gpbench/engine")
+# Cython's own code for memoryviews and functions, which would otherwise be compiled again in every module.
+SHARED = "gpbench.engine._cython"
 CHECKED = os.environ.get("GPBENCH_CHECKED") == "1"
 CORES = os.cpu_count() or 1
 
@@ -18,22 +20,25 @@ CORES = os.cpu_count() or 1
 EXACT = ["-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"]
 SANITIZE = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 
-extensions = [
-    Extension(
-        f"gpbench.engine.{source.stem}",
-        [source.as_posix()],
+
+def extension(name: str, sources: list[str]) -> Extension:
+    return Extension(
+        name,
+        sources,
         include_dirs=[ENGINE.as_posix()],
         depends=[header.as_posix() for header in sorted(ENGINE.glob("*.h"))],
         define_macros=[] if CHECKED else [("CYTHON_WITHOUT_ASSERTIONS", None)],
-        extra_compile_args=["-O1", "-g1", *EXACT, *SANITIZE] if CHECKED else ["-O3", "-g0", *EXACT],
+        extra_compile_args=["-Og", "-g1", *EXACT, *SANITIZE] if CHECKED else ["-O3", "-g0", *EXACT],
         extra_link_args=SANITIZE if CHECKED else [],
     )
-    for source in sorted(ENGINE.glob("*.pyx"))
-]
+
+
+modules = [extension(f"gpbench.engine.{source.stem}", [source.as_posix()]) for source in sorted(ENGINE.glob("*.pyx"))]
 
 setup(
     ext_modules=cythonize(
-        extensions,
+        [extension(SHARED, []), *modules],
+        shared_utility_qualified_name=SHARED,
         build_dir="build/checked" if CHECKED else "build/release",
         compiler_directives={
             "language_level": 3,

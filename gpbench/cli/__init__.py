@@ -10,7 +10,7 @@ import sys
 
 import click
 
-from gpbench.cli import datasets, export, fit, judge, merge, predict, report, run, status, suites, verify
+from gpbench.cli import datasets, drop, export, fit, judge, merge, predict, report, run, status, suites, verify
 from gpbench.cli.options import Commands
 from gpbench.errors import GpbenchError
 from gpbench.version import VERSION
@@ -46,7 +46,7 @@ def gpbench() -> None:
     """
 
 
-for _module in (suites, datasets, run, status, report, export, merge, verify, judge, fit, predict):
+for _module in (suites, datasets, run, status, report, export, merge, drop, verify, judge, fit, predict):
     gpbench.add_command(_module.command)
 
 

@@ -159,6 +159,22 @@ class Writer:
         with suppress(OSError):
             folder.rmdir()
 
+    def settled(self) -> Results:
+        """All that is stored, with no part left that a kill could leave beside a revised file."""
+        stored = _read(self._path, None, (), self._set_aside)
+        if self.has_parts():
+            self.replace(stored)
+        return stored
+
+    def back_up(self) -> Path:
+        """Copy the settled file into NAME.h5.backups/, under a number above all that are there."""
+        folder = self._path.with_name(f"{self._path.name}.backups")
+        taken = [int(file.stem) for file in folder.glob("*.h5") if file.stem.isdecimal()]
+        backup = folder / f"{max(taken, default=0) + 1}.h5"
+        self._check_lock()
+        write_atomically(backup, self._path.read_bytes())
+        return backup
+
     def has_parts(self) -> bool:
         return _parts_folder(self._path).exists()
 

@@ -1,7 +1,9 @@
 """What a results file says about its runs, and when runs from two places may share one."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple, Self
+
+from pydantic import Field
 
 from gpbench.algorithms.record import MethodRecord
 from gpbench.errors import GpbenchError
@@ -48,6 +50,7 @@ class Study(Schema):
     suite: SuiteRecord
     data: dict[str, DataRecord]
     requests: tuple[Request, ...] = ()
+    renamed: dict[str, str] = Field(default_factory=dict)  # by a method's former name, its present one
 
     @classmethod
     def read(cls, table: dict[str, Any]) -> Self:
@@ -85,6 +88,13 @@ class Study(Schema):
                 found[name] = changes
         return found
 
+    def free_renames(self, names: Mapping[str, str], yielding: Collection[str] = ()) -> dict[str, str]:
+        """Those of the renames whose new name no other method keeps. The `yielding` methods give theirs up."""
+        taken = {name.casefold() for name in self.suite.methods if name not in names and name not in yielding}
+        first = {new: old for old, new in reversed([*names.items()])}
+        free = {old: new for old, new in names.items() if new.casefold() not in taken and first[new] == old}
+        return free if free == names else self.free_renames(free, yielding)
+
     def joined(self, other: "Study") -> Self:
         """This study with whatever only the other has. The caller has ruled out conflicts."""
         united = {
@@ -100,6 +110,7 @@ class Study(Schema):
                 "suite": self.suite.model_copy(update=united | {"overrides": overrides}),
                 "data": self.data | other.data | self.data,
                 "requests": tuple(dict.fromkeys(self.requests + other.requests)),
+                "renamed": other.renamed | self.renamed,
             }
         )
 

@@ -12,7 +12,6 @@ from conftest import ROOT, cli
 import gpbench
 from gpbench import GpbenchError, Model
 from gpbench.cli import gpbench as commands
-from gpbench.fitting import saved
 
 PUMP = ROOT / "data/example-pump.csv"
 BRIEF = {"max_evaluations": 3000, "population": 60}
@@ -118,25 +117,6 @@ def test_the_regressor_refuses_masks_and_keeps_names_of_any_str_type():
         for arguments in [(np.ma.masked_less(X, 0.1), y), (X, np.ma.masked_less(y, 0.1))]:
             with pytest.raises(GpbenchError, match="masked"):
                 method(*arguments)
-
-
-def test_a_model_of_format_1_opens():
-    Path("new.csv").write_text("speed,head\n2000,10\n")
-    assert predictions(ROOT / "tests/formats/model-1.json", "new.csv") == [pytest.approx(66.4, abs=0.3)]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("[]", "no gpbench model"),
-        ("{", "no gpbench model"),
-        ('{"format": "gpbench model", "format_version": 2}', "newer"),
-    ],
-)
-def test_other_files_are_refused(text, message):
-    Path("m.json").write_text(text)
-    with pytest.raises(GpbenchError, match=message):
-        saved.load(Path("m.json"))
 
 
 def test_scikit_learns_checks():

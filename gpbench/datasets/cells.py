@@ -32,6 +32,7 @@ Row = tuple[int, list[str]]  # its number, as an editor or a spreadsheet shows i
 
 class Cells(NamedTuple):
     rows: Iterator[Row]  # without the empty ones
+    empty: dict[int, bool]  # the empty rows passed so far, by number: whether each has cells, unlike a bare line
     separator: str  # empty for a workbook or Parquet
     layout: str  # in words
     hint: str = ""  # for when the wanted table is not there
@@ -48,12 +49,12 @@ def read_cells(path: Path, sheet: str | None = None, encoding: str | None = None
         raise GpbenchError(f"cannot read it: {error.strerror or error}") from None
     text, guess = _read_text(path, encoding)
     separator = _separator(text[: 1 << 20])
-    rows = _split(text, separator)
+    empty: dict[int, bool] = {}
+    rows = _split(text, separator, empty)
     if separator == " ":
         rows = _with_whole_names(rows, text[: 1 << 20])
-    return Cells(
-        rows, separator, f"separated by {_SEPARATORS[separator]}" + (guess and f"; {guess}"), guess and f" ({guess})"
-    )
+    layout = f"separated by {_SEPARATORS[separator]}" + (guess and f"; {guess}")
+    return Cells(rows, empty, separator, layout, guess and f" ({guess})")
 
 
 def _read_text(path: Path, encoding: str | None) -> tuple[str, str]:
@@ -71,10 +72,11 @@ def _read_text(path: Path, encoding: str | None) -> tuple[str, str]:
         raise GpbenchError(f"it is not {encoding} text; set another encoding") from None
 
 
-def _split(text: str, separator: str) -> Iterator[Row]:
+def _split(text: str, separator: str, empty: dict[int, bool]) -> Iterator[Row]:
     stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8-sig")
     lines = (line.replace("\t", " ").strip() for line in stream) if separator == " " else stream
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    last = ""
+    reader = csv.reader((last := line for line in lines), delimiter=separator, skipinitialspace=True)
     start = end = 0
     try:
         for cells in reader:
@@ -84,6 +86,8 @@ def _split(text: str, separator: str) -> Iterator[Row]:
                 raise csv.Error(f"a cell runs on to row {end}")
             if "".join(cells).strip():
                 yield start, cells
+            else:
+                empty[start] = len(cells) > 1 or '"' in last
     except csv.Error as error:
         raise GpbenchError(f"row {start}: {error}; look for a stray quote") from None
 
@@ -133,7 +137,7 @@ def _likeness(lines: list[str], separator: str) -> float:
     """The share of cells that are numbers, counting only rows of the usual width."""
     rows: list[list[str]] = []
     with suppress(GpbenchError):
-        rows += (cells for line in lines for _, cells in _split(line, separator))
+        rows += (cells for line in lines for _, cells in _split(line, separator, {}))
     width = statistics.mode([*map(len, reversed(rows)), 1])
     usual = [cells for cells in rows if len(cells) == width > 1]
     shares = [(0.01 + sum(map(is_number, cells))) / sum(bool(cell.strip()) for cell in cells) for cells in usual]
@@ -153,7 +157,7 @@ def _read_workbook(path: Path, sheet: str | None) -> Cells:
         raise GpbenchError(f"it is no readable xlsx workbook ({error}); save it again, or as CSV") from None
     others = ", ".join(repr(other) for other in workbook.sheet_names if other != name)
     hint = f" (this is sheet {name!r}; set sheet to read {others})" if others else ""
-    return Cells(_typed_rows(values), "", f"sheet {name!r}", hint)
+    return Cells(*_typed_rows(values), "", f"sheet {name!r}", hint)
 
 
 def _read_parquet(path: Path) -> Cells:
@@ -168,12 +172,21 @@ def _read_parquet(path: Path) -> Cells:
         raise GpbenchError(f"it is no readable Parquet file ({error}); save it again, or as CSV") from None
     frame = frame.reset_index([name for name in frame.index.names if name is not None and name not in frame])
     values = frame.astype(object).where(frame.notna(), "NA").itertuples(index=False, name=None)
-    return Cells(_typed_rows(chain([map(str, frame.columns)], values), 0), "", "Parquet", starts_with_header=True)
+    return Cells(*_typed_rows(chain([map(str, frame.columns)], values), 0), "", "Parquet", starts_with_header=True)
 
 
-def _typed_rows(values: Iterable[Iterable[object]], first: int = 1) -> Iterator[Row]:
-    rows = ([_typed_cell(value) for value in row] for row in values)
-    return ((number, row) for number, row in enumerate(rows, first) if "".join(row).strip())
+def _typed_rows(values: Iterable[Iterable[object]], first: int = 1) -> tuple[Iterator[Row], dict[int, bool]]:
+    empty: dict[int, bool] = {}
+
+    def rows() -> Iterator[Row]:
+        for number, row in enumerate(values, first):
+            cells = [_typed_cell(value) for value in row]
+            if "".join(cells).strip():
+                yield number, cells
+            else:
+                empty[number] = True
+
+    return rows(), empty
 
 
 def _typed_cell(value: object) -> str:

@@ -21,6 +21,7 @@ class Problem:
     table: Dataset | None = None
     test_table: Dataset | None = None
     decimal: str | None = None  # the mark that a user's table was read with
+    columns: tuple[str, ...] = ()  # all of a fitted table's, in the file's order
 
     @property
     def reproducible(self) -> bool:

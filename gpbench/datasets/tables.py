@@ -33,6 +33,7 @@ class Reading(NamedTuple):
     row_numbers: NDArray[np.intp]
     aside: dict[str, Floats]  # columns that are neither features nor the target
     units: dict[str, str | None]  # of every column in the file, from its row of units
+    columns: tuple[str, ...]  # every column's name, in order
 
 
 def read_dataset(spec: TableProblem, usual_decimal: str | None = None) -> tuple[Dataset, str | None]:
@@ -63,24 +64,35 @@ def read_in_full(spec: TableProblem, aside: Sequence[str], usual_decimal: str | 
         table.row_numbers,
         {table.names[column]: numbers[:, place] for place, column in enumerate(others, width + 1)},
         table.units,
+        tuple(table.names),
     )
 
 
-def read_columns(path: Path, names: Sequence[str], form: TableFormat, usual_decimal: str | None = None) -> Floats:
-    """Read just these columns, in this order, with every row."""
+class Columns(NamedTuple):
+    numbers: Floats  # NaN where a value is missing
+    gaps: NDArray[np.bool_]  # the rows that lack a value, or are empty
+    row_numbers: NDArray[np.intp]
+    header: list[str]  # of the whole table
+    rows: Iterator[list[str]]  # the whole table's text
+
+
+def read_columns(path: Path, names: Sequence[str], form: TableFormat, usual_decimal: str | None = None) -> Columns:
+    """Read just these columns, in this order, with every row: also those that lack a value or are empty."""
     try:
-        table = Table(path, names, form, usual_decimal)
+        table = Table(path, names, form, usual_decimal, keep_empty=True)
         numbers = table.numbers(table.find(names), drop_incomplete=None, named=True)
     except GpbenchError as error:
         raise GpbenchError(f"{path}: {error}") from None
     log.info("%s", table.summary(len(numbers)))
-    return numbers
+    return table.as_columns(numbers)
 
 
 class Table:
     """`usual_decimal` is the training table's mark, for a table that goes with one and does not show its own."""
 
-    def __init__(self, path: Path, wanted: Sequence[str], form: TableFormat, usual_decimal: str | None) -> None:
+    def __init__(
+        self, path: Path, wanted: Sequence[str], form: TableFormat, usual_decimal: str | None, keep_empty: bool = False
+    ) -> None:
         self._source = source = read_cells(path, form.sheet, form.encoding)
         self.decimal, self._usual_decimal = form.decimal, usual_decimal
         rows = first_rows(source.rows)
@@ -95,9 +107,32 @@ class Table:
         self._unnamed = {i for i, name in enumerate(header) if _NO_NAME.fullmatch(name)}
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         self._row_numbers: list[int] = []
-        self._cells, self._stored = self._gather(self._data(chain(rows[head.start :], source.rows), header))
+        self._header = header
+        data: Iterator[Row] = chain(rows[head.start :], source.rows)
+        if keep_empty:
+            data = self._with_empty(data, after=rows[head.start - 1][0] if head.start else None)
+        self._cells, self._stored = self._gather(self._data(data, header))
         self.row_numbers = np.array(self._row_numbers, dtype=np.intp)  # less those that `numbers` has dropped
         self.units = dict.fromkeys(self.names) | dict(zip(self.names, head.units, strict=False))
+
+    def _with_empty(self, rows: Iterator[Row], after: int | None) -> Iterator[Row]:
+        """Put back the empty rows up to the last data. A bare line is a row only in a table of one column."""
+        empty, width = self._source.empty, len(self.names)
+        waiting: list[Row] = []
+        for number, cells in rows:
+            if after is not None and number > after + 1:
+                waiting += [
+                    (n, [""] * width) for n in range(after + 1, number) if n in empty and (empty[n] or width == 1)
+                ]
+            if self._head.is_comment(cells):
+                yield number, cells
+                after = after if after is None else number
+                continue
+            yield from waiting
+            yield number, cells
+            waiting, after = [], number
+        if width == 1 and after is not None:  # pandas writes a lone column's gap as "", also at the end
+            yield from ((number, [""]) for number, has_cells in empty.items() if has_cells and number > after)
 
     def _data(self, rows: Iterator[Row], header: list[str]) -> Iterator[list[str]]:
         """The rows that are no comments, each as wide as the header."""
@@ -172,7 +207,7 @@ class Table:
         return columns
 
     def numbers(self, columns: list[int], drop_incomplete: bool | None, named: bool) -> Floats:
-        """Convert these columns. `drop_incomplete` is None where no row may be dropped, whatever the settings."""
+        """Convert these columns. Where `drop_incomplete` is None, a missing value stays, as NaN."""
         for column in columns:
             name = self.names[column]
             if self.names.count(name) > 1:
@@ -238,17 +273,21 @@ class Table:
     def _complete_rows(self, numbers: Floats, columns: list[int], drop: bool | None) -> Floats:
         missing = np.isnan(numbers)
         incomplete = missing.any(axis=1)
-        if not incomplete.any():
+        if drop is None or not incomplete.any():
             return numbers
         row, place = np.argwhere(missing)[0]
         where = self._where(row, columns[place])
         if not drop:
-            remedy = "fill it in" if drop is None else "fill it in, ignore the column, or set drop_incomplete"
+            remedy = "fill it in, ignore the column, or set drop_incomplete"
             raise GpbenchError(f"{where} has no value ({incomplete.sum()} of {len(numbers)} rows lack one); {remedy}")
         if incomplete.all():
             raise GpbenchError(f"no row is complete, starting with {where}; ignore the columns that are empty")
         self._notes.append(f"dropped {incomplete.sum()} incomplete (the first is {where})")
         return numbers[~incomplete]
+
+    def as_columns(self, numbers: Floats) -> Columns:
+        gaps = np.asarray(np.isnan(numbers).any(axis=1) if numbers.size else (self._cells == "").all(axis=1))
+        return Columns(numbers, gaps, self.row_numbers, self._header, (row.tolist() for row in self._cells))
 
     def summary(self, rows: int) -> str:
         return "; ".join([f"{self._notes[0]}: {rows:,} row{'s' * (rows != 1)}", *self._notes[1:]])

@@ -1,48 +1,71 @@
-"""A model as a JSON file. docs/fitting.md describes the format."""
+"""Writes a fit as a JSON file. models/stored.py reads it, and docs/models.md describes it."""
 
 import json
 import math
 from hashlib import sha256
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gpbench.datasets.cells import STDIN
-from gpbench.datasets.definitions import TableFormat, TableProblem
+from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem
-from gpbench.datasets.tables import read_columns
-from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
-from gpbench.files import read_text, write_atomically
-from gpbench.fitting.result import Fit
-from gpbench.models.model import Model, tree_of
+from gpbench.files import write_atomically
+from gpbench.fitting.result import Fit, Fitted
+from gpbench.models.stored import FORMAT, FORMAT_VERSION, read
 from gpbench.version import VERSION
-
-FORMAT = "gpbench model"
-FORMAT_VERSION = 1
-SIZE_LIMIT = 1 << 24
-
-
-class Saved(NamedTuple):
-    model: Model
-    record: dict[str, Any]
 
 
 def save(fit: Fit, path: Path, problem: Problem) -> None:
     check_replaceable(path, problem)  # another fit may have ended during this one
-    model = fit.pick.model
     record: dict[str, Any] = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
         "gpbench_version": VERSION,
-        "model": str(model),
-        "variables": model.variables,
-        "scores": {name: value if math.isfinite(value) else None for name, value in fit.pick.scores.items()},
+        "target": fit.target,
+        "variables": fit.pick.model.variables,
+        **_formula(fit.pick),
+        "loss": fit.errors.loss,
+        "has_sigma": fit.errors.has_sigma,
+        "units": fit.units,
+        "ending": fit.ending,
+        "warnings": fit.warnings,
+        "columns": problem.columns or None,
+        "ranges": _ranges(fit),
+        "front": [_formula(member) | {"chosen": member.chosen} for member in fit.front],
+        "decimal": problem.decimal,
+        "data_hash": problem.data_hash,
+        "source_hash": _source_hash(problem),
     }
-    record |= fit.provenance | {"decimal": problem.decimal, "source_hash": _source_hash(problem)}
+    record |= {key: value for key, value in fit.provenance.items() if key not in record}
     record["checksum"] = _hash(record)
     write_atomically(path, (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def _formula(member: Fitted) -> dict[str, Any]:
+    return {
+        "model": str(member.model),
+        "size": member.model.size,
+        "scores": {name: _number(value) for name, value in member.scores.items()},
+        "template": member.template,
+        "constants": [
+            {"name": name, "value": _number(value), "error": _number(error)} for name, value, error in member.constants
+        ],
+    }
+
+
+def _number(value: float | None) -> float | None:
+    """JSON has no NaN or infinity."""
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _ranges(fit: Fit) -> dict[str, list[float]]:
+    """The held-out rows count: the formula was tried on them, and its own table should draw no warning."""
+    X = np.concatenate([rows.X for rows in (fit.train, fit.test) if rows is not None])
+    variables = fit.pick.model.variables
+    return {name: [float(column.min()), float(column.max())] for name, column in zip(variables, X.T, strict=True)}
 
 
 def _hash(value: Any) -> str:
@@ -63,7 +86,7 @@ def check_replaceable(path: Path, problem: Problem) -> None:
     if not path.exists():
         return
     try:
-        record = load(path).record
+        record = read(path).record
     except GpbenchError:
         raise GpbenchError(f"{path} exists and is no model that this gpbench wrote; choose another --out") from None
     assert problem.table is not None
@@ -77,32 +100,3 @@ def check_replaceable(path: Path, problem: Problem) -> None:
     else:
         return
     raise GpbenchError(f"{path} {obstacle}; choose another --out, or delete it")
-
-
-def load(path: Path) -> Saved:
-    try:
-        record = json.loads(read_text(path, SIZE_LIMIT))
-        if record["format"] != FORMAT:
-            raise KeyError("format")
-        if record["format_version"] > FORMAT_VERSION:
-            raise GpbenchError(
-                f"its format version {record['format_version']} is newer than this release's; upgrade gpbench"
-            )
-        TableFormat.check({"decimal": record.get("decimal")})
-        return Saved(Model.parse(record["model"], list(record["variables"])), record)
-    except GpbenchError as error:
-        raise GpbenchError(f"{path}: {error}") from None
-    except json.JSONDecodeError as error:
-        raise GpbenchError(f"{path} is no gpbench model: it is not valid JSON ({error})") from None
-    except (ValueError, KeyError, TypeError, RecursionError):
-        raise GpbenchError(f"{path} is no gpbench model; `gpbench fit` writes one") from None
-
-
-def predict_table(saved: Saved, path: Path, form: TableFormat) -> Floats:
-    """The table needs only the columns that the formula reads, in any order."""
-    model = saved.model
-    used = sorted({token for token in tree_of(model).tokens() if isinstance(token, int)})
-    columns = read_columns(path, [model.variables[column] for column in used], form, saved.record.get("decimal"))
-    inputs = np.zeros((len(columns), len(model.variables)))
-    inputs[:, used] = columns
-    return model.predict(inputs)

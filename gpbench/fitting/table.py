@@ -47,7 +47,8 @@ def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None
         check_rows(spec, len(rows.y))
     except GpbenchError as error:
         raise GpbenchError(f"{Path(spec.file).name}: {error}") from None
-    problem = Problem(_NAME, spec, data.variables, digest(data.X, data.y), data, decimal=reading.decimal)
+    data_hash = digest(data.X, data.y)
+    problem = Problem(_NAME, spec, data.variables, data_hash, data, decimal=reading.decimal, columns=reading.columns)
     return Table(problem, rows, sigma is not None, reading.units)
 
 

@@ -1,6 +1,9 @@
 """A formula with named variables."""
 
+import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +18,7 @@ from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError, lookup_each
+from gpbench.models import source
 from gpbench.models.parser import parse
 from gpbench.models.printer import to_text
 
@@ -23,9 +27,10 @@ if TYPE_CHECKING:
 
 
 class Model:
-    """An immutable formula. Make one with `Model.parse`; `str(model)` parses back to the same bits."""
+    """An immutable formula. Make one with `Model.parse` or `Model.load`; `str(model)` parses back to the same bits."""
 
     _scores: Mapping[str, float] = MappingProxyType({})
+    _columns: tuple[str, ...] | None = None  # the training table's
 
     def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
         self._tree = tree
@@ -36,12 +41,25 @@ class Model:
         """Read infix text. `variables` names the columns of X; without it, they follow the order of the text."""
         if not isinstance(text, str):
             raise GpbenchError(f"a formula is text, not {type(text).__name__}")
-        names = None if variables is None else list(variables)
-        if isinstance(variables, str) or not all(isinstance(name, str) for name in names or ()):
-            raise GpbenchError("variables must be a list of names")
+        names = None if variables is None else _names(variables, "variables")
         if names and len(set(names)) < len(names):
-            raise GpbenchError(f"the variable {max(names, key=names.count)!r} is named twice")
+            raise GpbenchError(f"the variable {Counter(names).most_common(1)[0][0]!r} is named twice")
         return cls(*parse(text, names))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str], size: int | None = None) -> "Model":
+        """Read what `gpbench fit` saved: its pick, or the member of its front that has this size."""
+        from gpbench.models.stored import read
+
+        return read(Path(path)).model(size)
+
+    @staticmethod
+    def load_front(path: str | os.PathLike[str]) -> "list[Model]":
+        """Read every model that `gpbench fit` saved, smallest first."""
+        from gpbench.models.stored import read
+
+        stored = read(Path(path))
+        return [stored.model(size) for size in stored.sizes]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -95,6 +113,22 @@ class Model:
 
         return "".join(typeset(self._tree, self._variables, Latex())).strip()
 
+    def to_numpy(self) -> str:
+        """The source of a Python module whose function `predict` takes a number or an array for each variable."""
+        return source.to_numpy(self._tree, self._variables)
+
+    def to_c(self) -> str:
+        """The source of a C function `predict`, which takes a double for each variable."""
+        return source.to_c(self._tree, self._variables)
+
+    def to_spreadsheet(self, columns: Iterable[str] | None = None) -> str:
+        """A formula of the cells in row 2. `columns` names the sheet's columns from A on.
+
+        By default they are the training table's, if the model came from a file that lists them, or else `variables`.
+        """
+        header = (self._columns or self._variables) if columns is None else _names(columns, "columns")
+        return source.to_spreadsheet(self._tree, self._variables, header)
+
     def _inputs(self, X: Any) -> Floats:
         X = with_plain_names(X)
         labels = list(getattr(X, "columns", ()))
@@ -126,11 +160,18 @@ def tree_of(model: Model) -> Tree:
     return model._tree
 
 
-def with_scores(model: Model, scores: Mapping[str, float]) -> Model:
-    """For gpbench's own use: a copy that carries these scores."""
+def with_scores(model: Model, scores: Mapping[str, float], columns: tuple[str, ...] | None = None) -> Model:
+    """For gpbench's own use: a copy that carries these scores, and its training table's columns."""
     scored = Model(model._tree, model._variables)
-    scored._scores = dict(scores)
+    scored._scores, scored._columns = dict(scores), columns
     return scored
+
+
+def _names(given: Iterable[str], kind: str) -> list[str]:
+    names = list(given)
+    if isinstance(given, str) or not all(isinstance(name, str) for name in names):
+        raise GpbenchError(f"{kind} must be a list of names")
+    return names
 
 
 def _plain(label: Any) -> Any:

@@ -178,7 +178,7 @@ def test_names_survive(name):
 
 def test_columns_for_predicting():
     Path("t.csv").write_text("T\n1,5\n2,25\n")
-    assert read_columns(Path("t.csv"), ["t"], TableFormat()).tolist() == [[1.5], [2.25]]
+    assert read_columns(Path("t.csv"), ["t"], TableFormat()).numbers.tolist() == [[1.5], [2.25]]
     with pytest.raises(GpbenchError, match="no column 't'"):
         read_columns(Path("t.csv"), ["T", "t"], TableFormat())
 
@@ -277,7 +277,7 @@ def test_an_encoding_is_announced_or_given(caplog):
 
 def test_the_whole_table_and_then_the_training_table_settle_the_decimal_mark():
     Path("t.tsv").write_text("a\tflow\n3.250\t0,5\n800\t1,5\n")
-    assert read_columns(Path("t.tsv"), ["a"], TableFormat()).tolist() == [[3250], [800]]
+    assert read_columns(Path("t.tsv"), ["a"], TableFormat()).numbers.tolist() == [[3250], [800]]
     problem = TableProblem.check({"file": "t.tsv", "target": "flow", "test_file": "new.txt"})
     for text, expected in [("a\tflow\n4.125\t2\n", 4125), ("a\tflow\n4.125\t2.5\n", 4.125)]:
         Path("new.txt").write_text(text)

@@ -2,6 +2,8 @@
 
 import io
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import cycle
 from typing import Any
 
@@ -13,10 +15,13 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from PIL import Image
+from PIL.PngImagePlugin import PngInfo
 
 from gpbench.report import document
 
 WIDTH = 3.33  # inches: one column of a conference paper
+_DPI = 240  # twice what a page shows, for dense screens
 
 # Okabe and Ito's palette, which all common kinds of colour blindness can tell apart.
 BLUE, ORANGE = "#0072B2", "#E69F00"
@@ -40,21 +45,64 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def render(figure: document.Figure, *forms: str) -> list[bytes]:
-    """Draw a figure as "pdf" or "png". Neither carries a date, so the same results give the same bytes."""
-    images = []
+class Sheet(Figure):
+    """A figure that Jupyter shows without pyplot, which would choose a backend and keep every figure alive."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+@contextmanager
+def _house_style() -> Iterator[None]:
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def render(figure: document.Figure, *forms: str) -> list[bytes]:
+    """Draw a figure as "pdf" or "png". Neither carries a date, so the same results give the same bytes."""
+    with _house_style():
         drawing = figure.draw()
         # Laying out takes as long as drawing, so it is done once for all formats.
         if layout := drawing.get_layout_engine():
             layout.execute(drawing)
         drawing.set_layout_engine(None)
-        for form in forms:
-            image = io.BytesIO()
-            drawing.savefig(image, format=form, dpi=240, metadata={"CreationDate": None} if form == "pdf" else None)
-            images.append(image.getvalue())
-    return images
+        return [{"pdf": _pdf, "png": _png}[form](drawing) for form in forms]
+
+
+def _pdf(drawing: Figure) -> bytes:
+    image = io.BytesIO()
+    drawing.savefig(image, format="pdf", dpi=_DPI, metadata={"CreationDate": None})
+    return image.getvalue()
+
+
+def _png(drawing: Figure) -> bytes:
+    """A palette of 256 colours takes a third of the room. This way of choosing it keeps the largest error small."""
+    raw, image, notes = io.BytesIO(), io.BytesIO(), PngInfo()
+    drawing.savefig(raw, format="png", dpi=_DPI, pil_kwargs={"compress_level": 0})
+    with Image.open(raw) as full:
+        notes.add_text("Software", full.info["Software"])
+        full.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(
+            image, "png", pnginfo=notes, dpi=(_DPI, _DPI)
+        )
+    return image.getvalue()
+
+
+def editable(figure: document.Figure) -> Figure:
+    """The figure as its files show it, for someone who will change it under rcParams of their own."""
+    with _house_style():
+        drawing = figure.draw()
+        drawing.set_dpi(_DPI)
+        for panel in drawing.axes:
+            panel.tick_params(labelsize=_STYLE["font.size"])
+        drawing.draw_without_rendering()  # ticks are made on first use, in the style of that moment
+    return drawing
+
+
+def blank(height: float) -> Figure:
+    return Sheet(figsize=(WIDTH, height), layout="constrained")
 
 
 def styles(methods: list[str]) -> dict[str, dict[str, Any]]:
@@ -72,7 +120,7 @@ def panels(titles: list[str], height: float, columns: int = 2, longest: int = 44
     """A panel for each title, `height` inches a row."""
     columns = min(columns, len(titles))
     rows = -(-len(titles) // columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.25), layout="constrained")
+    figure = blank(rows * height + 0.25)
     figure.set_layout_engine("constrained", h_pad=0.03, w_pad=0.04, hspace=0, wspace=0)
     axes = [figure.add_subplot(rows, columns, place + 1) for place in range(len(titles))]
     for panel, title in zip(axes, titles, strict=True):

@@ -46,6 +46,17 @@ class Figure:
 
 
 @dataclass(frozen=True)
+class Panels:
+    """A figure's `draw` that another process can do: `packed` gives one that holds plain numbers, and no study."""
+
+    count: int
+    packed: Callable[[], Callable[[], "matplotlib.figure.Figure"]]
+
+    def __call__(self) -> "matplotlib.figure.Figure":
+        return self.packed()()
+
+
+@dataclass(frozen=True)
 class Text:
     text: str
     citations: tuple[str, ...] = ()
@@ -82,3 +93,7 @@ class Document:
     @property
     def blocks(self) -> list[Block]:
         return [block for section in self.sections for block in section.blocks]
+
+    @property
+    def figures(self) -> list[Figure]:
+        return [block for block in self.blocks if isinstance(block, Figure)]

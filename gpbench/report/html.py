@@ -2,6 +2,7 @@
 
 import math
 from base64 import b64encode
+from collections.abc import Mapping
 from html import escape
 from importlib.resources import files
 from itertools import groupby
@@ -10,18 +11,18 @@ from gpbench.datasets.catalog import cite, references
 from gpbench.models.model import tree_of
 from gpbench.models.symbolic import DEPTH_LIMIT
 from gpbench.models.typeset import MathML, to_display, typeset
-from gpbench.report.canvas import render
 from gpbench.report.document import Block, Bullets, Cell, Document, Figure, Formula, Table
 
 
-def write(document: Document) -> str:
+def write(document: Document, images: Mapping[str, Mapping[str, bytes]]) -> str:
+    """`images` has each figure by its name and format."""
     style, script = (files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     links = " ".join(f'<a href="#{section.name}">{escape(section.title)}</a>' for section in document.sections)
     body = []
     for section in document.sections:
         body.append(f'<section id="{section.name}"><h2>{escape(section.title)}</h2>')
         for are_figures, blocks in groupby(section.blocks, lambda block: isinstance(block, Figure)):
-            markup = "\n".join(map(_block, blocks))
+            markup = "\n".join(_block(block, images) for block in blocks)
             body.append(f'<div class="figures">{markup}</div>' if are_figures else markup)
         body.append("</section>")
     return "\n".join(
@@ -40,11 +41,12 @@ def _list(items: list[str]) -> str:
     return f"<ul>{''.join(f'<li>{escape(item)}</li>' for item in items)}</ul>" if items else ""
 
 
-def _block(block: Block) -> str:
+def _block(block: Block, images: Mapping[str, Mapping[str, bytes]]) -> str:
     if isinstance(block, Table):
         return _table(block) + _list(block.notes)
     if isinstance(block, Figure):
-        image = f'<img alt="{block.name}" src="data:image/png;base64,{b64encode(render(block, "png")[0]).decode()}">'
+        png = b64encode(images[block.name]["png"]).decode()
+        image = f'<img alt="{block.name}" src="data:image/png;base64,{png}">'
         return f"<figure>{image}<figcaption>{escape(block.caption)}</figcaption></figure>"
     if isinstance(block, Bullets):
         return _list(block.items)

@@ -11,7 +11,7 @@ from matplotlib.transforms import Bbox
 from gpbench.analysis.places import by_family
 from gpbench.analysis.profiles import Profile
 from gpbench.analysis.standings import Entrant, best_first
-from gpbench.report.canvas import WIDTH, legend, panels, scale_axis, shortened, styles
+from gpbench.report.canvas import blank, legend, panels, scale_axis, shortened, styles
 from gpbench.report.contests import Contest
 from gpbench.report.leaderboards import RULES
 from gpbench.report.wording import measure_name
@@ -65,7 +65,7 @@ def recovery_against_noise(contest: Contest, levels: dict[float, list[str]]) -> 
 def ladder(contest: Contest, problems: list[str]) -> Figure:
     rates = contest.board.column(contest.measure, problems)
     order = best_first(rates, contest.measure)
-    figure = Figure(figsize=(WIDTH, 0.5 + 0.125 * len(order)), layout="constrained")
+    figure = blank(0.5 + 0.125 * len(order))
     panel = figure.add_subplot(xlabel="Recovered (%)", ylim=(len(order) - 0.4, -0.6))
     for row, entrant in enumerate(order):
         marker, (value, low, high, _) = _marker(contest, entrant), rates[entrant]
@@ -80,7 +80,7 @@ def ladder(contest: Contest, problems: list[str]) -> Figure:
 
 
 def accuracy_against_size(contest: Contest, fronts: dict[Entrant, int]) -> Figure:
-    figure = Figure(figsize=(WIDTH, 3.8 if len(fronts) > 8 else 2.2), layout="constrained")
+    figure = blank(3.8 if len(fronts) > 8 else 2.2)
     panel = figure.add_subplot(xlabel="Median size", ylabel=f"Median {measure_name(contest.measure)}")
     scores, sizes = ({e: column[e][:3] for e in fronts} for column in (contest.scores, contest.sizes))
     left, right = scale_axis(panel, "x", "size", *_extent([*sizes.values()], 1))

@@ -1,4 +1,7 @@
-"""Draws box plots, p-value heat maps, curves and the critical-difference diagram."""
+"""Draws box plots, p-value heat maps, curves and the critical-difference diagram.
+
+These take plain numbers and import none of the analysis, so that a worker is quick to start.
+"""
 
 from typing import Any
 
@@ -10,18 +13,15 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from gpbench.analysis.curves import Quantity, curves_of
 from gpbench.engine.arrays import Floats
-from gpbench.report.canvas import BLUE, ORANGE, WIDTH, legend, panels, scale_axis, shortened, styles
-from gpbench.report.view import View
-from gpbench.report.wording import capitalised, measure_name, printable
+from gpbench.report.canvas import BLUE, ORANGE, blank, legend, panels, scale_axis, shortened, styles
 
 _LARGEST = 1e100  # stands in for infinity, which has no quartiles
 _LINE: dict[str, Any] = {"linewidth": 0.6, "color": "black"}
 
 
-def _columns(view: View) -> int:
-    return 2 if len(view.methods) <= 7 and max(map(len, view.methods)) <= 12 else 1
+def _columns(methods: list[str]) -> int:
+    return 2 if len(methods) <= 7 and max(map(len, methods)) <= 12 else 1
 
 
 def _name_rows(axes: list[Axes], labels: list[str], columns: int) -> None:
@@ -31,18 +31,18 @@ def _name_rows(axes: list[Axes], labels: list[str], columns: int) -> None:
         panel.tick_params(axis="y", length=0)
 
 
-def box_plots(view: View, problems: list[str], measure: str) -> Figure:
-    figure, axes = panels(problems, 0.42 + 0.125 * len(view.methods), _columns(view))
-    colours = [style["color"] for style in styles(view.methods).values()]
-    for panel, problem in zip(axes, problems, strict=True):
-        samples = [np.clip(sample.values, -_LARGEST, _LARGEST) for sample in view.samples(problem, measure)]
+def box_plots(methods: list[str], problems: dict[str, list[Floats]], measure: str, label: str) -> Figure:
+    figure, axes = panels([*problems], 0.42 + 0.125 * len(methods), _columns(methods))
+    colours = [style["color"] for style in styles(methods).values()]
+    for panel, runs in zip(axes, problems.values(), strict=True):
+        samples = [np.clip(values, -_LARGEST, _LARGEST) for values in runs]
         boxes = {row: boxplot_stats(values)[0] for row, values in enumerate(samples) if len(values)}
         low, high = scale_axis(panel, "x", measure, *_extent(list(boxes.values()), measure))
         panel.grid(axis="x")
         for row, box in boxes.items():
             _draw_box(panel, row, box, colours[row], low, high)
-    _name_rows(axes, view.methods, _columns(view))
-    figure.supxlabel(capitalised(measure_name(measure)), fontsize=7)
+    _name_rows(axes, methods, _columns(methods))
+    figure.supxlabel(label, fontsize=7)
     return figure
 
 
@@ -65,7 +65,7 @@ def _draw_box(panel: Axes, row: int, box: dict[str, Any], colour: str, low: floa
     start, first, middle, third, end = np.clip([box[key] for key in ("whislo", "q1", "med", "q3", "whishi")], low, high)
     others = np.concatenate([box["fliers"], [box["whislo"], box["whishi"]]])
     panel.plot([start, end], [row, row], zorder=1, **_LINE)
-    panel.add_patch(Rectangle((first, row - 0.32), third - first, 0.64, fc=colour, ec="black", lw=0.4, zorder=2))
+    panel.add_artist(Rectangle((first, row - 0.32), third - first, 0.64, fc=colour, ec="black", lw=0.4, zorder=2))
     panel.plot([middle] * 2, [row - 0.32, row + 0.32], color="black", linewidth=1, solid_capstyle="butt", zorder=3)
     dots = box["fliers"][(box["fliers"] >= low) & (box["fliers"] <= high)]
     panel.plot(dots, np.full(len(dots), row), ".", color=colour, markersize=2.5, markeredgewidth=0)
@@ -74,11 +74,11 @@ def _draw_box(panel: Axes, row: int, box: dict[str, Any], colour: str, low: floa
             panel.plot(edge, row, marker, color=colour, markersize=3, markeredgewidth=0, clip_on=False)
 
 
-def heat_maps(view: View, problems: list[str], measure: str) -> Figure:
-    count = len(view.methods) - 1
-    figure, axes = panels(problems, 0.4 + 0.14 * count, _columns(view))
-    for panel, problem in zip(axes, problems, strict=True):
-        p, ranking = view.nemenyi(problem, measure), view.ranking(problem, measure)
+def heat_maps(methods: list[str], problems: dict[str, tuple[Floats | None, Floats, float]], alpha: float) -> Figure:
+    """A problem has Nemenyi's p-values, the mean ranks and Friedman's p."""
+    count = len(methods) - 1
+    figure, axes = panels([*problems], 0.4 + 0.14 * count, _columns(methods))
+    for panel, (p, ranks, overall) in zip(axes, problems.values(), strict=True):
         panel.set_xlim(-0.5, count - 0.5)
         panel.set_xticks(range(count), [str(column + 1) for column in range(count)])
         panel.tick_params(length=0)
@@ -87,27 +87,29 @@ def heat_maps(view: View, problems: list[str], measure: str) -> Figure:
             panel.text(0.5, 0.5, "too few runs", ha="center", transform=panel.transAxes)
             continue
         for row, column in np.transpose(np.tril_indices(count)).tolist():
-            value, better = p[row + 1, column], ranking.ranks[row + 1] < ranking.ranks[column]
-            fill = "#eeeeee" if max(value, ranking.p) >= view.alpha else BLUE if better else ORANGE
-            panel.add_patch(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=fill, ec="white", lw=0.6))
+            value, better = p[row + 1, column], ranks[row + 1] < ranks[column]
+            fill = "#eeeeee" if max(value, overall) >= alpha else BLUE if better else ORANGE
+            panel.add_artist(Rectangle((column - 0.5, row - 0.5), 1, 1, fc=fill, ec="white", lw=0.6))
             text = "<.01" if value < 0.01 else f"{value:.2f}".removeprefix("0").removesuffix(".00")
             if count <= 10:
                 ink = "white" if fill == BLUE else "black"
                 panel.text(
                     column, row, text, ha="center", va="center_baseline", fontsize=5.5, color=ink, in_layout=False
                 )
-    _name_rows(axes, [f"{name} ({number})" for number, name in enumerate(view.methods[1:], 2)], _columns(view))
-    figure.supxlabel(f"Column 1 is {shortened(view.methods[0], 40)}", fontsize=6.5)
+    _name_rows(axes, [f"{name} ({number})" for number, name in enumerate(methods[1:], 2)], _columns(methods))
+    figure.supxlabel(f"Column 1 is {shortened(methods[0], 40)}", fontsize=6.5)
     return figure
 
 
-def curves(view: View, problems: list[str], quantity: Quantity, by_evaluations: bool) -> Figure:
-    figure, axes = panels(problems, 1.02 if len(problems) > 2 else 1.6)
+def curves(
+    methods: list[str], problems: dict[str, list[tuple[Floats, Floats]]], name: str, label: str, by_evaluations: bool
+) -> Figure:
+    """A problem has, for each method, an axis and the runs' values along it."""
+    figure, axes = panels([*problems], 1.02 if len(problems) > 2 else 1.6)
     drawn = {}
-    for panel, problem in zip(axes, problems, strict=True):
+    for panel, runs in zip(axes, problems.values(), strict=True):
         shown = []
-        for method, style in styles(view.methods).items():
-            axis, values = curves_of(view.data, problem, method, quantity, by_evaluations)
+        for (method, style), (axis, values) in zip(styles(methods).items(), runs, strict=True):
             if values.size:
                 lower, median, upper = np.quantile(np.clip(values, -_LARGEST, _LARGEST), [0.25, 0.5, 0.75], axis=0)
                 panel.fill_between(axis, lower, upper, color=style["color"], alpha=0.13, linewidth=0)
@@ -115,7 +117,7 @@ def curves(view: View, problems: list[str], quantity: Quantity, by_evaluations: 
                 shown += [*median, lower[-1], upper[-1]]
                 drawn[method] = Line2D([], [], linewidth=1.2, **style)
         shown = [value for value in shown if abs(value) < _LARGEST / 8] or [0, 1]
-        scale_axis(panel, "y", quantity.name, min(shown), max(shown))
+        scale_axis(panel, "y", name, min(shown), max(shown))
         panel.margins(x=0)
         panel.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10], integer=True))
         if panel.dataLim.x0 == panel.dataLim.x1:  # around a lone point, the ticks would be fractions
@@ -125,8 +127,7 @@ def curves(view: View, problems: list[str], quantity: Quantity, by_evaluations: 
         panel.grid(axis="y")
     legend(figure, drawn)
     figure.supxlabel("Evaluations" if by_evaluations else "Generation", fontsize=7)
-    name = quantity.name
-    figure.supylabel(shortened(printable(name), 30) if quantity.logged else capitalised(measure_name(name)), fontsize=7)
+    figure.supylabel(shortened(label, 30), fontsize=7)
     return figure
 
 
@@ -137,7 +138,7 @@ def rank_diagram(methods: list[str], ranks: Floats, gap: float) -> Figure:
     reach = [int(np.searchsorted(ordered, rank + gap, side="right")) - 1 for rank in ordered]
     groups = [(i, j) for i, j in enumerate(reach) if j > i and (i == 0 or j > reach[i - 1])]
     left, first_label = (count + 1) // 2, 0.9 + 0.45 * len(groups)
-    figure = Figure(figsize=(WIDTH, 0.5 + 0.14 * (first_label + left)), layout="constrained")
+    figure = blank(0.5 + 0.14 * (first_label + left))
     panel = figure.add_subplot(xlim=(1, count), ylim=(first_label + left - 0.5, -3.2), yticks=[])
     panel.spines[:].set_visible(False)
     panel.spines["top"].set(visible=True, position=("data", 0))

@@ -8,7 +8,7 @@ from pathlib import Path
 from gpbench.errors import GpbenchError
 from gpbench.outputs import Output, write_outputs
 from gpbench.report import latex, markdown, unrecorded
-from gpbench.report.document import Document, Figure
+from gpbench.report.document import Document
 from gpbench.results import store
 from gpbench.results.merge import join
 from gpbench.results.store import Results
@@ -17,7 +17,7 @@ from gpbench.suites.suite import choose
 log = logging.getLogger(__name__)
 
 _ENTRY = {"markdown": "README.md", "latex": "main.tex", "html": "index.html"}
-_IMAGES = {"markdown": "png", "latex": "pdf"}
+_IMAGES = {"markdown": "png", "latex": "pdf", "html": "png"}
 
 
 def gather(paths: Sequence[Path]) -> dict[str, Results]:
@@ -62,9 +62,7 @@ def default_paths() -> list[Path]:
 
 def as_text(document: Document, form: str) -> str:
     if form == "html":
-        from gpbench.report import html
-
-        return html.write(document)
+        return _files(document, [form])[form][_ENTRY[form]].decode()
     return latex.tables(document) if form == "latex" else markdown.write(document, figures=False)
 
 
@@ -87,17 +85,20 @@ def write_folder(document: Document, forms: Sequence[str], folder: Path) -> None
 
 def _files(document: Document, forms: Sequence[str]) -> dict[str, dict[str, bytes]]:
     """Each format's files, by name."""
-    from gpbench.report.canvas import render
+    from gpbench.report.drawing import draw  # Matplotlib is slow to import, and a printed report has no figures
 
-    files = {form: {name: text.encode() for name, text in _texts(document, form).items()} for form in forms}
-    images = {form: _IMAGES[form] for form in forms if form in _IMAGES}
-    for figure in (block for block in document.blocks if images and isinstance(block, Figure)):
-        for (form, image), content in zip(images.items(), render(figure, *images.values()), strict=True):
-            files[form][f"figures/{figure.name}.{image}"] = content
+    images = draw(document.figures, sorted({_IMAGES[form] for form in forms}))
+    files = {}
+    for form in forms:
+        files[form] = {name: text.encode() for name, text in _texts(document, form, images).items()}
+        if form != "html":
+            files[form] |= {f"figures/{name}.{_IMAGES[form]}": images[name][_IMAGES[form]] for name in sorted(images)}
     return files
 
 
-def _texts(document: Document, form: str) -> dict[str, str]:
-    if form == "latex":
-        return latex.files(document)
-    return {_ENTRY[form]: as_text(document, form) if form == "html" else markdown.write(document, figures=True)}
+def _texts(document: Document, form: str, images: Mapping[str, Mapping[str, bytes]]) -> dict[str, str]:
+    if form == "html":
+        from gpbench.report import html
+
+        return {_ENTRY[form]: html.write(document, images)}
+    return latex.files(document) if form == "latex" else {_ENTRY[form]: markdown.write(document, figures=True)}

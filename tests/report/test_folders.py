@@ -35,7 +35,6 @@ def _draw_once(monkeypatch):
         return [DRAWN[form] for form in forms]
 
     monkeypatch.setattr(canvas, "render", render)
-    monkeypatch.setattr("gpbench.report.html.render", render)
 
 
 @cache

@@ -17,7 +17,6 @@ from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
-from gpbench.errors import GpbenchError
 from gpbench.fitting.result import Errors, Measurements
 
 ROBUST = ("absolute", "huber")
@@ -66,10 +65,10 @@ class Points:
     @classmethod
     def of(cls, rows: Measurements, errors: Errors) -> "Points":
         units = np.ones(len(rows.y)) if rows.weights is None else 1 / np.sqrt(rows.weights)
-        if errors.loss == "relative":
-            if not rows.y.all():
-                raise GpbenchError("a target is 0, so its relative error is undefined; choose another loss")
-            units = units * np.abs(rows.y)
+        if errors.loss == "relative" and rows.y.any():
+            # A search may choose this loss though some targets are 0. Those count as small ones.
+            sizes = np.abs(rows.y)
+            units = units * np.where(sizes > 0, sizes, np.quantile(sizes[sizes > 0], 0.1))
         if not gives_scale(errors):  # any common factor will do, and with this one no square overflows
             units = units * (np.max(np.abs(rows.y) / units) or 1)
         return cls(rows.X, rows.y, units, errors.loss if errors.loss in ROBUST else "squared")

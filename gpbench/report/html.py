@@ -14,8 +14,8 @@ from gpbench.models.typeset import MathML, to_display, typeset
 from gpbench.report.document import Block, Bullets, Cell, Document, Figure, Formula, Table
 
 
-def write(document: Document, images: Mapping[str, Mapping[str, bytes]]) -> str:
-    """`images` has each figure by its name and format."""
+def write(document: Document, images: Mapping[str, Mapping[str, bytes]], head: str = "", lead: str = "") -> str:
+    """`images` has each figure by its name and format. `head` and `lead`, which opens the page, are markup."""
     style, script = (files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.css", "page.js"))
     links = " ".join(f'<a href="#{section.name}">{escape(section.title)}</a>' for section in document.sections)
     body = []
@@ -29,8 +29,8 @@ def write(document: Document, images: Mapping[str, Mapping[str, bytes]]) -> str:
         [
             '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">',
             '<meta name="viewport" content="width=device-width, initial-scale=1"><link rel="icon" href="data:,">',
-            f"<title>{escape(document.title)}</title><style>\n{style}</style></head>",
-            f"<body><h1>{escape(document.title)}</h1><nav>{links}</nav>",
+            f"{head}<title>{escape(document.title)}</title><style>\n{style}</style></head>",
+            f"<body><h1>{escape(document.title)}</h1><nav>{links}</nav>{lead}",
             *body,
             f"<script>\n{script}</script></body></html>\n",
         ]
@@ -59,8 +59,11 @@ def _formula(block: Formula) -> str:
     tree, variables = tree_of(block.model), block.model.variables
     if block.plain or tree.depth > DEPTH_LIMIT:
         return escape(to_display(tree, variables))
-    # Browsers break no line inside <math>, so each piece has its own.
-    pieces = typeset(tree, variables, MathML())
+    return mathematics(typeset(tree, variables, MathML()))
+
+
+def mathematics(pieces: list[str]) -> str:
+    """Browsers break no line inside <math>, so each piece has its own."""
     return "<wbr>".join(f"<math>{piece}</math>" for piece in pieces)
 
 

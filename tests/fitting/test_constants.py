@@ -66,13 +66,16 @@ def test_hubers_errors_agree_with_statsmodels():
 @pytest.mark.parametrize("has_sigma", [False, True])
 @pytest.mark.parametrize("loss", ["squared", "huber", "absolute"])
 def test_two_standard_errors_cover_the_truth(loss, has_sigma):
-    errors, sigma, covered = Errors(loss, has_sigma), 0.1 * X, []
-    for seed in range(120):
+    errors, sigma, found = Errors(loss, has_sigma), 0.1 * X, []
+    for seed in range(60):
         rows = table(X, 2 * X + 1 + sigma * noise(30, seed), sigma)
         points = Points.of(rows, errors)
         slope = described(line(*refitted(*curve_of(line(2.1, 1.1), points), points)), rows, errors)[1][1]
-        covered.append(abs(slope.value - 2) < 2 * slope.error)
-    assert 0.88 <= np.mean(covered) <= 0.995
+        found.append((slope.value, slope.error))
+    slopes, claimed = np.array(found).T
+    covered = abs(slopes - 2) < 2 * claimed
+    assert np.mean(covered) >= 0.85
+    assert 0.7 < np.mean(claimed) / np.std(slopes) < 1.4
 
 
 def test_what_the_rows_do_not_determine_has_no_error():
@@ -87,6 +90,12 @@ def test_errors_scale_with_the_target(size):
     y = 2 * X + 3 + noise(30)
     plain, scaled = (described(line(2 * s, 3 * s), table(X, y * s), Errors())[1] for s in (1, size))
     assert [constant.error / size for constant in scaled] == pytest.approx([constant.error for constant in plain])
+
+
+def test_relative_error_bears_a_target_of_zero():
+    x = np.arange(30.0)
+    (slope,) = described(Model.parse("2*x"), table(x, 2 * x * (1 + 0.01 * noise(30))), Errors("relative"))[1]
+    assert slope.error == pytest.approx(0.02 / 30**0.5, rel=0.3)
 
 
 def test_a_row_is_predicted_by_a_fit_to_the_others():

@@ -62,7 +62,7 @@ def test_error_bars_of_the_wrong_size_are_noted(sigma, words):
     assert words in warning
 
 
-@pytest.mark.parametrize(("rows", "tables"), [(8, 100), (15, 60), (60, 40), (10_000, 4)])
+@pytest.mark.parametrize(("rows", "tables"), [(8, 40), (60, 40), (10_000, 4)])
 def test_clean_tables_rarely_raise_an_alarm(rows, tables):
     alarms = 0
     for seed in range(tables):

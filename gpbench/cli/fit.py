@@ -41,11 +41,14 @@ _MOST_ROWS = 10_000
 @click.option("--time", "seconds", type=float, metavar="SECONDS", help="Search for so long, on all cores.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
 @click.option("--out", type=options.PATH, default="model.json", metavar="MODEL.json", show_default=True)
+@click.option("--report", type=options.PATH, metavar="PAGE.html", help="Also write a page with the fit's figures.")
 @click.option("--test-fraction", type=float, metavar="F", help="The share of rows to hold out [0.2; 0 under 50 rows].")
 @click.option("--max-train-rows", type=int, metavar="N", help=f"Time grows with the rows [{_MOST_ROWS}].")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one of the method's [gp] keys.")
 @options.table_format
-def command(seed: int, out: Path, assignments: tuple[str, ...], units: tuple[str, ...], **given: Any) -> None:
+def command(
+    seed: int, out: Path, report: Path | None, assignments: tuple[str, ...], units: tuple[str, ...], **given: Any
+) -> None:
     """Find a formula for a table: CSV, TSV, spaced text, xlsx or Parquet. A TABLE of - is standard input.
 
     Ctrl-C ends the search, and prints and saves the best formula so far.
@@ -67,6 +70,8 @@ def command(seed: int, out: Path, assignments: tuple[str, ...], units: tuple[str
     sigma, weights = given.pop("sigma"), given.pop("weights")
     table = read_table(_definition(**given), sigma, weights)
     check_replaceable(out, table.problem)
+    if report:
+        _check_page(report, out)
     fit = _fit(table, replace(request, units=units_of(units, table.units)), seed)
     over = ", over the last fit of this target" * out.exists()
     try:
@@ -77,6 +82,11 @@ def command(seed: int, out: Path, assignments: tuple[str, ...], units: tuple[str
     for warning in fit.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"Saved in {out}{over}. Next: gpbench predict {options.quoted(out)} TABLE", err=True)
+    if report:
+        from gpbench.report.fit_page import write_page
+
+        write_page(fit, report)
+        click.echo(f"Wrote {report}.", err=True)
     click.echo(fit.ending, err=True)
 
 
@@ -99,6 +109,7 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
     from dataclasses import replace
 
     from gpbench.cli.live import first_ctrl_c, live_line
+    from gpbench.fitting.residuals import advice
     from gpbench.fitting.simplify import simplified
     from gpbench.fitting.table import fit_table
     from gpbench.models.model import Model
@@ -108,7 +119,18 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
 
     assert table.problem.table is not None
     with first_ctrl_c() as interrupted, live_line(table.problem.table.target, tidy, interrupted) as watch:
-        return fit_table(table, replace(request, watch=watch, interrupted=interrupted), seed)
+        fit = fit_table(table, replace(request, watch=watch, interrupted=interrupted), seed)
+        return replace(fit, warnings=tuple(advice(fit.pick.model, fit.train, fit.test, fit.errors)))
+
+
+def _check_page(path: Path, out: Path) -> None:
+    from gpbench.report.fit_page import check_page_path
+
+    if path.resolve() == out.resolve():
+        raise GpbenchError(f"--report and --out are both {path}; give each its own file")
+    check_page_path(path)
+    if not (folder := next(parent for parent in path.absolute().parents if parent.exists())).is_dir():
+        raise GpbenchError(f"{folder} is no folder; choose another --report")
 
 
 def _print_front(fit: "Fit") -> None:
@@ -119,7 +141,7 @@ def _print_front(fit: "Fit") -> None:
     room = max(30, shutil.get_terminal_size().columns - taken) if sys.stdout.isatty() else sys.maxsize
     rows = []
     for member in members:
-        scores = [f"{member.scores.get(name, float('nan')):.4g}".replace("nan", "undefined") for name in shown]
+        scores = [f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in shown]
         formula = rounded(member.model, fit.train, fit.errors.loss)
         formula = formula if len(formula) <= room else formula[: room - 3] + "..."
         rows.append(["*" * member.chosen, member.model.size, *scores, formula])

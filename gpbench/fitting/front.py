@@ -8,13 +8,16 @@ import numpy as np
 
 from gpbench.engine.arrays import Floats
 from gpbench.engine.tree import Tree
-from gpbench.fitting.given import read_start
+from gpbench.errors import GpbenchError
+from gpbench.fitting.constants import cross_validated, described
+from gpbench.fitting.given import Start, read_start
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Constant, Errors, Fit, Fitted
 from gpbench.fitting.scores import METRIC, huber_delta, reduced_chi2, residuals, scores
 from gpbench.fitting.searches import search
 from gpbench.fitting.simplify import simplified
 from gpbench.fitting.units import dimensions_of
+from gpbench.fitting.unknowns import fit_unknowns
 from gpbench.models.model import Model, tree_of
 from gpbench.search.brief import Brief
 
@@ -24,8 +27,11 @@ log = logging.getLogger(__name__)
 def fit_rows(task: Task, request: Request, seed: int) -> Fit:
     errors, starts = request.errors(task), [read_start(text, task) for text in request.starts]
     dimensions = dimensions_of(request.units, task.variables, task.target) if request.units else None
-    trees = [tree_of(Model.parse(start.text, task.variables)) for start in starts]
-    fit = _searched(task, request, errors, Brief(task.train.weights, trees, dimensions), seed)
+    if any(start.unknowns for start in starts):
+        fit = _as_they_stand(starts, task, errors._replace(loss=errors.loss or "squared"), seed)
+    else:
+        trees = [tree_of(Model.parse(start.text, task.variables)) for start in starts]
+        fit = _searched(task, request, errors, Brief(task.train.weights, trees, dimensions), seed)
     return replace(fit, units={name: request.units[name] for name in (*task.variables, task.target) if dimensions})
 
 
@@ -46,11 +52,29 @@ def _searched(task: Task, request: Request, errors: Errors, brief: Brief, seed: 
     pick = model_of(outcome.best.model)
     judge = _Judge(task, errors, pick)
     front = [
-        judge.fitted(model, "", (), chosen=model is pick)
+        judge.fitted(model, *described(model, task.train, errors, [task.target]), chosen=model is pick)
         for model in judge.undominated([model_of(member.model) for member in outcome.front], pick)
     ]
     facts = {"settings": method.model_dump(mode="json")}
     return Fit(front, task.target, task.train, task.test, errors, outcome.ending, provenance=facts)
+
+
+def _as_they_stand(starts: list[Start], task: Task, errors: Errors, seed: int) -> Fit:
+    """Of several formulas, the pick has the least cross-validated loss."""
+    if plain := [start.text for start in starts if not start.unknowns]:
+        raise GpbenchError(
+            f"the start {plain[0]!r:.60} would seed a search, but another has unknowns and is fitted without one; "
+            "give unknowns to all or to none"
+        )
+    found = []
+    for text, unknowns in dict.fromkeys((start.text, ", ".join(start.unknowns)) for start in starts):
+        log.info("The unknowns of %s are the names that are no columns: %s.", text, unknowns)
+        found.append(fit_unknowns(text, task.variables, task.train, errors, seed))
+    judge = _Judge(task, errors, found[0][0])
+    pick = min(found, key=lambda one: (judge.loss(one[3]), one[0].size))
+    front = [judge.fitted(*one, chosen=one is pick) for one in sorted(found, key=lambda one: one[0].size)]
+    ending = "There was no search, because a formula with unknowns is fitted as it stands."
+    return Fit(front, task.target, task.train, task.test, errors, ending)
 
 
 class _Judge:
@@ -86,4 +110,7 @@ class _Judge:
             found["train_reduced_chi2"] = reduced_chi2(predictions, train, len(constants))
         if test:
             found |= scores("test", model.predict(test.X), test, self._loss, self._delta)
+        elif self._task.cross_validates:
+            cv = cross_validated(model, train, self._errors) if cv is None else cv
+            found |= scores("cv", cv, train, self._loss, self._delta)
         return Fitted(model, found, chosen, constants, template)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gpbench.errors import GpbenchError
 from gpbench.fitting.request import Task
+from gpbench.fitting.unknowns import unknowns_of
 from gpbench.models.model import Model
 
 _EQUATION = re.compile(r"((?:[^`=]|`[^`]*`)*+)=(.*)", re.DOTALL)
@@ -27,7 +28,7 @@ def read_start(text: str, task: Task) -> Start:
         for name in names:
             if name not in task.variables:
                 _check_unknown(name, names, task)
-        return Start(text, [name for name in names if name not in task.variables])
+        return Start(text, unknowns_of(text, task.variables))
     except GpbenchError as error:
         raise GpbenchError(f"the start {text!r:.60}: {error}") from None
 

@@ -56,7 +56,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
     model_ : gpbench.Model
         The chosen formula, over a DataFrame's column names, or else x0, x1 and so on.
     front_ : list of gpbench.Model
-        The best formula of each `size`, smallest first, each with its `scores`.
+        The best formula of each `size`, smallest first, each with its `scores` on the training rows.
     template_ : str
         The chosen formula with names for its constants.
     constants_ : tuple of (name, value, error)
@@ -102,7 +102,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise GpbenchError(f"sample_weight must have one value a row, {rows.y.shape}, not {weights.shape}")
             rows = weighted(rows, np.broadcast_to(weights, rows.y.shape), "sample_weight")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        fit = fit_rows(Task(rows, None, names, target), self._request([*names, target]), seed)
+        task = Task(rows, None, names, target, cross_validates=False)  # scikit-learn has its own ways
+        fit = fit_rows(task, self._request([*names, target]), seed)
         self.front_ = [with_scores(member.model, member.scores) for member in fit.front]
         self.model_ = with_scores(fit.pick.model, fit.pick.scores)
         self.template_, self.constants_ = fit.pick.template, fit.pick.constants

@@ -26,6 +26,7 @@ class Task(NamedTuple):
     target: str
     has_sigma: bool = False
     columns: tuple[str, ...] = ()  # all that the table has
+    cross_validates: bool = True  # where there are no test rows
 
 
 @dataclass(frozen=True)

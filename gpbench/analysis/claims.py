@@ -10,11 +10,13 @@ from scipy.stats import rankdata
 
 from gpbench.analysis.measurements import Measurements, direction
 from gpbench.analysis.significance import against, critical_difference, friedman
+from gpbench.analysis.timing import is_open
 from gpbench.suites.paper import Check, Claim, Paper
 
 FEWEST_RUNS = 10
 
 REPRODUCED, PARTLY, NOT_REPRODUCED, TOO_FEW = "reproduced", "partly reproduced", "not reproduced", "too few runs"
+UNDECIDED = "cannot be decided"
 
 _TESTED = ("better", "not_better", "alike")
 _AMONG_ALL = ("best", "not_best", "worst")
@@ -26,6 +28,7 @@ Statistic = Callable[[str, str, str], float]  # of a problem, a method and a mea
 class Finding:
     check: Check
     holds: dict[str, bool]  # on each problem that could be judged
+    open: frozenset[str] = frozenset()  # those of them on which load or chance could turn a comparison of times
 
     @property
     def count(self) -> int:
@@ -36,18 +39,28 @@ class Finding:
         return self.check.at_least or len(self.check.problems)
 
     @property
+    def counts(self) -> tuple[int, int]:
+        """On how many problems it holds if all the open ones fail, and if all of them hold."""
+        sure = sum(holds for problem, holds in self.holds.items() if problem not in self.open)
+        return sure, sure + len(self.open)
+
+    @property
     def verdict(self) -> str:
-        """Reproduced on as many problems as claimed, partly on at least half as many."""
-        if len(self.holds) < len(self.check.problems):
-            return TOO_FEW
-        return (
-            REPRODUCED if self.count >= self.claimed else PARTLY if 2 * self.count >= self.claimed else NOT_REPRODUCED
-        )
+        return verdict([self])
 
 
 def verdict(findings: list[Finding]) -> str:
-    verdicts = {finding.verdict for finding in findings}
-    return TOO_FEW if TOO_FEW in verdicts else verdicts.pop() if len(verdicts) == 1 else PARTLY
+    """A verdict stands only if it is the same however the open problems fall."""
+    if any(len(finding.holds) < len(finding.check.problems) for finding in findings):
+        return TOO_FEW
+    worst, best = ({_grade(f.counts[end], f.claimed) for f in findings} for end in (0, 1))
+    verdicts = {grades.pop() if len(grades) == 1 else PARTLY for grades in (worst, best)}
+    return verdicts.pop() if len(verdicts) == 1 else UNDECIDED
+
+
+def _grade(count: int, claimed: int) -> str:
+    """Reproduced on as many problems as claimed, partly on at least half as many."""
+    return REPRODUCED if count >= claimed else PARTLY if 2 * count >= claimed else NOT_REPRODUCED
 
 
 def judge(claim: Claim, data: Measurements) -> list[Finding]:
@@ -64,7 +77,11 @@ def judge(claim: Claim, data: Measurements) -> list[Finding]:
             return _test_holds(check, problem, data, everyone)
         return _holds(check, problem, everyone, lambda *cell: getattr(data.sample(*cell), check.statistic))
 
-    return [Finding(c, {p: holds(p, c) for p in c.problems if enough(p, c)}) for c in claim.checks]
+    def find(check: Check) -> Finding:
+        judged = {problem: holds(problem, check) for problem in check.problems if enough(problem, check)}
+        return Finding(check, judged, frozenset(p for p in judged if is_open(check, p, data, everyone)))
+
+    return [find(check) for check in claim.checks]
 
 
 def judge_paper(claim: Claim, paper: Paper) -> list[Finding] | None:

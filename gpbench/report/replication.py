@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 
-from gpbench.analysis import claims
+from gpbench.analysis import claims, timing
 from gpbench.analysis.claims import Finding
 from gpbench.report import wording
 from gpbench.report.document import Block, Bullets, Cell, Table, Text
@@ -16,6 +16,13 @@ from gpbench.suites.paper import Check, Paper
 from gpbench.suites.source import built_in_suites
 
 _ON_PAPER = {claims.REPRODUCED: "holds", claims.PARTLY: "partly holds", claims.NOT_REPRODUCED: "fails"}
+_IN_TALLY = {
+    claims.REPRODUCED: claims.REPRODUCED,
+    claims.PARTLY: claims.PARTLY,
+    claims.NOT_REPRODUCED: claims.NOT_REPRODUCED,
+    claims.UNDECIDED: f"that {claims.UNDECIDED}",
+    claims.TOO_FEW: f"with {claims.TOO_FEW}",
+}
 
 
 def departures(view: View) -> list[str]:
@@ -41,8 +48,7 @@ def headline(view: View) -> str:
     if not view.suite.claims:
         return warning.strip()
     verdicts = Counter(claims.verdict(claims.judge(claim, view.data)) for claim in view.suite.claims)
-    order = (claims.REPRODUCED, claims.PARTLY, claims.NOT_REPRODUCED, claims.TOO_FEW)
-    tally = listed([f"{verdicts[v]} {'with ' * (v == claims.TOO_FEW)}{v}" for v in order if verdicts[v]])
+    tally = listed([f"{verdicts[verdict]} {words}" for verdict, words in _IN_TALLY.items() if verdicts[verdict]])
     return f"{warning}Of {wording.count(len(view.suite.claims), 'claim')}: {tally}."
 
 
@@ -90,7 +96,7 @@ def _claims(view: View) -> list[Table]:
             "The claims. A rule is reproduced if it holds on as many problems as claimed, and partly if on at least "
             "half as many; a claim whose rules disagree is partly reproduced. A verdict needs "
             f"{claims.FEWEST_RUNS} runs in every cell. The last column applies the same rules to the paper's own "
-            f"means ({wording.BLANK} where they need more than it prints).",
+            f"means ({wording.BLANK} where they need more than it prints).{_on_times(view)}",
             ["No.", "Claim", "Verdict", "Paper's numbers"],
             verdicts,
             prose=frozenset({1, 2, 3}),
@@ -106,13 +112,25 @@ def _claims(view: View) -> list[Table]:
     ]
 
 
+def _on_times(view: View) -> str:
+    if not any(check.is_timed for claim in view.suite.claims for check in claim.checks):
+        return ""
+    return (
+        f" A claim on times {claims.UNDECIDED} if its verdict could change with each time moved by the machine's load "
+        f"(a factor of {timing.LOAD:g} either way) or by chance (within its {100 * (1 - view.alpha):g}% confidence "
+        "interval)."
+    )
+
+
 def _evidence(finding: Finding) -> str:
     total = len(finding.check.problems)
     if finding.verdict == claims.TOO_FEW:
         return f"enough runs on {len(finding.holds)} of {total} problems"
     exceptions = [problem for problem, holds in finding.holds.items() if not holds]
     named = f" (not on {listed(exceptions)})" if 0 < len(exceptions) <= 4 else ""
-    return f"on {finding.count} of {total} problems{named}; the claim needs {finding.claimed}"
+    fewest, most = finding.counts
+    spread = f", but load or chance could make that {fewest} to {most}" * (fewest < most)
+    return f"on {finding.count} of {total} problems{named}{spread}; the claim needs {finding.claimed}"
 
 
 def _rule(check: Check) -> str:

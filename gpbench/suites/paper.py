@@ -48,6 +48,10 @@ class Check(Schema):
             raise ValueError(f"a check of kind {self.kind} needs at least two methods")
         return self
 
+    @property
+    def is_timed(self) -> bool:
+        return self.measure == "seconds" or (self.kind == "ratio" and self.against_measure == "seconds")
+
     def named(self, problems: list[str], methods: list[str], measures: list[str]) -> Self:
         """Return the check with patterns expanded, and every name as the suite spells it."""
         matched: list[str] = []

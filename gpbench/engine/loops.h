@@ -6,14 +6,14 @@
 #define ADJOINT(name) static TARGET void ISA(name)( \
     double *out, const double *adjoint, const double *x, const double *y, const double *value, ptrdiff_t rows)
 
-#define FORWARD(left, right, formula) \
-    EACH_ROW { const double a = left, b = right; (void)b; out[i] = formula; }
-#define BACKWARD(formula) \
-    EACH_ROW { \
-        const double g = adjoint[i], a = x[i], b = y[i], f = value[i]; \
-        (void)a, (void)b, (void)f; \
-        out[i] = formula; \
-    }
+#define FORWARD_ROW(left, right, formula) { const double a = left, b = right; (void)b; out[i] = formula; }
+#define BACKWARD_ROW(formula) { \
+    const double g = adjoint[i], a = x[i], b = y[i], f = value[i]; \
+    (void)a, (void)b, (void)f; \
+    out[i] = formula; \
+}
+#define FORWARD(left, right, formula) EACH_ROW FORWARD_ROW(left, right, formula)
+#define BACKWARD(formula) EACH_ROW BACKWARD_ROW(formula)
 
 /* GCC 12 does not vectorise pow's conditions on a fixed exponent, so that is spread over a strip of rows. */
 #define SPREAD_RIGHT(kernel) { \
@@ -46,11 +46,12 @@ static TARGET int ISA(has_huge_angle)(const double *x, ptrdiff_t rows) {
 
 #define SINE(a, turns) (huge ? gp_any_sine(a, turns) : gp_near_sine(a, turns))
 #define TANGENT(a) (huge ? gp_any_tangent(a) : gp_near_tangent(a))
-#define EITHER_RANGE(loop) \
-    if (ISA(has_huge_angle)(x, rows)) { enum { huge = 1 }; loop } else { enum { huge = 0 }; loop }
+#define EITHER_RANGE(row) \
+    if (ISA(has_huge_angle)(x, rows)) { enum { huge = 1 }; for (ptrdiff_t i = 0; i < PADDED(rows); i++) row } \
+    else { enum { huge = 0 }; EACH_ROW row }
 #define PERIODIC(name, formula, left) \
-    KERNEL(name) { EITHER_RANGE(FORWARD(x[i], 0, formula)) } \
-    ADJOINT(name##_left) { EITHER_RANGE(BACKWARD(left)) }
+    KERNEL(name) { EITHER_RANGE(FORWARD_ROW(x[i], 0, formula)) } \
+    ADJOINT(name##_left) { EITHER_RANGE(BACKWARD_ROW(left)) }
 GP_PERIODIC(PERIODIC)
 
 KERNEL(fill) { const double c = *x; FORWARD(c, 0, a) }

@@ -60,8 +60,11 @@ GP_INLINE float gp_sinef(float x, int turns) {
     return gp_float(gp_word(r + r * z * odd) ^ (gp_word(rounded) << 31));
 }
 
+/* A function reads both operands first. A read under the condition keeps NEON and SSE from vectorising the loop. */
+GP_INLINE float gp_pdivf(float a, float b) { return b == 0 ? 1 : a / b; }
+
 #define GP_SINGLE(X) \
-    X(pdiv,   b == 0 ? 1 : a / b) \
+    X(pdiv,   gp_pdivf(a, b)) \
     X(square, a * a) \
     X(cube,   a * a * a) \
     X(abs,    fabsf(a)) \

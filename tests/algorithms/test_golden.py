@@ -11,7 +11,9 @@ from conftest import ROOT
 
 from gpbench import load_suite
 from gpbench.algorithms.gp.settings import GP
+from gpbench.datasets.definitions import FormulaProblem
 from gpbench.datasets.problem import prepare
+from gpbench.datasets.synthetic import draw
 from gpbench.runner.execute import Batch, execute_run
 from gpbench.runner.plan import pinned
 
@@ -52,9 +54,9 @@ GOLDEN = {
 }
 
 
-def digest(name):
+def digest(name, method):
     definition = load_suite("cec2015").problems["f1-100"].model_copy(update={"noise": 0.1})
-    row = execute_run(Batch("f1-100", name, METHODS[name], 7, [3]), prepare("f1-100", definition), 3)
+    row = execute_run(Batch("f1-100", name, method, 7, [3]), prepare("f1-100", definition), 3)
     assert row["status"] == "ok"
     row["history"] = row["history"].tolist()
     del row["seconds"], row["environment"], row["history_evaluations"]
@@ -63,4 +65,26 @@ def digest(name):
 
 @pytest.mark.parametrize("name", GOLDEN)
 def test_a_seed_gives_the_bits_of_version_1(name):
-    assert (METHODS[name].identity(), digest(name)) == (("gp", 1), GOLDEN[name])
+    assert (METHODS[name].identity(), digest(name, METHODS[name])) == (("gp", 1), GOLDEN[name])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [("GP", "80b5266b0ecabb5a"), ("GPCorLLS", "5a9250526d4d1ef0"), ("everything", "5bd69d3dbd889253")],
+)
+def test_a_seed_gives_the_same_bits_in_float32(name, expected):
+    assert digest(name, METHODS[name].model_copy(update={"precision": "float32"})) == expected != GOLDEN[name]
+
+
+@pytest.mark.parametrize(
+    ("suite", "expected"),
+    [("cec2015", "995f530f8941fc5f"), ("gecco2023", "6a7b0a0b5b745dbe"), ("classic", "17dd7725d0949352")],
+)
+def test_a_seed_gives_the_same_samples(suite, expected):
+    """Targets that come from NumPy's power are left out, as their last bit depends on the machine."""
+    samples = sha256()
+    for name, definition in load_suite(suite).problems.items():
+        if isinstance(definition, FormulaProblem) and definition.numpy_target != "power":
+            for rows in draw(definition, 7).values():
+                samples.update(rows.X.tobytes() + rows.y.tobytes())
+    assert samples.hexdigest()[:16] == expected

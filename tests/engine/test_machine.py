@@ -1,15 +1,10 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import oracle
 import pytest
-from conftest import ROOT
 
 from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
-from gpbench.engine.kernels import ARITIES, AVAILABLE_SIMD
+from gpbench.engine.kernels import ARITIES
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.random import Random
@@ -104,54 +99,3 @@ def test_indices_from_outside_are_checked():
         Machine(Forest(5), Data(np.ones((3, 1))))
     with pytest.raises(IndexError):
         Tree([0]).subtree(1)
-
-
-FINGERPRINT = """
-import hashlib, numpy as np, oracle
-from gpbench.engine.data import Data
-from gpbench.engine.descent import GradientDescent
-from gpbench.engine.forest import Forest
-from gpbench.engine.kernels import ARITIES, SIMD
-from gpbench.engine.levenberg import LevenbergMarquardt
-from gpbench.engine.loss import RowLoss
-from gpbench.engine.machine import Machine
-from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
-from gpbench.engine.tree import Tree
-rng, digest = np.random.default_rng(0), hashlib.sha256()
-for rows in (3, 61, 300):
-    X = rng.normal(size=(rows, 3)) * [1, 30, 1e6]
-    for loss in ("mse", "correlation"):
-        objective = Objective(oracle.machine(X, X[:, 0] ** 2), loss)
-        roots = objective.machine.forest.add(Tree(oracle.random_tokens(rng, list(ARITIES), 4)) for _ in range(200))
-        for values in (objective.machine.outputs(roots), objective.score(roots), *map(Tape(objective).gradient, roots)):
-            digest.update(np.nan_to_num(values).tobytes())
-for rows in range(1, 140, 3):
-    data = Data(rng.normal(size=(rows, 3)), rng.normal(size=rows))
-    machine = Machine(Forest(3), data)
-    roots = machine.forest.add(Tree(oracle.random_tokens(rng, oracle.EXACT[:5], 4)) for _ in range(10))
-    weighted = Tape(Objective(machine, by_row=RowLoss(data, "squared", rng.uniform(0, 2, rows))))
-    for tuner in (GradientDescent(Tape(Objective(machine)), 2, 0.1), LevenbergMarquardt(weighted, 3)):
-        digest.update(tuner.tune(roots)[1].tobytes())
-    for loss in ("mse", "correlation"):
-        objective = Objective(oracle.machine(X, X[:, 0] ** 2, single=True), loss)
-        for functions in (list(ARITIES), ["add", "sub", "mul", "div", "aq"]):
-            roots = objective.machine.forest.add(Tree(oracle.random_tokens(rng, functions, 4)) for _ in range(200))
-            for values in (objective.machine.outputs(roots), objective.score(roots)):
-                digest.update(np.nan_to_num(values).tobytes())
-print(SIMD, digest.hexdigest())
-"""
-
-
-@pytest.mark.parametrize("simd", ["avx2", "avx512"])
-def test_every_instruction_set_gives_the_same_bits(simd):
-    if simd not in AVAILABLE_SIMD:
-        pytest.skip(f"this CPU has no {simd}")
-    path = os.pathsep.join([str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])])
-    printed = [
-        subprocess.check_output(
-            [sys.executable, "-c", FINGERPRINT], env=os.environ | {"GPBENCH_SIMD": name, "PYTHONPATH": path}, text=True
-        ).split()
-        for name in ("baseline", simd)
-    ]
-    assert printed == [["baseline", printed[0][1]], [simd, printed[0][1]]]

@@ -1,0 +1,65 @@
+"""What Linux has and macOS lacks is taken away here. mypy checks the rest, by reading the source as macOS would."""
+
+import errno
+import fcntl
+import importlib.util
+import json
+import platform
+import select
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+from gpbench import GpbenchError
+from gpbench.results import lock
+from gpbench.runner.execute import environment
+
+WITHOUT_PRCTL = """
+import ctypes, os, sys, time
+from gpbench import lifetime
+sys.platform, ctypes.CDLL = "darwin", lambda name: object()
+lifetime.adopt_orphans()
+lifetime.die_with_parent(os.getppid())
+print(os.getpid(), flush=True)
+time.sleep(100)
+"""
+
+
+def test_without_prctl_a_worker_still_ends_with_its_parent():
+    starter = "import subprocess, sys; subprocess.run([sys.executable, '-c', sys.argv[1]])"
+    with subprocess.Popen([sys.executable, "-c", starter, WITHOUT_PRCTL], stdout=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        try:
+            parent.kill()
+            assert select.select([parent.stdout], [], [], 30)[0]
+            assert parent.stdout.read() == b""  # the worker was the last to hold the pipe
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
+
+
+def test_without_proc_a_run_still_names_its_cpu(monkeypatch):
+    exists = Path.exists
+    monkeypatch.setattr(Path, "exists", lambda path: not path.is_relative_to("/proc") and exists(path))
+    monkeypatch.setattr(platform, "processor", lambda: "arm")
+    assert json.loads(environment.__wrapped__())["cpu"] == "arm"
+
+
+def test_a_file_system_that_refuses_locks_as_macos_does_gets_a_lease(monkeypatch):
+    """On Linux ENOTSUP is EOPNOTSUPP. On macOS it is a number of its own, which flock gives."""
+
+    def flock(*_):
+        raise OSError(errno.ENOTSUP, "Operation not supported")
+
+    monkeypatch.setattr(errno, "ENOTSUP", 45)
+    monkeypatch.setattr(errno, "EOPNOTSUPP", 102)
+    monkeypatch.setattr(fcntl, "flock", flock)
+    on_macos = importlib.util.module_from_spec(lock.__spec__)
+    lock.__spec__.loader.exec_module(on_macos)
+    on_macos.BEAT_SECONDS = 0.02
+    with on_macos.exclusive(Path("r.h5")), pytest.raises(GpbenchError, match="another gpbench is writing"):
+        on_macos.exclusive(Path("r.h5")).__enter__()

@@ -83,7 +83,7 @@ def test_a_seed_gives_the_same_bits_in_float32(name, expected):
 def test_a_seed_gives_the_same_samples(suite, expected):
     """Targets that come from NumPy's power are left out, as their last bit depends on the machine."""
     samples = sha256()
-    for name, definition in load_suite(suite).problems.items():
+    for definition in load_suite(suite).problems.values():
         if isinstance(definition, FormulaProblem) and definition.numpy_target != "power":
             for rows in draw(definition, 7).values():
                 samples.update(rows.X.tobytes() + rows.y.tobytes())

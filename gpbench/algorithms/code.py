@@ -2,21 +2,21 @@
 
 import importlib
 import inspect
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from hashlib import sha256
 from importlib import metadata
-from importlib.abc import SourceLoader
-from importlib.util import decode_source
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
+from gpbench.algorithms.siblings import PACKAGE_PREFIX, Siblings, find_siblings, import_pinned, read_source
+from gpbench.algorithms.syntax import code_hash, text_hash
 from gpbench.errors import GpbenchError, lookup, suggest
 from gpbench.schema import FileName, Schema
 
@@ -34,8 +34,11 @@ class UserCode(Schema):
 
     function: FileName
     params: dict[str, JsonValue] = Field(default_factory=dict)
-    source_hash: str = ""
+    source_hash: str = ""  # of the text, which is all that gpbench 0.1.0 stored
+    code_hash: str = ""
+    sibling_hashes: dict[str, str] = Field(default_factory=dict)
     source: str | None = Field(default=None, exclude=True, repr=False)  # a file's text, for workers without the file
+    siblings: Siblings = Field(default=Siblings(), exclude=True, repr=False)
 
     @model_validator(mode="after")
     def _names_something(self) -> Self:
@@ -48,6 +51,12 @@ def read_code(value: Any) -> UserCode:
     return UserCode.check({"function": value} if isinstance(value, str) else value)
 
 
+def is_hash(key: str) -> bool:
+    """Whether a method's setting, by dotted key, is one of its code's hashes."""
+    role, _, rest = key.partition(".")
+    return role != "params" and rest.partition(".")[0] in ("source_hash", "code_hash", "sibling_hashes")
+
+
 def builtin_or_code(kind: str, *names: str) -> BeforeValidator:
     def read(value: Any) -> str | UserCode:
         is_name = isinstance(value, str) and ":" not in value and not value.endswith(".py")
@@ -58,12 +67,13 @@ def builtin_or_code(kind: str, *names: str) -> BeforeValidator:
 
 def load(code: UserCode) -> Callable[..., Any]:
     place, _, name = code.function.rpartition(":")
-    module = _module(place, code.source)
+    module = _module(place, code.source, code.siblings)
     found = getattr(module, name, None)
     if not callable(found):
         choices = [key for key, value in vars(module).items() if callable(value) and not key.startswith("_")]
         raise GpbenchError(f"{Path(place).name} has no function or class {name!r}; {suggest(name, choices)}")
-    if code.source is None and code.source_hash not in ("", _installed_hash(place, found)):
+    is_pinned_module = code.source is None and code.source_hash
+    if is_pinned_module and not _is_unedited(_installed_source(place, found), code.source_hash, code.code_hash):
         raise GpbenchError(f"the module {place} differs from the one that the study started with")
     return found  # type: ignore[no-any-return]
 
@@ -74,9 +84,12 @@ def label(code: UserCode) -> str:
 
 def explain(error: BaseException, code: UserCode) -> str:
     """Say what a user's code raised, and at which of its lines."""
-    place = code.function.rpartition(":")[0]
-    lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == place]
-    return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+    place = Path(code.function.rpartition(":")[0])
+    files = {str(place): ""} | {str(place.parent / file): f"{file}, " for file, _ in code.siblings.files}
+    frames = traceback.extract_tb(error.__traceback__)
+    lines = [f" ({files[frame.filename]}line {frame.lineno})" for frame in frames if frame.filename in files]
+    message = re.sub(rf"{PACKAGE_PREFIX}\w+\.", "", str(error))
+    return f"{type(error).__name__}: {message}" + "".join(lines[-1:])
 
 
 @contextmanager
@@ -98,70 +111,49 @@ def versions(packages: Iterable[str]) -> str:
 
 
 def pinned(code: UserCode) -> UserCode:
-    """With its hash, and a file's text."""
-    place = code.function.rpartition(":")[0]
+    """With its hashes, and the text of a file and of its siblings."""
+    place, bare = code.function.rpartition(":")[0], UserCode(function=code.function, params=code.params)
     if not place.endswith(".py"):
-        unpinned = code.model_copy(update={"source": None, "source_hash": ""})
-        return unpinned.model_copy(update={"source_hash": _installed_hash(place, load(unpinned))})
-    try:
-        source = decode_source(Path(place).read_bytes())
-    except (OSError, SyntaxError, UnicodeDecodeError) as error:
-        raise GpbenchError(f"cannot read {place}: {getattr(error, 'strerror', error)}") from None
-    return code.model_copy(update={"source": source, "source_hash": _hash(source)})
+        return bare.model_copy(update=_hashes(_installed_source(place, load(bare))))
+    source = read_source(Path(place))
+    siblings = find_siblings(Path(place), source)
+    hashes = {file: code_hash(text) for file, text in siblings.files}
+    return bare.model_copy(update={"source": source, "siblings": siblings, "sibling_hashes": hashes} | _hashes(source))
 
 
-def _hash(source: str) -> str:
-    return sha256(source.encode()).hexdigest()[:16]
-
-
-def _installed_hash(place: str, item: Callable[..., Any]) -> str:
-    """Of the module that defines the item, which a package may only pass on."""
-    return _module_hash(inspect.getmodule(item) or sys.modules[place])
+def _hashes(source: str | None) -> dict[str, Any]:
+    return {} if source is None else {"source_hash": text_hash(source), "code_hash": code_hash(source)}
 
 
 @cache
-def _module_hash(module: ModuleType) -> str:
-    source = _module_source(module)
-    return "" if source is None else _hash(source)
+def _is_unedited(source: str | None, source_hash: str, parsed_hash: str) -> bool:
+    return source is not None and (text_hash(source) == source_hash or code_hash(source) == parsed_hash)
+
+
+def _installed_source(place: str, item: Callable[..., Any]) -> str | None:
+    """Of the module that defines the item, which a package may only pass on."""
+    return _module_source(inspect.getmodule(item) or sys.modules[place])
 
 
 @cache
 def _module_source(module: ModuleType | None) -> str | None:
     file = getattr(module, "__file__", None) or ""
-    return decode_source(Path(file).read_bytes()) if file.endswith(".py") else None
+    return read_source(Path(file)) if file.endswith(".py") else None
 
 
 def source_of(code: UserCode) -> str | None:
     return code.source or _module_source(inspect.getmodule(load(code)))
 
 
-class _PinnedLoader(SourceLoader):
-    """Imports the text that was hashed, even if the file is edited meanwhile or is on another machine."""
-
-    def __init__(self, path: str, source: str) -> None:
-        self._path, self._source = path, source
-
-    def get_filename(self, fullname: str) -> str:
-        return self._path
-
-    def get_data(self, path: str) -> bytes:
-        return self._source.encode()
-
-
 @cache
-def _module(place: str, source: str | None) -> ModuleType:
+def _module(place: str, source: str | None, siblings: Siblings) -> ModuleType:
     try:
-        if source is None:
-            return importlib.import_module(place)
-        module = ModuleType(f"gpbench_user_{_hash(source)}")
-        module.__file__ = place
-        sys.modules[module.__name__] = module
-        _PinnedLoader(place, source).exec_module(module)
+        return importlib.import_module(place) if source is None else import_pinned(place, source, siblings)
     except (Exception, SystemExit) as error:
-        cause = explain(error, UserCode(function=f"{place}:_"))
-        remedy = "; install it, or put its folder on PYTHONPATH" if isinstance(error, ModuleNotFoundError) else ""
+        cause = explain(error, UserCode(function=f"{place}:_", siblings=siblings))
+        where = "its folder on PYTHONPATH" if source is None else f"it beside {Path(place).name}"
+        remedy = f"; install it, or put {where}" if isinstance(error, ModuleNotFoundError) else ""
         raise GpbenchError(f"cannot load {Path(place).name}: {cause}{remedy}") from None
-    return module
 
 
 def check_signature(code: UserCode, arguments: tuple[str, ...], params: dict[str, Any]) -> None:

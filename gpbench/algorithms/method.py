@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
-from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, load, pinned
+from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, is_hash, load, pinned
 from gpbench.algorithms.operators import loss_function
 from gpbench.errors import GpbenchError
 from gpbench.search import Result, Run, Tree
@@ -102,7 +102,7 @@ class Method(Common):
         return {
             key.removesuffix(".function"): value
             for key, value in settings.items()
-            if value not in (None, "") and "source_hash" not in key and not cls._is_idle(key, settings)
+            if value not in (None, "") and not is_hash(key) and not cls._is_idle(key, settings)
         }
 
     @classmethod

@@ -47,8 +47,9 @@ class OwnAlgorithm(SteppedMethod):
         brief: Brief = NO_BRIEF,
     ) -> Outcome:
         """Reproducible is an algorithm that neither names nor is seen to use any chance but `run.random`."""
-        name = self.algorithm.function.rpartition(":")[2]
-        names_chance = reaches_chance(source_of(self.algorithm), getattr(load(self.algorithm), "__name__", name))
+        code, name = self.algorithm, self.algorithm.function.rpartition(":")[2]
+        names = {name, getattr(load(code), "__name__", name)}
+        names_chance = any(reaches_chance(source_of(code), each, code.siblings) for each in names)
         random.seed(seed)
         np.random.seed(seed % 2**31)  # noqa: NPY002
         before = _global_states()

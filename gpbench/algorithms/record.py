@@ -46,6 +46,14 @@ class MethodRecord(Schema):
                 return kind.check({key: getattr(method, key) for key in method.model_fields_set})
         return method
 
+    def completed(self, same: Self) -> Self:
+        """This record, or another of the same method if only that has hashes of the parsed code."""
+        ours, theirs = (
+            any(value for key, value in flatten(record.settings) if key.endswith(".code_hash"))
+            for record in (self, same)
+        )
+        return same if theirs and not ours else self
+
     @property
     def is_users(self) -> bool:
         """Whether the algorithm is a function of the user's, and not a built-in one."""
@@ -63,9 +71,11 @@ class MethodRecord(Schema):
 
     def flat(self) -> dict[str, Any]:
         """What decides a run, by dotted key. A setting that is newer than the record stands at its default."""
-        settings = self.settings
-        with suppress(GpbenchError):
+        try:
             settings = self.restore().model_dump(mode="json")
+        except GpbenchError:
+            defaults = ((key, field.default) for key, field in self._nearest_kind().model_fields.items())
+            settings = {key: value for key, value in defaults if isinstance(value, str | int | float)} | self.settings
         # Where the code lies is no part of it.
         flat = {
             key: value.rpartition(":")[2] if key.endswith(".function") and isinstance(value, str) else value

@@ -40,6 +40,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 @click.option("--shard", callback=_shard, metavar="I/N", help="Do every N-th run, starting with the I-th.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster: its address, or its scheduler file.")
 @click.option("--retry-failed", is_flag=True, help="Also repeat the runs that are stored as failed.")
+@click.option("--redo", multiple=True, metavar="A,B", help="Start these methods again if edited, keeping a backup.")
 @options.mirror
 def command(
     source: str, runs: int | None, seed: int | None, assignments: tuple[str, ...], dry_run: bool, **how: Any
@@ -54,7 +55,7 @@ def command(
 
     suite = load_suite(source, runs=runs, seed=seed, settings=dict(map(parse_setting, assignments)))
     how |= {kind: options.names(how[kind], getattr(suite, kind)) for kind in ("problems", "methods")}
-    chosen = Options(**how)
+    chosen = Options(**how | {"redo": options.names(how["redo"], suite.methods)})
     if dry_run:
         _dry_run(suite, chosen)
         return
@@ -84,8 +85,10 @@ def _close(path: Path, failed: int, is_shard: bool) -> None:
 def _dry_run(suite: "Suite", chosen: "Options") -> None:
     from gpbench.runner.forecast import estimate
     from gpbench.runner.local import available_cores
+    from gpbench.runner.study import announce
 
     plan = chosen.plan(suite)
+    announce(plan, suite, chosen)
     trials = estimate(plan)
     if trials:
         rows = [

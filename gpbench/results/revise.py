@@ -41,8 +41,8 @@ def renamed(results: Results, names: Mapping[str, str]) -> Results:
     """With the new names in the runs, and wherever else the study speaks of a method."""
     if not names:
         return results
-    study, after = results.study, _each(results.study.suite.methods, names)
-    if len({name.casefold() for name in after}) < len(results.study.suite.methods):
+    study, after = results.study, [names.get(name, name) for name in results.study.suite.methods]
+    if len({name.casefold() for name in after}) < len(after):
         raise GpbenchError(f"two methods would have one name among {', '.join(after)}; choose another")
     history = {former: names.get(name, name) for former, name in study.renamed.items()} | dict(names)
     changes = {

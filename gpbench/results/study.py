@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 
+from gpbench.algorithms.code import is_hash
 from gpbench.algorithms.record import MethodRecord
 from gpbench.errors import GpbenchError
 from gpbench.schema import Schema, as_stored
@@ -101,6 +102,8 @@ class Study(Schema):
             kind: (ours := getattr(self.suite, kind)) | getattr(other.suite, kind) | ours
             for kind in ("methods", "problems")
         }
+        for name in self.suite.methods.keys() & other.suite.methods.keys():
+            united["methods"][name] = self.suite.methods[name].completed(other.suite.methods[name])
         for kind, key in GRID_KEYS.items():
             theirs = {name: at for name, at in getattr(other.suite, key).items() if name in getattr(other.suite, kind)}
             united[key] = theirs | getattr(self.suite, key)
@@ -131,13 +134,24 @@ def differences(ours: Schema, theirs: Schema) -> list[str]:
     old, new = _identity(ours), _identity(theirs)
     if old.get("algorithm") != new.get("algorithm"):
         return [f"algorithm is {new['algorithm']}, not {old['algorithm']}"]
-    return [
-        f"{key.removesuffix('.source_hash')} code was edited"
-        if key.endswith(".source_hash") and key in old and key in new
-        else f"{key} is {_shown(new.get(key))}, not {_shown(old.get(key))}"
+    roles = [key.partition(".")[0] for key in new if key in old and key.endswith(".source_hash") and is_hash(key)]
+    return [edit for role in roles for edit in _edits(role, old, new)] + [
+        f"{key} is {_shown(new.get(key))}, not {_shown(old.get(key))}"
         for key in new | old
-        if old.get(key) != new.get(key)
+        if old.get(key) != new.get(key) and not is_hash(key)
     ]
+
+
+def _edits(role: str, old: dict[str, Any], new: dict[str, Any]) -> list[str]:
+    """Where one side has only the hash of the file's text, as from gpbench 0.1.0, that decides."""
+    parsed, prefix = f"{role}.code_hash", f"{role}.sibling_hashes."
+    key = parsed if old.get(parsed) and new.get(parsed) else f"{role}.source_hash"
+    siblings = [name for name in new | old if name.startswith(prefix) and key == parsed]
+    files = [name.removeprefix(prefix) for name in siblings if old.get(name) != new.get(name)]
+    if not files:
+        return [f"{role} code was edited"] * (old[key] != new[key])
+    itself = ["its own file"] * (old[key] != new[key])
+    return [f"{role} code was edited (in {', '.join(itself + files)})"]
 
 
 def _shown(value: Any) -> str:

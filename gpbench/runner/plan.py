@@ -1,7 +1,7 @@
 """Works out which runs a command still has to do, and refuses to mix different studies."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -11,6 +11,7 @@ from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.study import DataRecord, Key, Request, Study, summarise
 from gpbench.runner.execute import Batch
+from gpbench.runner.revision import Revision, as_begun, began_otherwise, revise, typed
 from gpbench.suites.suite import Suite
 
 log = logging.getLogger(__name__)
@@ -19,7 +20,8 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Plan:
     study: Study  # as the results file will describe it
-    stored: Study | None  # as it does now
+    stored: Study | None  # as it does now, once revised
+    revision: Revision  # to be made before anything else is written
     problems: dict[str, Problem]
     batches: list[Batch]  # the missing runs, a batch for each problem and method
     planned: int
@@ -45,10 +47,20 @@ def describe(suite: Suite, problems: dict[str, Problem], requests: Iterable[Requ
     return Study(suite=suite.record(), data=data, requests=tuple(requests))
 
 
-def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], retry: bool, mirror: Path | None) -> Plan:
+def make_plan(
+    whole: Suite,
+    chosen: Suite,
+    out: Path,
+    shard: tuple[int, int],
+    retry: bool,
+    redo: Collection[str],
+    mirror: Path | None,
+) -> Plan:
     request = Request(problems=tuple(chosen.problems), methods=tuple(chosen.methods), runs=chosen.runs, shard=shard)
     wanted = request.planned()
     previous = store.read(out, []) if store.exists(out) else None
+    revision = revise(previous, whole, chosen.methods, redo) if previous else Revision()
+    previous = previous and revision.applied(previous)
     chosen = pinned(_in_stored_versions(chosen, previous.study) if previous else chosen)
     for name, method in chosen.methods.items():
         if advice := method.advice():
@@ -57,9 +69,9 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
     problems = {name: prepare(name, definition, mirror, tables) for name, definition in chosen.problems.items()}
     _check_pairs(chosen, problems)
     study = describe(chosen, problems, [request])
-    done: set[Key] = set()
+    done = previous.keys("ok") if previous else set()
     failed: set[Key] = set()
-    if previous and ((done := previous.keys("ok")) or not any(previous.study.conflicts(study))):
+    if previous and (done or any(revision.removed.values()) or not any(previous.study.conflicts(study))):
         study = _extended(previous.study, done, study, whole, out)
         # A run that failed under other settings says nothing about these.
         methods, data = (previous.study.changed(study, kind) for kind in ("methods", "problems"))
@@ -70,7 +82,7 @@ def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], re
         Batch(problem, method, chosen.methods[method], chosen.seed, [key.run for key in keys])
         for (problem, method), keys in groupby(missing, lambda key: key[:2])
     ]
-    return Plan(study, previous.study if previous else None, problems, batches, len(wanted), len(failed))
+    return Plan(study, previous.study if previous else None, revision, problems, batches, len(wanted), len(failed))
 
 
 def _check_pairs(suite: Suite, problems: dict[str, Problem]) -> None:
@@ -85,15 +97,25 @@ def _check_pairs(suite: Suite, problems: dict[str, Problem]) -> None:
 
 
 def _in_stored_versions(suite: Suite, study: Study) -> Suite:
-    """A study goes on with the algorithms and versions that it began with, where this release has newer ones."""
     methods = dict(suite.methods)
     for name, record in study.suite.methods.items():
-        if name in suite.formerly and name in methods and record.algorithm == suite.formerly[name].NAME:
-            log.info("%s goes on as the method that it was when this study began.", name)
-            methods[name] = suite.formerly[name]
         if name in methods:
-            methods[name] = record.continued(methods[name])
+            if began_otherwise(suite, name, record):
+                log.info("%s goes on as the method that it was when this study began.", name)
+            methods[name] = as_begun(suite, name, record)
     return suite.model_copy(update={"methods": methods})
+
+
+def _refusal(old: Study, new: Study, out: Path) -> GpbenchError:
+    edited = {name.casefold() for name in old.changed(new, "methods")}
+    remedy = "give what changed a new name"
+    if old.suite.seed == new.suite.seed and not old.changed(new, "problems"):
+        names = typed([name for name in new.suite.methods if name.casefold() in edited])
+        remedy = f"add --redo {names} to do those runs again (a backup is kept), {remedy}"
+    return GpbenchError(
+        f"the runs in {store.whereabouts(out)} do not go with this command, in which "
+        f"{summarise(list(old.conflicts(new)))}. Undo that, {remedy}, or choose another results file"
+    )
 
 
 def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -> Study:
@@ -108,16 +130,14 @@ def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -
     kept = old.model_copy(
         update={"suite": old.suite.model_copy(update={"problems": problems, "methods": methods}), "requests": earlier}
     )
-    if faults := list(kept.conflicts(new)):
-        raise GpbenchError(
-            f"the runs in {store.whereabouts(out)} do not go with this command, in which {summarise(faults)}. "
-            "Undo that, give what changed a new name, or choose another results file"
-        )
+    if any(kept.conflicts(new)):
+        raise _refusal(kept, new, out)
     study = new.joined(kept)
     in_order = {
         kind: {name: table[name] for name in (*getattr(whole, kind), *table) if name in table}
         for kind in ("methods", "problems")
         if (table := getattr(study.suite, kind))
     }
-    in_order["methods"] |= methods  # as they were stored, so that a command with nothing to do rewrites nothing
+    # As they were stored, so that a command with nothing to do rewrites nothing.
+    in_order["methods"] |= {name: record.completed(study.suite.methods[name]) for name, record in methods.items()}
     return study.model_copy(update={"suite": study.suite.model_copy(update=in_order)})

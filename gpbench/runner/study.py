@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import time
 from collections.abc import Iterable
 from contextlib import closing
@@ -18,8 +19,9 @@ from gpbench.runner.execute import Row
 from gpbench.runner.executor import Executor
 from gpbench.runner.local import LocalExecutor, available_cores
 from gpbench.runner.plan import Plan, make_plan
+from gpbench.runner.revision import typed
 from gpbench.suites.loader import load_suite
-from gpbench.suites.suite import Suite
+from gpbench.suites.suite import Suite, choose
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +40,7 @@ class Options:
     scheduler: str | None = None
     retry_failed: bool = False
     mirror: Path | None = None
+    redo: Iterable[str] | None = None
 
     def path(self, suite: Suite) -> Path:
         shard = ".{}-of-{}".format(*self.shard) if self.shard else ""
@@ -45,7 +48,15 @@ class Options:
 
     def plan(self, suite: Suite) -> Plan:
         chosen = suite.narrowed(self.problems, self.methods)
-        return make_plan(suite, chosen, self.path(suite), self.shard or (1, 1), self.retry_failed, self.mirror)
+        redo = self.redone(suite)
+        return make_plan(suite, chosen, self.path(suite), self.shard or (1, 1), self.retry_failed, redo, self.mirror)
+
+    def redone(self, suite: Suite) -> list[str]:
+        names = [*choose(suite.methods, self.redo or (), "method", suite.grids)]
+        chosen = suite.narrowed(self.problems, self.methods).methods
+        if left_out := [name for name in names if name not in chosen]:
+            raise GpbenchError(f"--redo names {', '.join(left_out)}, which --methods leaves out; name it in both")
+        return names
 
     def executor(self) -> Executor:
         if self.scheduler is None:
@@ -63,6 +74,7 @@ def run(
     methods: Iterable[str] | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
+    redo: Iterable[str] | None = None,
 ) -> Path:
     """Do the suite's missing runs, as `gpbench run` does, and return the results file.
 
@@ -71,7 +83,8 @@ def run(
     if jobs is not None and jobs < 1:
         raise GpbenchError(f"jobs must be at least 1, not {jobs}")
     loaded = suite if isinstance(suite, Suite) else load_suite(suite)
-    options = Options(None if out is None else Path(out), problems, methods, jobs, scheduler=scheduler)
+    problems, methods, redo = (x if x is None or isinstance(x, str) else [*x] for x in (problems, methods, redo))
+    options = Options(None if out is None else Path(out), problems, methods, jobs, scheduler=scheduler, redo=redo)
     run_study(loaded, options)
     return options.path(loaded)
 
@@ -79,9 +92,10 @@ def run(
 def run_study(suite: Suite, options: Options) -> int:
     """Return how many of the requested runs stand as failed."""
     path = options.path(suite)
-    suite.narrowed(options.problems, options.methods)  # a misspelt name should leave no folder behind
+    options.redone(suite)  # a misspelt name should leave no folder behind
     with store.writing(path) as writer:
         plan = options.plan(suite)
+        announce(plan, suite, options, _revise(plan, writer))
         log.info(
             "%s: %s runs to do, %s already in %s",
             suite.name,
@@ -109,6 +123,37 @@ def run_study(suite: Suite, options: Options) -> int:
                 raise Interrupted(stop.signal_number, message) from None
         writer.compact(plan.study)
     return plan.failed + failed
+
+
+def _revise(plan: Plan, writer: store.Writer) -> Path | None:
+    """One write does it all, so a kill leaves the file either as it was or revised. Return the backup, if any."""
+    if not plan.revision:
+        return None
+    stored = writer.settled()
+    backup = writer.back_up() if any(plan.revision.removed.values()) else None
+    writer.replace(plan.revision.applied(stored))
+    return backup
+
+
+def announce(plan: Plan, suite: Suite, options: Options, backup: Path | None = None) -> None:
+    """Say what becomes of the stored methods."""
+    for line in plan.revision.news(backup):
+        log.warning("%s", line)
+    if plan.stored is None:
+        return
+    path, redone = shlex.quote(str(options.path(suite))), {name.casefold() for name in plan.revision.removed}
+    same = [name for name in options.redone(suite) if name in plan.stored.suite.methods]
+    if same := [name for name in same if name.casefold() not in redone]:
+        log.info("The stored runs of %s are of the present code and settings, so they stay.", ", ".join(same))
+    if options.shard and plan.revision.renames and plan.missing:
+        log.warning("Shards are dealt by name, so this one may now repeat runs of another; run every shard again.")
+    if gone := [name for name in plan.study.suite.methods if name not in suite.methods]:
+        log.warning(
+            "%s also holds %s, which this suite lacks. `gpbench drop %s --methods %s` removes that, keeping a backup; "
+            "`gpbench report %s --methods %s` leaves it out of a report.",
+            *(options.path(suite), ", ".join(gone), path, typed(gone)),
+            *(path, typed([name for name in plan.study.suite.methods if name not in gone])),
+        )
 
 
 def _collect(plan: Plan, executor: Executor, writer: store.Writer) -> int:

@@ -66,6 +66,8 @@ def test_a_cluster_gives_the_same_runs_though_a_worker_is_killed(start_worker):
     suite("fatal_once")
     Path("gate").unlink()
     Path("s.toml").write_text(Path("s.toml").read_text() + '[problems.pump]\nfile = "pump.csv"\ntarget = "flow"\n')
+    Path("ops.py").rename("sibling.py")
+    Path("ops.py").write_text("from sibling import fatal_once\n")
     doomed = start_worker("doomed")
     Path("doomed/gate").touch()
     client = subprocess.Popen(
@@ -76,6 +78,7 @@ def test_a_cluster_gives_the_same_runs_though_a_worker_is_killed(start_worker):
     expected = exported(gpbench.run("s.toml", out="local.h5", jobs=1))
     Path("pump.csv").unlink()
     Path("ops.py").unlink()
+    Path("sibling.py").unlink()
     start_worker("relief")
     assert client.wait(90) == 0
     assert exported("results/s.h5") == expected

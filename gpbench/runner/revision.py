@@ -1,0 +1,128 @@
+"""What an edited suite asks of the runs that are stored: new names for some methods, and a fresh start for others."""
+
+import shlex
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gpbench.algorithms.method import Method
+from gpbench.algorithms.record import MethodRecord
+from gpbench.errors import GpbenchError
+from gpbench.results.revise import renamed, without
+from gpbench.results.store import Results
+from gpbench.results.study import Study, differences
+from gpbench.suites.suite import GridPoint, Suite
+
+
+@dataclass(frozen=True)
+class Revision:
+    renames: dict[str, str] = field(default_factory=dict)  # by the stored name
+    removed: dict[str, int] = field(default_factory=dict)  # how many finished runs go, by the stored name
+    restarted: dict[str, MethodRecord] = field(default_factory=dict)  # what takes their place
+    grids: dict[str, GridPoint] = field(default_factory=dict)  # the suite's
+
+    def __bool__(self) -> bool:
+        return bool(self.renames or self.removed)
+
+    def applied(self, stored: Results) -> Results:
+        """A restarted method is still asked for, so `status` counts its runs as missing on every problem."""
+        if not self:
+            return stored
+        emptied = without(stored, self.removed)
+        study = emptied.study.model_copy(update={"requests": stored.study.requests})
+        spelled = {name.casefold(): name for name in (*self.restarted, *self.renames.values())}
+        names = {name: spelled[name.casefold()] for name in self.removed} | self.renames
+        results = renamed(Results(study, emptied.runs), names)
+        suite, new = results.study.suite, spelled.values()
+        grids = {name: point for name, point in suite.grids.items() if name not in new}
+        grids |= {name: point for name, point in self.grids.items() if name in new}
+        suite = suite.model_copy(update={"methods": suite.methods | self.restarted, "grids": grids})
+        return Results(results.study.model_copy(update={"suite": suite}), results.runs)
+
+    def news(self, backup: Path | None) -> Iterator[str]:
+        """What was done, or without a backup for removed runs, what would be."""
+        for name, count in self.removed.items():
+            if count:
+                kept = f"stay in {backup}" if backup else "would go to a backup"
+                yield f"{name} starts again; its {count:,} earlier run{'s' * (count > 1)} {kept}."
+        for old, new in self.renames.items():
+            yield f"{old} is now {new}, which has the same settings and keeps its runs."
+
+
+def as_begun(suite: Suite, name: str, record: MethodRecord) -> Method:
+    """A study goes on with the algorithms and versions that it began with, where this release has newer ones."""
+    return record.continued(suite.formerly[name] if began_otherwise(suite, name, record) else suite.methods[name])
+
+
+def began_otherwise(suite: Suite, name: str, record: MethodRecord) -> bool:
+    return name in suite.formerly and record.algorithm == suite.formerly[name].NAME
+
+
+class _Matcher:
+    """Compares stored methods with the suite's, whose code is loaded only if a question needs it."""
+
+    def __init__(self, stored: Study, suite: Suite) -> None:
+        self._stored, self._suite = stored.suite.methods, suite
+        self._records: dict[tuple[str, type[Method]], MethodRecord | None] = {}
+
+    def record(self, name: str, method: Method) -> MethodRecord | None:
+        """None for a method that does not load. Running it says why."""
+        key = name, type(method)
+        if key not in self._records:
+            self._records[key] = None
+            with suppress(GpbenchError):
+                self._records[key] = MethodRecord.of(method.pinned())
+        return self._records[key]
+
+    def same(self, old: str, new: str) -> bool:
+        if old not in self._stored or new not in self._suite.methods:
+            return False
+        stored, keeps_name = self._stored[old], old.casefold() == new.casefold()
+        # Under a new name, the default method is today's, and not what an earlier release called so.
+        method = as_begun(self._suite, new, stored) if keeps_name else stored.continued(self._suite.methods[new])
+        record = self.record(new, method)
+        return old == new if record is None else not differences(stored, record)
+
+
+def revise(stored: Results, suite: Suite, chosen: Collection[str], redo: Collection[str]) -> Revision:
+    """`redo` restarts only a method that has changed, so that repeating the command goes on."""
+    study, match = stored.study, _Matcher(stored.study, suite)
+    finished = stored.runs.loc[stored.runs["status"] == "ok", "method"].value_counts()
+    asked = {name.casefold(): name for name in redo}
+    renames = _renames(study, suite, chosen, match)
+    yielding = [name for name in study.suite.methods if name.casefold() in asked or name not in finished]
+    renames = study.free_renames(renames, yielding)
+    arriving = {name.casefold() for name in renames.values()}
+    removed, restarted = {}, {}
+    for old in (name for name in yielding if name not in renames):
+        new = asked.get(old.casefold())
+        if old.casefold() in arriving:
+            removed[old] = int(finished.get(old, 0))
+        elif new and not match.same(old, new) and (record := match.record(new, suite.methods[new])):
+            removed[old], restarted[new] = int(finished.get(old, 0)), record
+    return Revision(renames, removed, restarted, suite.grids)
+
+
+def _renames(study: Study, suite: Suite, chosen: Collection[str], match: _Matcher) -> dict[str, str]:
+    """Pair the stored methods that have lost their name with the suite's that lack their runs."""
+    stored = study.suite.methods
+    if study.suite.name != suite.name and not study.suite.problems.keys() <= suite.problems.keys():
+        return {}  # another study that shares the file, and no later draft of this one
+    lacking = [new for new in chosen if not match.same(new, new)]
+    if stored.keys() <= suite.methods.keys() and not any(match.same(old, new) for old in stored for new in lacking):
+        return {}
+    lacking += [new for new in suite.methods if new not in chosen and not match.same(new, new)]
+    pairs = [(old, new) for old in stored if not match.same(old, old) for new in lacking if match.same(old, new)]
+    renames: dict[str, str] = {}
+    # Among methods of equal settings, a change of case comes first, then a name that is free, then the suite's order.
+    for old, new in sorted(pairs, key=lambda pair: (pair[0].casefold() != pair[1].casefold(), pair[1] in stored)):
+        if old not in renames and new not in renames.values():
+            renames[old] = new
+    return renames
+
+
+def typed(names: Collection[str]) -> str:
+    """A list of methods as it must be typed after an option."""
+    cells = ('"' + name.replace('"', '""') + '"' if {*name} & {",", '"'} else name for name in names)
+    return shlex.quote(",".join(cells))

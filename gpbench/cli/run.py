@@ -55,7 +55,8 @@ def command(
 
     suite = load_suite(source, runs=runs, seed=seed, settings=dict(map(parse_setting, assignments)))
     how |= {kind: options.names(how[kind], getattr(suite, kind)) for kind in ("problems", "methods")}
-    chosen = Options(**how | {"redo": options.names(how["redo"], suite.methods)})
+    how["redo"] = options.names(how["redo"], suite.methods)
+    chosen = Options(**how)
     if dry_run:
         _dry_run(suite, chosen)
         return

@@ -28,6 +28,14 @@ class Plan:
     failed: int  # stored as failed, and not to be tried again
 
     @property
+    def redescribes(self) -> bool:
+        """Whether the file's description changes, if only in the order of its methods or problems."""
+        if self.stored is None or self.study != self.stored:
+            return True
+        ours, theirs = ([*study.suite.methods, *study.suite.problems] for study in (self.study, self.stored))
+        return ours != theirs
+
+    @property
     def missing(self) -> int:
         return sum(len(batch.runs) for batch in self.batches)
 

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gpbench.algorithms.code import is_hash
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
 from gpbench.errors import GpbenchError
@@ -59,30 +60,43 @@ def began_otherwise(suite: Suite, name: str, record: MethodRecord) -> bool:
     return name in suite.formerly and record.algorithm == suite.formerly[name].NAME
 
 
+class _Compared:
+    """A grid has many pairs of methods, so each one's settings are laid out once."""
+
+    def __init__(self, record: MethodRecord) -> None:
+        self.record = record
+        self._settings = {key: value for key, value in record.flat().items() if value is not None and not is_hash(key)}
+
+    def same(self, other: "_Compared") -> bool:
+        return self._settings == other._settings and not differences(self.record, other.record)
+
+
 class _Matcher:
     """Compares stored methods with the suite's, whose code is loaded only if a question needs it."""
 
     def __init__(self, stored: Study, suite: Suite) -> None:
-        self._stored, self._suite = stored.suite.methods, suite
-        self._records: dict[tuple[str, type[Method]], MethodRecord | None] = {}
-
-    def record(self, name: str, method: Method) -> MethodRecord | None:
-        """None for a method that does not load. Running it says why."""
-        key = name, type(method)
-        if key not in self._records:
-            self._records[key] = None
-            with suppress(GpbenchError):
-                self._records[key] = MethodRecord.of(method.pinned())
-        return self._records[key]
+        self._suite = suite
+        self._stored = {name: _Compared(record) for name, record in stored.suite.methods.items()}
+        self._current: dict[tuple[str, str, int, bool], _Compared | None] = {}
 
     def same(self, old: str, new: str) -> bool:
         if old not in self._stored or new not in self._suite.methods:
             return False
-        stored, keeps_name = self._stored[old], old.casefold() == new.casefold()
-        # Under a new name, the default method is today's, and not what an earlier release called so.
-        method = as_begun(self._suite, new, stored) if keeps_name else stored.continued(self._suite.methods[new])
-        record = self.record(new, method)
-        return old == new if record is None else not differences(stored, record)
+        suite, record, keeps_name = self._suite, self._stored[old].record, old.casefold() == new.casefold()
+        key = new, record.algorithm, record.version, keeps_name
+        if key not in self._current:
+            # Under a new name, the default method is today's, and not what an earlier release called so.
+            current = _recorded(as_begun(suite, new, record) if keeps_name else record.continued(suite.methods[new]))
+            self._current[key] = _Compared(current) if current else None
+        other = self._current[key]
+        return self._stored[old].same(other) if other else old == new
+
+
+def _recorded(method: Method) -> MethodRecord | None:
+    """None for a method that does not load. Running it says why."""
+    with suppress(GpbenchError):
+        return MethodRecord.of(method.pinned())
+    return None
 
 
 def revise(stored: Results, suite: Suite, chosen: Collection[str], redo: Collection[str]) -> Revision:
@@ -99,7 +113,7 @@ def revise(stored: Results, suite: Suite, chosen: Collection[str], redo: Collect
         new = asked.get(old.casefold())
         if old.casefold() in arriving:
             removed[old] = int(finished.get(old, 0))
-        elif new and not match.same(old, new) and (record := match.record(new, suite.methods[new])):
+        elif new and not match.same(old, new) and (record := _recorded(suite.methods[new])):
             removed[old], restarted[new] = int(finished.get(old, 0)), record
     return Revision(renames, removed, restarted, suite.grids)
 

@@ -104,7 +104,7 @@ def run_study(suite: Suite, options: Options) -> int:
             path,
         )
         if not plan.batches:
-            if writer.has_parts() or plan.study != plan.stored:
+            if writer.has_parts() or plan.redescribes:
                 writer.compact(plan.study)
             return plan.failed
         with closing(options.executor()) as executor:
@@ -114,7 +114,7 @@ def run_study(suite: Suite, options: Options) -> int:
             # Writing now shows a full disk or a bad path before any work is spent, and tells `status` the new plan.
             if plan.stored is None or any(plan.stored.conflicts(plan.study)):
                 writer.compact(plan.study)
-            elif plan.study != plan.stored:
+            elif plan.redescribes:
                 writer.add(plan.study, [])
             try:
                 failed = _collect(plan, executor, writer)

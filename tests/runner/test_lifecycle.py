@@ -60,7 +60,7 @@ def worker(monkeypatch):
 
 @pytest.fixture
 def run(worker):
-    def edit_and_run(methods, head=HEAD, **options):
+    def edit_and_run(methods, head=HEAD, /, **options):
         """Return the method of each run that was done."""
         Path("s.toml").write_text(head + "".join(f'[methods."{name}"]\n{body}\n' for name, body in methods.items()))
         worker.done.clear()
@@ -107,6 +107,7 @@ def test_a_study_that_changed_gives_the_tables_of_one_written_so_from_the_start(
         ({"A": ONE, "B": TWO}, {"A": TWO, "B": ONE}, ""),
         ({"A": ONE, "B": TWO}, {"B": ONE, "C": TWO}, ""),
         ({"A": ONE, "B": ONE}, {"C": ONE, "a": ONE}, ""),
+        ({"A": ONE, "B": TWO}, {"B": TWO, "A": ONE}, ""),
         ({"A": ONE}, {"B": ONE, "C": ONE}, "C"),
         ({"A": ONE}, {"Copy": ONE, "A": ONE}, "Copy"),
         ({"A": ONE}, {"Old": ONE, "A": TWO}, "A"),
@@ -235,8 +236,7 @@ def test_the_releases_hashes_are_carried_over_and_its_methods_renamed(worker):
     gpbench.run(suite, out=out)
     merge([FORMATS / "searches-1.h5", out], Path("both.h5"))
     code.write_text(original + "# a note\n")
-    name = next(name for name, method in load_suite(suite).methods.items() if method.user_code())
-    suite.write_text(suite.read_text().replace(f"[methods.{name}]", "[methods.Renamed]"))
+    suite.write_text(suite.read_text().replace("Variation =", "Renamed ="))
     for path in (out, Path("both.h5")):
         gpbench.run(suite, out=path)
-        assert (worker.done, "Renamed" in stored(path), name in stored(path)) == ([], True, False)
+        assert (worker.done, "Renamed" in stored(path), "Variation" in stored(path)) == ([], True, False)

@@ -16,7 +16,7 @@ from gpbench.suites.paper import Check, Claim, Paper
 FEWEST_RUNS = 10
 
 REPRODUCED, PARTLY, NOT_REPRODUCED, TOO_FEW = "reproduced", "partly reproduced", "not reproduced", "too few runs"
-UNDECIDED = "cannot be decided"
+UNDECIDED, NOT_JUDGED = "cannot be decided", "not judged"
 
 _TESTED = ("better", "not_better", "alike")
 _AMONG_ALL = ("best", "not_best", "worst")
@@ -29,6 +29,7 @@ class Finding:
     check: Check
     holds: dict[str, bool]  # on each problem that could be judged
     open: frozenset[str] = frozenset()  # those of them on which load or chance could turn a comparison of times
+    hidden: tuple[str, ...] = ()  # the methods and problems that it needs, but that the report leaves out
 
     @property
     def count(self) -> int:
@@ -51,6 +52,8 @@ class Finding:
 
 def verdict(findings: list[Finding]) -> str:
     """A verdict stands only if it is the same however the open problems fall."""
+    if any(finding.hidden for finding in findings):
+        return NOT_JUDGED
     if any(len(finding.holds) < len(finding.check.problems) for finding in findings):
         return TOO_FEW
     worst, best = ({_grade(f.counts[end], f.claimed) for f in findings} for end in (0, 1))
@@ -67,10 +70,12 @@ def judge(claim: Claim, data: Measurements) -> list[Finding]:
     """Apply a claim's checks to our runs."""
     everyone = _paper_methods(data.suite.paper) or data.methods
 
-    def enough(problem: str, check: Check) -> bool:
+    def involved(check: Check) -> list[str]:
         ranks_all = check.kind in _AMONG_ALL or (check.kind in _TESTED and check.test == "nemenyi")
-        involved = [*check.methods, *check.against, *(everyone if ranks_all else ())]
-        return len(data.paired_losses(problem, involved, check.measure)) >= FEWEST_RUNS
+        return [*check.methods, *check.against, *(everyone if ranks_all else ())]
+
+    def enough(problem: str, check: Check) -> bool:
+        return len(data.paired_losses(problem, involved(check), check.measure)) >= FEWEST_RUNS
 
     def holds(problem: str, check: Check) -> bool:
         if check.kind in _TESTED:
@@ -78,6 +83,9 @@ def judge(claim: Claim, data: Measurements) -> list[Finding]:
         return _holds(check, problem, everyone, lambda *cell: getattr(data.sample(*cell), check.statistic))
 
     def find(check: Check) -> Finding:
+        hidden = [name for name in data.hidden_methods if name in involved(check)]
+        if hidden := hidden + [name for name in data.hidden_problems if name in check.problems]:
+            return Finding(check, {}, hidden=tuple(hidden))
         judged = {problem: holds(problem, check) for problem in check.problems if enough(problem, check)}
         return Finding(check, judged, frozenset(p for p in judged if is_open(check, p, data, everyone)))
 

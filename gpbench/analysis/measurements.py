@@ -1,5 +1,6 @@
 """A study's numbers by problem, method and measure, such as `test_rmse` or `size`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -62,7 +63,11 @@ class Sample:
 
 
 class Measurements:
-    def __init__(self, results: Results) -> None:
+    def __init__(
+        self, results: Results, hidden_methods: Sequence[str] = (), hidden_problems: Sequence[str] = ()
+    ) -> None:
+        """What is hidden has runs in the study, but was taken out of these results."""
+        self.hidden_methods, self.hidden_problems = hidden_methods, hidden_problems
         self.results, self.suite = results, results.study.suite
         self._rows = results.runs.groupby(["problem", "method"], sort=False).indices
         self.problems = [name for name in self.suite.problems if any(cell[0] == name for cell in self._rows)]

@@ -1,6 +1,7 @@
 """Puts a report's sections in order."""
 
 from collections.abc import Iterable
+from statistics import median
 
 from gpbench.report import error_tables, figures, grids, leaderboards, models, rank_tables, replication, setup
 from gpbench.report.document import Block, Bullets, Document, Section, Text
@@ -58,8 +59,10 @@ def _no_panels() -> Text:
 
 def _details(view: View, ranks: Iterable[Block]) -> _Sections:
     splits, leading = view.data.splits, view.metrics[0]
-    # With one run a cell, these would be hundreds of rows that repeat the medians.
-    spread = splits if not view.is_long or view.data.results.runs["run"].nunique() > 1 else []
+    # With one run in most cells, or too few for any test, these would be hundreds of rows that repeat the medians.
+    cells = [len(view.data.rows(problem, method)) for problem in view.data.problems for method in view.methods]
+    spread = splits if not view.is_long or median(cells) > 1 else []
+    tested = [s for s in spread if not view.baselines or view.marked_against(view.measure(s), view.baselines)]
     errors: list[Block] = [error_tables.errors(view, split) for split in spread]
     errors += [error_tables.medians(view, split, leading) for split in splits if split != "test"]
     errors += [error_tables.medians(view, split, metric) for metric in view.metrics[1:] for split in splits]
@@ -68,9 +71,9 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
     ]
 
     tests = [*ranks]
-    for split in _MAIN_SPLITS if len(view.methods) > 2 and spread else ():
+    for split in _MAIN_SPLITS if len(view.methods) > 2 and tested else ():
         tests += [rank_tables.friedman(view, split), rank_tables.nemenyi(view, split), *figures.heat_maps(view, split)]
-    tests += [error_tables.evidence(view, split) for split in spread]
+    tests += [error_tables.evidence(view, split) for split in tested]
 
     formulas = models.best_models(view)
     return {

@@ -6,10 +6,9 @@ from gpbench.analysis.measurements import Sample, direction
 from gpbench.analysis.significance import Ranking
 from gpbench.report import wording
 from gpbench.report.document import Cell, Table
+from gpbench.report.effort import unequal_budgets
 from gpbench.report.view import View
 from gpbench.report.wording import BLANK, METRIC_NAMES, METRIC_NOTES, capitalised, measure_name, score
-
-MARKS = {"win": "−", "tie": "=", "loss": "+", None: "?"}
 
 
 def best_of(values: list[float], measure: str) -> list[bool]:
@@ -20,16 +19,21 @@ def best_of(values: list[float], measure: str) -> list[bool]:
 
 def mark(view: View, problem: str, method: str, baseline: str, measure: str) -> str:
     test = view.against(problem, baseline, measure).get(method)
-    return MARKS[test.outcome(view.alpha)] if test else ""
+    marks = {"win": view.marks.better, "tie": view.marks.same, "loss": view.marks.worse, None: "?"}
+    return marks[test.outcome(view.alpha)] if test else ""
 
 
 def marks_note(view: View, measure: str, baselines: list[str], noun: str = "error") -> str:
     outcomes = [test.outcome(view.alpha) for test in view.comparisons(measure, baselines)]
     if not outcomes:
         return ""
+    better, worse = (f"smaller {noun}", "larger")
+    if measure.endswith("r2"):
+        better, worse = f"higher {measure_name(measure).rpartition(' ')[2]}", "lower"
     return (
-        f" Against {wording.listed(baselines)}, − is a significantly smaller {noun}, + a significantly larger one, "
-        f"and = neither{'; ? means too few runs differ to tell' * (None in outcomes)} ({view.test_name(measure)})."
+        f" Against {wording.listed(baselines)}, {view.marks.better} is a significantly {better}, {view.marks.worse} a "
+        f"significantly {worse} one, and {view.marks.same} neither"
+        f"{'; ? means too few runs differ to tell' * (None in outcomes)} ({view.test_name(measure)})."
     )
 
 
@@ -46,7 +50,8 @@ def _score_cell(value: float, sample: Sample, stored: int, measure: str, bold: b
 def medians(view: View, split: str, metric: str) -> Table:
     """Problems by methods. For the leading metric, with marks, wins and ranks."""
     measure, problems = f"{split}_{metric}", view.data.problems_with(split)
-    baselines = view.baselines[:1] if metric == view.metrics[0] else []
+    ranked = metric == view.metrics[0] and len(view.methods) > 1
+    baselines = view.marked_against(measure, view.baselines[:1] if ranked else [])
     rows = []
     for problem in problems:
         samples = view.samples(problem, measure)
@@ -63,20 +68,19 @@ def medians(view: View, split: str, metric: str) -> Table:
         + METRIC_NOTES.get(metric, "")
         + marks_note(view, measure, baselines)
         + " Wins, ties and losses count the marks, and ranks are of the medians." * len(baselines)
+        + " The runs are too few for tests. Ranks are of the medians." * (ranked and not baselines)
     )
-    if baselines and view.overall_ranking(split).blocks < len(problems):
+    if ranked and view.overall_ranking(split).blocks < len(problems):
         caption += " Ranks leave out each problem on which a method has no median."
-    footer = [_tally(view, split, baselines[0]), _rank_row(view, split)] if baselines else []
-    return Table(f"median-{split}-{metric}", caption, ["Problem", *view.methods], rows, footer=footer)
+    footer = [[Cell("Win/tie/loss"), *(Cell(tally(view, name, b, split)) for name in view.methods)] for b in baselines]
+    footer += [_rank_row(view, split)] if ranked else []
+    notes = unequal_budgets(view, problems) if ranked else []
+    return Table(f"median-{split}-{metric}", caption, ["Problem", *view.methods], rows, footer=footer, notes=notes)
 
 
-def _tally(view: View, split: str, baseline: str) -> list[Cell]:
-    row = [Cell("Win/tie/loss")]
-    for method in view.methods:
-        outcomes = view.outcomes(method, baseline, split)
-        counts = "/".join(str(outcomes.count(outcome)) for outcome in ("win", "tie", "loss"))
-        row.append(Cell(counts if any(outcomes) else BLANK))
-    return row
+def tally(view: View, method: str, baseline: str, split: str) -> str:
+    outcomes = view.outcomes(method, baseline, split)
+    return "/".join(str(outcomes.count(outcome)) for outcome in ("win", "tie", "loss")) if any(outcomes) else BLANK
 
 
 def _rank_row(view: View, split: str) -> list[Cell]:
@@ -95,6 +99,7 @@ def rank_cells(ranking: Ranking) -> list[Cell]:
 
 def errors(view: View, split: str) -> Table:
     measure, rows, troubled = view.measure(split), [], False
+    baselines = view.marked_against(measure, view.baselines)
     for problem in view.data.problems_with(split):
         samples = view.samples(problem, measure)
         whole = [len(sample.finite) == len(sample.values) for sample in samples]
@@ -111,17 +116,17 @@ def errors(view: View, split: str) -> Table:
                     _runs_cell(sample, stored),
                     Cell(wording.mean_and_deviation(sample, measure), best_mean[i], sample.mean, spread),
                     _score_cell(sample.median, sample, stored, measure, best_median[i]),
-                    *(Cell(mark(view, problem, method, baseline, measure)) for baseline in view.baselines),
+                    *(Cell(mark(view, problem, method, baseline, measure)) for baseline in baselines),
                 ]
             )
     caption = (
         f"{capitalised(measure_name(measure))}, with each problem's best in bold."
         + METRIC_NOTES.get(view.metrics[0], "")
-        + marks_note(view, measure, view.baselines)
+        + marks_note(view, measure, baselines)
         + " Failed runs and infinite errors (∞) count as the worst in medians and tests, and are left out of means."
         * troubled
     )
-    header = ["Problem", "Method", "Runs", "Mean ± std", "Median", *(f"vs {name}" for name in view.baselines)]
+    header = ["Problem", "Method", "Runs", "Mean ± std", "Median", *(f"vs {name}" for name in baselines)]
     return Table(f"{split}-{view.metrics[0]}", caption, header, rows, stubs=2)
 
 

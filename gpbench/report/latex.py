@@ -1,7 +1,9 @@
 """Writes a report as LaTeX. Tables need booktabs alone, and fit an article of one column or two."""
 
+import math
 import re
 from collections.abc import Iterable
+from itertools import zip_longest
 
 from gpbench.datasets.catalog import references
 from gpbench.latex_text import escape
@@ -108,9 +110,22 @@ def _figure(figure: Figure, study: str) -> str:
 
 
 def _floats(table: Table, study: str) -> list[str]:
+    """A table that a narrow page must fold is also given whole, and TeX takes the form that fits its page."""
+    folded, unfolded = layout.panels(table), layout.panels(table, layout.WIDEST_PAGE)
+    if len(unfolded) >= len(folded):
+        return _panel_floats(table, folded, study)
+    width = math.ceil(max(map(layout.width, unfolded)))
+    pairs = zip_longest(_panel_floats(table, folded, study), _panel_floats(table, unfolded, study), fillvalue="%")
+    return [
+        f"\\ifdim\\textwidth<{width}pt % folded, for a narrow page\n{narrow}\n\\else % for a wide one\n{wide}\n\\fi"
+        for narrow, wide in pairs
+    ]
+
+
+def _panel_floats(table: Table, panels: list[list[Column]], study: str) -> list[str]:
     """Panels that are short enough share a float; the rest continue under the same number."""
     parts: list[tuple[list[str], int, float]] = []  # tabulars, their rows, and their width
-    for panel in layout.panels(table):
+    for panel in panels:
         for rows in layout.pages(table, panel):
             tabular, height = _tabular(table, panel, rows), len(rows) + len(table.footer) + layout.note_lines(table) + 4
             wraps = any(column.wraps for column in panel)

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 
+from gpbench.latex_text import MATH
 from gpbench.report.document import Cell, Table
 
 TEXT_WIDTH = 340.0  # points; the default article has 345
 COLUMN_WIDTH = 228.0  # a two-column article has 229.5
+WIDEST_PAGE = 516.0  # across both columns of IEEE's; ACM's has 506, and a two-column article 469
 GAP = 7.0
 _WIDEST_NAME = 112.0
 _WIDEST_HEADER = 75.0
@@ -18,7 +20,7 @@ _WIDTHS = {
     **dict.fromkeys("()-rstI_", 3.4),
     **dict.fromkeys("0123456789/*acegoz?²–†", 4.3),
     **dict.fromkeys("bdhknpquvxy$", 4.8),
-    **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZ+=<>±−&", 6.7),
+    **dict.fromkeys("ABCDEFGHJKLNOPQRSTUVXYZ+=<>±−✗&", 6.7),
 }
 
 
@@ -30,11 +32,11 @@ class Column:
 
 
 def text_width(cell: Cell) -> float:
-    width = sum(_WIDTHS.get(char, 8.8 if ord(char) < 0x400 or char == "∞" else 42) for char in cell.text)
+    width = sum(_WIDTHS.get(char, 8.8 if ord(char) < 0x400 or char in MATH else 42) for char in cell.text)
     return width * (1.16 if cell.bold else 1)
 
 
-def panels(table: Table) -> list[list[Column]]:
+def panels(table: Table, room: float = TEXT_WIDTH) -> list[list[Column]]:
     """Deal the columns into as few even panels as fit the page. Each repeats the stubs."""
     columns = [_natural(table, index) for index in range(len(table.header))]
     if table.prose:
@@ -43,7 +45,7 @@ def panels(table: Table) -> list[list[Column]]:
     for count in range(1, len(data)):
         size = math.ceil(len(data) / count)
         dealt = [stubs + data[start : start + size] for start in range(0, len(data), size)]
-        if all(width(panel) <= TEXT_WIDTH for panel in dealt):
+        if all(width(panel) <= room for panel in dealt):
             return dealt
     return [[*stubs, column] for column in data]
 

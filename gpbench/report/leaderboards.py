@@ -11,6 +11,7 @@ from gpbench.analysis.places import ALL, by_condition, by_family
 from gpbench.analysis.standings import Column, Entrant, best_first, by_run, pareto_ranks
 from gpbench.report.contests import Contest
 from gpbench.report.document import Cell, Table
+from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.view import View
 from gpbench.report.wording import BLANK, count, listed, measure_name, number, score
 from gpbench.suites.published import RATES
@@ -84,11 +85,12 @@ def own_recovery(view: View, contest: Contest) -> Table:
                 for entrant in rates[0]
             ]
     caption = (
-        f"Laws recovered, in percent of {view.runs_behind(contest.problems, 'run')} on each problem and averaged over "
-        f"N problems, with {level(view.alpha)}, and a run's mean CPU time. The best is in bold."
+        f"Laws recovered, in percent of each problem's runs and averaged over N problems, with {level(view.alpha)}, "
+        f"and a run's mean CPU time. The best is in bold. The study has {runs_of_each(view, contest.problems)}."
     )
     header = ["Problems", "Method", "N", *RULES.values(), "Seconds"]
-    return Table(contest.name, caption, header, rows, stubs=2, notes=_unsettled(view))
+    notes = [*_unsettled(view), *unequal_budgets(view, contest.problems)]
+    return Table(contest.name, caption, header, rows, stubs=2, notes=notes)
 
 
 def _unsettled(view: View) -> list[str]:
@@ -162,7 +164,7 @@ def accuracy(view: View, contest: Contest) -> Table:
         + ". Front is the Pareto rank by the two medians, and CPU s a run's mean CPU seconds."
     )
     header = ["Method", "N", "Median", *["No fri"] * len(without)]
-    notes = [*contest.notes, _size_note(view, problems)]
+    notes = [*(contest.notes or unequal_budgets(view, problems)), _size_note(view, problems)]
     return Table(contest.name, caption, [*header, "Rank", "Size", "Front", "CPU s"], rows, notes=notes)
 
 

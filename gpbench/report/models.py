@@ -22,7 +22,7 @@ def cost(view: View, kind: str) -> Table:
     problems = view.data.problems
     samples = [view.samples(problem, measure) for problem in problems]
     brief = measure == "seconds" and not any(sample.mean >= 1 for row in samples for sample in row)
-    baselines, rows = view.baselines[:1] if kind == "size" else [], []
+    baselines, rows = view.marked_against(measure, view.baselines[:1] if kind == "size" else []), []
     for problem, row in zip(problems, samples, strict=True):
         best = best_of([sample.mean for sample in row], measure)
         texts = [wording.mean_and_deviation(sample, unit=0.001 if brief else 1) for sample in row]

@@ -3,6 +3,7 @@
 from gpbench.datasets.catalog import catalog
 from gpbench.datasets.definitions import Definition, FormulaProblem
 from gpbench.datasets.splits import split_rows
+from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.view import View
 from gpbench.report.wording import listed, number, span
 from gpbench.suites.published import RATES
@@ -13,11 +14,11 @@ _SRBENCH_TEST_FRACTION = 0.25
 
 def differences(view: View, problems: list[str], measure: str, stated: list[str] | None) -> list[str]:
     """`stated` is what a suite says of another paper; without it, the paper is SRBench."""
-    ours = _our_effort(view, problems)
+    ours = [_our_effort(view, problems), *unequal_budgets(view, problems)]
     if stated is not None:
-        return [ours, *(stated or ["The paper's budgets, data and splits may differ; the suite does not say how."])]
+        return [*ours, *(stated or ["The paper's budgets, data and splits may differ; the suite does not say how."])]
     theirs = _GROUND_TRUTH if measure in RATES else _BLACK_BOX
-    return [ours, *theirs, *_scaling(view, measure not in RATES), *_departures(view, problems, measure)]
+    return [*ours, *theirs, *_scaling(view, measure not in RATES), *_departures(view, problems, measure)]
 
 
 _GROUND_TRUTH = (
@@ -34,7 +35,7 @@ _BLACK_BOX = (
 def _our_effort(view: View, problems: list[str]) -> str:
     seconds = view.scores("seconds").loc[problems].mean().dropna()
     times = " to ".join(dict.fromkeys(map(number, (seconds.min(), seconds.max()))))
-    return f"This study made {view.runs_behind(problems, 'run')} of each method, of {times} CPU seconds on average."
+    return f"This study made {runs_of_each(view, problems)}. A method's runs took {times} CPU seconds on average."
 
 
 def _scaling(view: View, standardised: bool) -> list[str]:

@@ -12,11 +12,10 @@ from gpbench.report.document import Document
 from gpbench.results import store
 from gpbench.results.merge import join
 from gpbench.results.store import Results
-from gpbench.suites.suite import choose
 
 log = logging.getLogger(__name__)
 
-_ENTRY = {"markdown": "README.md", "latex": "main.tex", "html": "index.html"}
+ENTRY = {"markdown": "README.md", "latex": "main.tex", "html": "index.html"}
 _IMAGES = {"markdown": "png", "latex": "pdf", "html": "png"}
 
 
@@ -37,23 +36,6 @@ def gather(paths: Sequence[Path]) -> dict[str, Results]:
     return {label: join(group, without=["front"]) for label, group in zip(labels, groups, strict=True)}
 
 
-def narrowed(studies: Mapping[str, Results], names: Sequence[str]) -> dict[str, Results]:
-    """The studies as if they had only these problems. A name need fit only one study."""
-    suites = [results.study.suite for results in studies.values()]
-    problems = {name: problem for suite in suites for name, problem in suite.problems.items()}
-    grids = {name: point for suite in suites for name, point in suite.problem_grids.items()}
-    chosen, kept = choose(problems, names, "problem", grids), {}
-    for label, results in studies.items():
-        runs = results.runs[results.runs["problem"].isin([*chosen])].reset_index(drop=True)
-        requests = tuple(
-            request.model_copy(update={"problems": tuple(name for name in request.problems if name in chosen)})
-            for request in results.study.requests
-            if request.shard == (1, 1)  # a shard of fewer problems would be dealt other runs
-        )
-        kept[label] = Results(results.study.model_copy(update={"requests": requests}), runs)
-    return kept
-
-
 def default_paths() -> list[Path]:
     if paths := sorted(Path("results").glob("*.h5")):
         return paths
@@ -62,7 +44,7 @@ def default_paths() -> list[Path]:
 
 def as_text(document: Document, form: str) -> str:
     if form == "html":
-        return _files(document, [form])[form][_ENTRY[form]].decode()
+        return _files(document, [form])[form][ENTRY[form]].decode()
     return latex.tables(document) if form == "latex" else markdown.write(document, figures=False)
 
 
@@ -76,7 +58,7 @@ def write_folders(documents: Mapping[Path, Document], forms: Sequence[str]) -> N
         ]
     )
     for folder in documents:
-        log.info("Wrote %s", " and ".join(str(folder / _ENTRY[form]) for form in forms))
+        log.info("Wrote %s", " and ".join(str(folder / ENTRY[form]) for form in forms))
 
 
 def write_folder(document: Document, forms: Sequence[str], folder: Path) -> None:
@@ -100,5 +82,5 @@ def _texts(document: Document, form: str, images: Mapping[str, Mapping[str, byte
     if form == "html":
         from gpbench.report import html
 
-        return {_ENTRY[form]: html.write(document, images)}
-    return latex.files(document) if form == "latex" else {_ENTRY[form]: markdown.write(document, figures=True)}
+        return {ENTRY[form]: html.write(document, images)}
+    return latex.files(document) if form == "latex" else {ENTRY[form]: markdown.write(document, figures=True)}

@@ -5,6 +5,7 @@ import numpy as np
 from gpbench.analysis.significance import critical_difference, is_exact
 from gpbench.report import wording
 from gpbench.report.document import Cell, Table
+from gpbench.report.effort import unequal_budgets
 from gpbench.report.error_tables import rank_cells
 from gpbench.report.view import View
 from gpbench.report.wording import measure_name, p_value
@@ -29,7 +30,7 @@ def across_problems(view: View) -> Table:
         f"and two problems. Where p is below {view.alpha:g}, ranks further apart than the critical difference (CD) "
         "differ significantly by Nemenyi's test, which is approximate."
     )
-    return Table("ranks", caption, ["Set", "N", *view.methods, "p", "CD"], rows)
+    return Table("ranks", caption, ["Set", "N", *view.methods, "p", "CD"], rows, notes=unequal_budgets(view))
 
 
 def friedman(view: View, split: str) -> Table:
@@ -47,7 +48,8 @@ def friedman(view: View, split: str) -> Table:
         f"best), χ² corrected for ties, and p ({source}). The level is {view.alpha:g}, with no correction across "
         "problems."
     )
-    return Table(f"friedman-{split}", caption, ["Problem", "Runs", *view.methods, "χ²", "p"], rows)
+    header = ["Problem", "Runs", *view.methods, "χ²", "p"]
+    return Table(f"friedman-{split}", caption, header, rows, notes=unequal_budgets(view))
 
 
 def nemenyi_name(view: View, split: str) -> str:

@@ -22,12 +22,13 @@ _IN_TALLY = {
     claims.NOT_REPRODUCED: claims.NOT_REPRODUCED,
     claims.UNDECIDED: f"that {claims.UNDECIDED}",
     claims.TOO_FEW: f"with {claims.TOO_FEW}",
+    claims.NOT_JUDGED: claims.NOT_JUDGED,
 }
 
 
 def departures(view: View) -> list[str]:
     """How the stored settings differ from those of the built-in suite for the same paper."""
-    suite = view.suite
+    suite = view.unlabelled
     for original in map(load_suite, built_in_suites() if suite.paper else ()):
         if original.paper and suite.paper and original.paper.title == suite.paper.title:
             changes = [
@@ -124,6 +125,8 @@ def _on_times(view: View) -> str:
 
 def _evidence(finding: Finding) -> str:
     total = len(finding.check.problems)
+    if finding.hidden:
+        return f"needs {wording.some(finding.hidden)}, which this report leaves out"
     if finding.verdict == claims.TOO_FEW:
         return f"enough runs on {len(finding.holds)} of {total} problems"
     exceptions = [problem for problem, holds in finding.holds.items() if not holds]

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from gpbench.algorithms.record import MethodRecord
-from gpbench.datasets.catalog import catalog, entry_of
+from gpbench.datasets.catalog import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem, TableProblem
 from gpbench.datasets.overview import describe
 from gpbench.report import wording
 from gpbench.report.document import Block, Cell, Table, Text
+from gpbench.report.effort import runs_of_each
 from gpbench.report.view import View
 from gpbench.report.wording import count, listed
 
@@ -26,9 +27,8 @@ def _description(view: View) -> Text:
     unmarked = runs[(runs["status"] == "ok") & ~runs["reproducible"] & ~runs["problem"].isin(by_numpy)]
     inexact = [*unmarked["method"].unique(), *by_numpy]
     text = (
-        f"We compared {count(len(view.methods), 'method')} on {count(len(view.data.problems), 'problem')}, with "
-        f"{view.runs_behind(view.data.problems, 'run')} of each on each, "
-        f"using gpbench {versions} with seed {suite.seed}. "
+        f"We compared {count(len(view.methods), 'method')} on {count(len(view.data.problems), 'problem')}, using "
+        f"gpbench {versions} with seed {suite.seed}. Per problem, we made {runs_of_each(view, view.data.problems)}. "
         "Runs with the same number see the same data, whatever the method, so tests are paired. A run's model is "
         "chosen on the training set; no other set influences the search. Times are CPU time on one core"
         f"{f' of {cpus}' if cpus else ''}."
@@ -37,14 +37,8 @@ def _description(view: View) -> Text:
         text += (
             f" Runs of {listed(inexact)} depend on outside code or on a clock, so they may not repeat to the last bit."
         )
-    return Text(
-        text, tuple(dict.fromkeys(key for name in view.data.problems if (key := _citation(name, suite.problems[name]))))
-    )
-
-
-def _citation(name: str, definition: Definition) -> str:
-    entry = entry_of(name, definition)
-    return entry.citation if entry else ""
+    listed_as = (view.places[name].catalog_name for name in view.data.problems)
+    return Text(text, tuple(dict.fromkeys(key for name in listed_as if name and (key := catalog()[name].citation))))
 
 
 def _shown(method: MethodRecord) -> dict[str, str]:

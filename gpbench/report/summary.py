@@ -5,38 +5,63 @@ from pathlib import Path
 
 import numpy as np
 
+from gpbench.errors import GpbenchError
 from gpbench.report import contests, grids, leaderboards, replication, wording
+from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.view import View
-from gpbench.report.wording import count, listed, measure_name
+from gpbench.report.wording import count, listed, measure_name, some
 from gpbench.results import store
 
 
 def summarise_file(path: Path) -> list[str]:
-    results = store.read(path, without=["model", "front"])
+    results = store.read(path, without=["front"])
     if not len(results.runs):
         return []
-    view = View(results)
+    try:
+        view = View(results)
+    except GpbenchError as error:  # the runs are done and safe, whatever their report still needs
+        return [f"No summary: {error}."]
     judged = contests.own_recovery(view)
     return summarise(view, [*leaderboards.recovery_headlines(judged)] if judged else [])
 
 
 def summarise(view: View, standings: Sequence[str] = ()) -> list[str]:
     """`standings` are further sentences, which come before those on errors."""
-    results = view.data.results
-    failed, missing = len(results.keys("failed")), len(results.study.planned() - results.keys())
-    methods, problems = count(len(view.methods), "method"), count(len(view.data.problems), "problem")
-    size = f"{count(len(results.runs), 'run')} of {methods} on {problems}"
-    trouble = f"; {failed:,} failed" * bool(failed) + f"; the study is unfinished, with {missing:,} to go" * bool(
-        missing
-    )
-    splits = ["test"] if view.is_long else ["train", "test"]
+    lines = findings(view, standings, ["test"] if view.is_long else ["train", "test"])
+    return [*lines, *filter(None, [replication.headline(view)])]
+
+
+def findings(view: View, standings: Sequence[str], splits: Sequence[str]) -> list[str]:
+    """The summary without the claims. Its first line gives the study's size."""
     winners = [winner for split in splits if (winner := _winner(view, split))]
     if standings:  # which may speak of published methods
         winners = [f"Among the study's methods, o{winner[1:]}" for winner in winners]
-    lines = [f"{size}{trouble}.", *standings, *winners]
+    lines = [_size(view), *_left_out(view), *standings, *winners]
     if view.chosen and (winner := _winner(view.chosen, "test")):
         lines.append(f"With each grid's settings chosen on validation rows: o{winner[1:]}")
-    return [line for line in (*lines, grids.favourites(view), replication.headline(view)) if line]
+    return [line for line in (*lines, *unequal_budgets(view), grids.favourites(view)) if line]
+
+
+def _size(view: View) -> str:
+    results, problems = view.data.results, view.data.problems
+    failed, missing = len(results.keys("failed")), len(results.study.planned() - results.keys())
+    text = f"{count(len(results.runs), 'run')} of {count(len(view.methods), 'method')} on "
+    text += count(len(problems), "problem")
+    if not missing and len({len(view.data.rows(problem, name)) for problem in problems for name in view.methods}) > 1:
+        text += f" ({runs_of_each(view, problems)})"
+    text += f"; {failed:,} failed" * bool(failed) + f"; the study is unfinished, with {missing:,} to go" * bool(missing)
+    return f"{text}."
+
+
+def _left_out(view: View) -> list[str]:
+    methods, problems = view.data.hidden_methods, view.data.hidden_problems
+    hidden = [some(methods)] * bool(methods) + [count(len(problems), "problem")] * bool(problems)
+    lines = [f"This report leaves out {', and '.join(hidden)}; its tests and ranks cover the rest."] * bool(hidden)
+    if view.lost_baselines and view.baselines:
+        lost = f"The baseline {listed(view.lost_baselines)} is"
+        lost = f"The baselines {listed(view.lost_baselines)} are" if len(view.lost_baselines) > 1 else lost
+        lines.append(f"{lost} not shown, so tests are against {listed(view.baselines)}.")
+    return [" ".join(lines)]
 
 
 def _winner(view: View, split: str) -> str:

@@ -1,5 +1,6 @@
 """A study seen through one report's choices, with each test computed once."""
 
+from collections.abc import Mapping
 from functools import cache, cached_property, partial
 
 from gpbench.analysis import significance
@@ -11,35 +12,61 @@ from gpbench.analysis.standings import own_scores
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.metrics import STUDY_METRICS
+from gpbench.report.scope import Scope, show
 from gpbench.report.wording import span
 from gpbench.results.store import Results
+from gpbench.suites.suite import Marks, SuiteRecord
 
 MOST_PROBLEMS_IN_DETAIL = 30
 
 _METRIC_SPELLINGS = {"r²": "r2", "r^2": "r2"}
 
 
+# A results file from before a suite could choose its marks does not say that these papers' suites have their own.
+_PAPERS_MARKS = dict.fromkeys(("chen2015", "chen2023"), Marks(better="−", worse="+"))
+
+
 class View:
-    def __init__(self, results: Results, metric: str | None = None, baseline: str | None = None) -> None:
-        self.data = data = Measurements(results)
-        self.suite, self.methods, self.alpha = data.suite, data.methods, data.suite.report.alpha
-        if not data.methods:
-            raise GpbenchError(f"{data.suite.name} has no finished run yet")
+    """All names here are those that the report shows, which may be labels."""
+
+    def __init__(
+        self, results: Results, metric: str | None = None, baseline: str | None = None, scope: Scope | None = None
+    ) -> None:
+        stored = results.study.suite
         chosen = metric and lookup(_METRIC_SPELLINGS.get(metric.lower(), metric), STUDY_METRICS, "metric")
-        self.metrics = [chosen] if chosen else list(dict.fromkeys(data.suite.report.metrics))
-        stored = [name for name in data.suite.report.baselines if name in data.methods] or data.methods[:1]
-        self.baselines = [lookup(baseline, data.methods, "method")] if baseline else stored
+        self.metrics = [chosen] if chosen else list(dict.fromkeys(stored.report.metrics))
+        self._shown = shown = show(results, scope or Scope(), "mae" in self.metrics or _speaks_of_mae(stored))
+        self.data = data = Measurements(shown.results, shown.hidden_methods, shown.hidden_problems)
+        self.suite, self.methods, self.alpha = data.suite, data.methods, data.suite.report.alpha
+        self.unlabelled = shown.unlabelled
+        if not data.methods:
+            among = " among these methods and problems" * bool(len(results.runs))
+            raise GpbenchError(f"{stored.name} has no finished run{among} yet")
+        self.marks = stored.report.marks or _PAPERS_MARKS.get(stored.paper.citation if stored.paper else "", Marks())
+        wanted = [self._method_called(baseline)] if baseline else self.suite.report.baselines
+        self.lost_baselines = [name for name in wanted if name not in data.methods]
+        self.baselines = [name for name in wanted if name in data.methods] or data.methods[:1]
         if len(data.methods) < 2:
             self.baselines = []
         self.is_long = len(data.problems) > MOST_PROBLEMS_IN_DETAIL
         self.scores = cache(partial(own_scores, data))
         self.against = cache(self._against)
+        self.decides = cache(self._decides)
         self.ranking = cache(self._ranking)
         self.nemenyi = cache(self._nemenyi)
 
+    def _method_called(self, name: str) -> str:
+        labels = {own: label for own, label in self._shown.methods.items() if label in self.methods}
+        known = dict(zip(self.methods, self.methods, strict=True)) | labels
+        folded = name.casefold()
+        if folded in map(str.casefold, self.data.hidden_methods) and folded not in map(str.casefold, known):
+            raise GpbenchError(f"the baseline {name} is not among the methods shown; add it to them, or choose another")
+        return known[lookup(name, known, "method")]
+
     @cached_property
     def places(self) -> dict[str, Place]:
-        return {name: place(self.suite, name) for name in self.data.problems}
+        names = {label: name for name, label in self._shown.problems.items()}
+        return {label: place(self.unlabelled, names[label]) for label in self.data.problems}
 
     @cached_property
     def choice(self) -> Choice | None:
@@ -70,6 +97,14 @@ class View:
     def _against(self, problem: str, baseline: str, measure: str) -> dict[str, Comparison]:
         return significance.against(self.data, problem, baseline, measure)
 
+    def _decides(self, measure: str, baseline: str) -> bool:
+        """Whether the runs are enough for any test against the baseline."""
+        return any(test.outcome(self.alpha) for test in self.comparisons(measure, [baseline]))
+
+    def marked_against(self, measure: str, baselines: list[str]) -> list[str]:
+        """A long report does without hundreds of marks that could only say "too few runs"."""
+        return [name for name in baselines if not self.is_long or self.decides(measure, name)]
+
     def _ranking(self, problem: str, measure: str) -> Ranking:
         return significance.friedman(self.data.paired_losses(problem, self.methods, measure))
 
@@ -98,3 +133,15 @@ class View:
         correction = "Holm's correction within each problem" if holm else "no correction"
         normal = ", by the normal approximation" * any(test.unequal > significance.EXACT_PAIRS for test in tests)
         return f"two-sided Wilcoxon signed-rank test on {pairs} of runs{normal}, level {self.alpha:g}, {correction}"
+
+
+def views_of(studies: Mapping[str, Results], metric: str | None, baseline: str | None, scope: Scope) -> dict[str, View]:
+    """Of those of the studies that have something to show."""
+    shown = {name: results for name, results in studies.items() if scope.has_runs(results)} or studies
+    return {name: View(results, metric, baseline, scope) for name, results in shown.items()}
+
+
+def _speaks_of_mae(suite: SuiteRecord) -> bool:
+    measures = [m for claim in suite.claims for c in claim.checks for m in (c.measure, c.against_measure or "")]
+    measures += [number[2] for number in (suite.paper.numbers if suite.paper else ())]
+    return any(measure.endswith("_mae") for measure in measures)

@@ -62,6 +62,11 @@ def listed(items: Sequence[str], word: str = "and") -> str:
     return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
 
 
+def some(names: Sequence[str], most: int = 6) -> str:
+    """A list that stays short."""
+    return listed(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"])
+
+
 def split_name(split: str) -> str:
     return "training" if split == "train" else split
 

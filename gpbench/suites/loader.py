@@ -22,7 +22,7 @@ from gpbench.suites.paper import Paper, read_numbers
 from gpbench.suites.problems import resolve_problems
 from gpbench.suites.published import read_published
 from gpbench.suites.source import Table, anchor_code, locate, merge, nested, read_source
-from gpbench.suites.suite import Suite
+from gpbench.suites.suite import GRID_KEYS, Suite, check_labels, labels_of, nameable
 
 log = logging.getLogger(__name__)
 
@@ -180,6 +180,8 @@ def _with_exact_names(suite: Suite) -> Suite:
         report = report.model_copy(update={"baselines": tuple(lookup(b, methods, "method") for b in report.baselines)})
         if report.recovery and (split := report.recovery.split) not in splits:
             raise GpbenchError(f"no problem has a set {split!r}; {suggest(split, splits)}")
+        where = "report.labels"
+        report = report.model_copy(update={"labels": _labels_named(suite)})
         for number, claim in enumerate(suite.claims, 1):
             where = f"claim {number}"
             checks = tuple(check.named(problems, methods, measures) for check in claim.checks)
@@ -187,6 +189,14 @@ def _with_exact_names(suite: Suite) -> Suite:
     except GpbenchError as error:
         raise GpbenchError(f"{where}: {error}") from None
     return suite.model_copy(update={"report": report, "paper": paper, "claims": tuple(claims)})
+
+
+def _labels_named(suite: Suite) -> dict[str, str]:
+    known = nameable(suite, suite.methods)
+    labels = {lookup(name, known, "method or problem"): label for name, label in suite.report.labels.items()}
+    for kind, key in GRID_KEYS.items():
+        check_labels(labels_of(getattr(suite, kind), getattr(suite, key), labels), kind)
+    return labels
 
 
 def _numbers_named(paper: Paper, suite: Suite, measures: list[str]) -> Paper:

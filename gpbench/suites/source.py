@@ -74,8 +74,11 @@ def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
     except GpbenchError as error:
         raise GpbenchError(f"extends {parent_name}: {error}") from None
     # These belong to the parent's paper, not to a new study that borrows its set-up.
+    if parent["paper"]:
+        parent["report"].pop("marks", None)
     parent = {key: value for key, value in parent.items() if key not in ("description", "paper", "claims")}
     parent["report"].pop("correction", None)
+    names_before = {*parent["methods"], *parent["problems"]}
     for key, names in chosen.items():
         if not (names is None or (isinstance(names, list) and all(isinstance(name, str) for name in names))):
             raise GpbenchError(f"inherit_{key}: should be a list of names")
@@ -85,7 +88,17 @@ def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
     parent["report"]["baselines"] = [
         name for name in parent["report"].get("baselines", []) if name in parent["methods"]
     ]
+    if isinstance(labels := parent["report"].get("labels"), dict):
+        kept = {*parent["methods"], *parent["problems"]}
+        parent["report"]["labels"] = {
+            name: label for name, label in labels.items() if _owner(name, names_before) in (None, *kept)
+        }
     return merge(parent, own)
+
+
+def _owner(name: str, tables: set[str]) -> str | None:
+    """The table that a name comes from: its own, or its grid's."""
+    return max((own for own in tables if f"{name}-".casefold().startswith(f"{own}-".casefold())), key=len, default=None)
 
 
 def _parse(path: Path) -> Table:

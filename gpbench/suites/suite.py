@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, InstanceOf, SerializeAsAny
+from pydantic import BeforeValidator, Field, InstanceOf, SerializeAsAny, model_validator
 
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
@@ -29,6 +29,21 @@ class Recovery(Schema):
     tolerance: Positive = 1e-9
 
 
+class Marks(Schema):
+    """What follows a number that is significantly better than the baseline's, significantly worse, or neither."""
+
+    better: str = "✓"
+    worse: str = "✗"
+    same: str = "="
+
+    @model_validator(mode="after")
+    def _can_be_told_apart(self) -> Self:
+        marks = [self.better, self.worse, self.same]
+        if len({*marks, "?"}) < 4 or not all(mark.isprintable() and mark == mark.strip() != "" for mark in marks):
+            raise ValueError("give three different marks, none of them blank or ?, which is for too few runs")
+        return self
+
+
 class ReportSettings(Schema):
     metrics: Annotated[tuple[Annotated[str, one_of("metric", *STUDY_METRICS)], ...], Field(min_length=1)] = (
         "rmse",
@@ -38,6 +53,8 @@ class ReportSettings(Schema):
     alpha: Annotated[Positive, Field(lt=1)] = 0.05
     correction: Annotated[str, one_of("correction", "holm", "none")] = "holm"
     recovery: Recovery | None = None
+    marks: Marks | None = None
+    labels: dict[str, str] = Field(default_factory=dict)  # by the name of a method, a problem or a grid
 
 
 class GridPoint(Schema):
@@ -106,3 +123,29 @@ def choose(
         found = [entry for entry in tables if several and (is_called(entry, name) or is_called(bases[entry], name))]
         wanted.update(found or [lookup(name, known if several else tables, kind)])
     return {name: table for name, table in tables.items() if name in wanted}
+
+
+def nameable(suite: Outline, methods: Iterable[str]) -> list[str]:
+    """The names that can take a label."""
+    grids = (point.grid for point in (*suite.grids.values(), *suite.problem_grids.values()))
+    return list(dict.fromkeys([*methods, *suite.problems, *grids]))
+
+
+def labels_of(names: Iterable[str], grids: Mapping[str, GridPoint], labels: Mapping[str, str]) -> dict[str, str]:
+    """What each name is shown as. A grid's label replaces the start of its members' names."""
+
+    def inherited(name: str) -> str:
+        grid = grids[name].grid if name in grids else name
+        return labels.get(grid, grid) + name.removeprefix(grid)
+
+    return {name: labels.get(name, inherited(name)) for name in names}
+
+
+def check_labels(labels: Mapping[str, str], kind: str) -> None:
+    """`labels` has what each of the "methods" or "problems" is shown as."""
+    owners: dict[str, str] = {}
+    for name, label in labels.items():
+        if label != name and not (label.strip() and label.isprintable()):
+            raise GpbenchError(f"{label!r} is no usable label for {name}; give it one line of text")
+        if (owner := owners.setdefault(label.casefold(), name)) != name:
+            raise GpbenchError(f"the {kind} {owner} and {name} would both be shown as {label!r}; label one otherwise")

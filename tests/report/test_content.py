@@ -45,8 +45,8 @@ def test_marks_bold_and_tallies(metric):
     results = study({"p": {"A": BASE, "B": BASE / 2, "C": BASE * 2}, "q": {"A": BASE, "B": BASE, "C": BASE / 4}})
     rows, caption = table(results, f"median-test-{metric}", metric=metric)
     assert [[(cell[0] == "*", cell[-1]) for cell in row[2:]] for row in rows[:2]] == [
-        [(True, "−"), (False, "+")],
-        [(False, "="), (True, "−")],
+        [(True, "✓"), (False, "✗")],
+        [(False, "="), (True, "✓")],
     ]
     assert rows[2:] == [["Win/tie/loss", "–", "1/1/0", "1/0/1"], ["Mean rank", "2.25", "*1.75", "2.00"]]
     assert "Wilcoxon signed-rank test on 12 pairs of runs, level 0.05, Holm's correction" in caption
@@ -57,7 +57,7 @@ def test_marks_bold_and_tallies(metric):
 def test_holms_correction_can_change_a_mark():
     errors = {"p": {"A": BASE[:6], "B": BASE[:6] / 2, "C": BASE[:6] / 3}}
     assert table(study(errors), "evidence-test-rmse")[0][1][3:] == ["0.062", "−1.00"]
-    assert table(study(errors, '[report]\ncorrection = "none"'), "test-rmse")[0][1][-1] == "−"
+    assert table(study(errors, '[report]\ncorrection = "none"'), "test-rmse")[0][1][-1] == "✓"
 
 
 def test_runs_too_few_for_the_corrected_level_are_no_tie():
@@ -65,17 +65,17 @@ def test_runs_too_few_for_the_corrected_level_are_no_tie():
         rows, _ = table(study({"p": {"A": BASE[:runs], "B": BASE[:runs] / 2, "C": BASE[:runs] / 3}}), "test-rmse")
         return [row[-1] for row in rows[1:]]
 
-    assert (marks(6), marks(7)) == (["?", "?"], ["−", "−"])
+    assert (marks(6), marks(7)) == (["?", "?"], ["✓", "✓"])
     # Once B is significant, Holm's level for C is the plain one, which six pairs can reach.
     rows, _ = table(study({"p": {"A": BASE, "B": BASE / 2, "C": BASE[:6]}}), "test-rmse")
-    assert [row[-1] for row in rows[1:]] == ["−", "="]
+    assert [row[-1] for row in rows[1:]] == ["✓", "="]
 
 
 def test_size_is_tested_too():
     results = study({"p": {"A": BASE, "B": BASE, "C": BASE}})
     results.runs.loc[results.runs["method"] == "B", "size"] = 3
     rows, caption = table(results, "size")
-    assert rows == [["p", "5.00 ± 0", "*3.00 ± 0 −", "5.00 ± 0 ="]]
+    assert rows == [["p", "5.00 ± 0", "*3.00 ± 0 ✓", "5.00 ± 0 ="]]
     assert "a significantly smaller size" in caption
 
 
@@ -87,7 +87,7 @@ def test_failed_infinite_and_missing_runs_are_counted():
     results = study({"p": {"A": BASE, "B": [0.1, 0.2, np.inf, *[None] * 9], "C": BASE[:3]}, "q": {"A": BASE}})
     rows, caption = table(results, "test-rmse")
     assert rows[0][2:] == ["12", "1.50 ± 0.328", "1.50", ""]
-    assert rows[1][2:] == ["12 (9 failed, 1 ∞)", "0.150 ± 0.0707", "∞", "+"]
+    assert rows[1][2:] == ["12 (9 failed, 1 ∞)", "0.150 ± 0.0707", "∞", "✗"]
     assert (rows[2][-1], rows[4][2:]) == ("?", ["0", "–", "–", ""])
     assert "too few runs" in caption
     assert summarise(View(results))[0].endswith("9 failed; the study is unfinished, with 33 to go.")

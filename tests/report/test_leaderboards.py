@@ -17,7 +17,8 @@ from gpbench.cli.report import command as report
 from gpbench.cli.run import command as run
 from gpbench.report.compose import compose
 from gpbench.report.document import Figure, Table
-from gpbench.report.publish import as_text, narrowed, write_folder
+from gpbench.report.publish import as_text, write_folder
+from gpbench.report.scope import Scope
 from gpbench.report.view import View
 from gpbench.results.hdf5 import to_frame
 from gpbench.results.store import Results
@@ -138,7 +139,7 @@ def test_a_long_report_opens_with_the_leaderboard_and_draws_no_panel_for_each_pr
     assert {block.name for block in document.blocks if isinstance(block, Figure)} == {
         *("recovery-noise", "accuracy-size", "solved", "profiles", "critical-difference-test")
     }
-    few = compose(View(narrowed({"s": results}, ["strogatz:vdp1"])["s"]))
+    few = compose(View(results, scope=Scope.read([results], problems=["strogatz:vdp1"])))
     assert few.sections[0].blocks[0].items[0] == "8 runs of 2 methods on 4 problems."
     assert "box-test-r2" in [block.name for block in few.blocks if isinstance(block, Figure)]
 

@@ -10,7 +10,10 @@ from gpbench.datasets.problem import prepare
 from gpbench.engine.data import Data
 from gpbench.engine.tree import Tree
 from gpbench.models.metrics import mean_absolute_error
+from gpbench.report.scope import Scope
+from gpbench.report.view import View
 from gpbench.results import store
+from gpbench.results.store import Results
 from gpbench.runner.verify import verify
 
 SUITE = "runs = 2\n[gp]\npopulation = 20\ngenerations = 2\n[methods]\nA = {}\nB.scaling = 'every'\n[problems.nguyen1]"
@@ -49,3 +52,26 @@ def test_runs_store_it_and_verify_checks_it(path):
     scored, repeated = verify(path, rerun=4).faults
     assert scored.startswith("A on nguyen1, run 1: test_mae is stored as")
     assert repeated == "A on nguyen1, run 1: repeating it gives another test_mae"
+
+
+def test_a_report_computes_it_for_runs_that_lack_it(path):
+    results = store.read(path)
+    old = Results(results.study, results.runs.drop(columns=["train_mae", "test_mae"]))
+    mixed = Results(results.study, results.runs.copy())
+    mixed.runs.loc[1:2, ["train_mae", "test_mae"]] = np.nan
+    for lacking in (old, mixed):
+        assert View(lacking, "mae").data.column("test_mae").tolist() == results.runs["test_mae"].tolist()
+
+
+def test_a_users_table_is_read_only_through_their_suite():
+    Path("t.csv").write_text("x,y\n" + "".join(f"{i},{i * i}\n" for i in range(20)))
+    Path("s.toml").write_text(SUITE.replace("nguyen1]", "mine]\nfile = 't.csv'\ntarget = 'y'"))
+    results = store.read(gpbench.run("s.toml", jobs=1))
+    old = Results(results.study, results.runs.drop(columns=["train_mae", "test_mae"]))
+    with pytest.raises(gpbench.GpbenchError, match=r"needs t\.csv; pass the suite that defines it with --suite"):
+        View(old, "mae")
+    scope = Scope(tables=gpbench.load_suite("s.toml").problems)
+    assert View(old, "mae", scope=scope).data.column("train_mae").tolist() == results.runs["train_mae"].tolist()
+    Path("t.csv").write_text(Path("t.csv").read_text().replace("361", "360"))
+    with pytest.raises(gpbench.GpbenchError, match="the data that they saw, which has changed"):
+        View(old, "mae", scope=scope)

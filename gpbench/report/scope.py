@@ -1,0 +1,162 @@
+"""Which of a study's methods and problems a report shows, in which order, and under which names."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from gpbench.analysis.absolute import with_mae
+from gpbench.datasets.definitions import Definition
+from gpbench.errors import GpbenchError, lookup
+from gpbench.results import store
+from gpbench.results.revise import renamed
+from gpbench.results.store import Results
+from gpbench.suites.suite import GRID_KEYS, GridPoint, SuiteRecord, check_labels, choose, labels_of, nameable
+
+
+@dataclass(frozen=True)
+class Scope:
+    """In a study's own names. It may hold other studies' names too."""
+
+    methods: Sequence[str] | None = None  # None means all
+    problems: Sequence[str] | None = None
+    labels: Mapping[str, str] = field(default_factory=dict)  # over the suite's
+    tables: Mapping[str, Definition] = field(default_factory=dict)  # the suite's problems, if it is at hand
+
+    @classmethod
+    def read(
+        cls,
+        studies: Iterable[Results],
+        methods: Iterable[str] | None = None,
+        problems: Iterable[str] | None = None,
+        labels: Mapping[str, str] | None = None,
+    ) -> Self:
+        """From names, labels, grids and patterns as a user writes them. Each need fit only one of the studies."""
+        suites = [results.study.suite for results in studies]
+        known = dict.fromkeys(name for suite in suites for name in nameable(suite, suite.methods))
+        own = {lookup(name, known, "method or problem"): label for name, label in (labels or {}).items()}
+        return cls(_in_order(suites, "methods", methods, own), _in_order(suites, "problems", problems, own), own)
+
+    def of(self, suite: SuiteRecord, kind: str) -> list[str]:
+        """The "methods" or "problems" of this suite that are shown."""
+        wanted, tables = getattr(self, kind), getattr(suite, kind)
+        return [name for name in (tables if wanted is None else wanted) if name in tables]
+
+    def has_runs(self, results: Results) -> bool:
+        suite, runs = results.study.suite, results.runs
+        return bool(
+            (runs["method"].isin(self.of(suite, "methods")) & runs["problem"].isin(self.of(suite, "problems"))).any()
+        )
+
+
+def _in_order(
+    suites: list[SuiteRecord], kind: str, names: Iterable[str] | None, labels: Mapping[str, str]
+) -> list[str] | None:
+    if names is None:
+        return None
+    tables = {name: table for suite in suites for name, table in getattr(suite, kind).items()}
+    grids = {name: point for suite in suites for name, point in getattr(suite, GRID_KEYS[kind]).items()}
+    labels = {name: label for suite in suites for name, label in suite.report.labels.items()} | dict(labels)
+    taken = {name.casefold() for name in tables}
+    labelled = {label.casefold(): name for name, label in labels_of(tables, grids, labels).items()}
+    wanted = [name if name.casefold() in taken else labelled.get(name.casefold(), name) for name in names]
+    if not wanted:
+        raise GpbenchError(f"choose at least one {kind[:-1]}")
+    return list(dict.fromkeys(found for name in wanted for found in choose(tables, [name], kind[:-1], grids)))
+
+
+@dataclass(frozen=True)
+class Shown:
+    results: Results  # as if the study had been written with these methods, problems and names
+    unlabelled: SuiteRecord  # its suite, in the names that the catalog and the built-in suites know
+    methods: dict[str, str]  # each one's label, by its name
+    problems: dict[str, str]
+    hidden_methods: list[str]  # those with runs that are left out, as claims and baselines now call them
+    hidden_problems: list[str]
+
+
+def show(whole: Results, scope: Scope, needs_mae: bool) -> Shown:
+    suite = whole.study.suite
+    part = restricted(whole, scope.of(suite, "methods"), scope.of(suite, "problems"))
+    part = with_mae(part, scope.tables) if needs_mae else part
+    labels = suite.report.labels | dict(scope.labels)
+    names, hidden = {}, {}
+    for kind, key in GRID_KEYS.items():
+        shown = labels_of(getattr(part.study.suite, kind), getattr(suite, key), labels)
+        check_labels(shown, kind)
+        # A claim about a name that is now another's label must not be judged on that other's runs.
+        others = [*getattr(suite, kind), *_mentioned(suite, kind)]
+        taken = {*shown.values()}
+        aside = {name: f"{name} (left out)" if name in taken else name for name in others if name not in shown}
+        names[kind], used = shown | aside, {*whole.runs[kind[:-1]]}
+        hidden[kind] = [label for name, label in aside.items() if name in used]
+    results = _with_problems_as(renamed(part, _changes(names["methods"])), _changes(names["problems"]))
+    grids = {
+        name: GridPoint(grid=labels.get(point.grid, point.grid), values=point.values)
+        for name, point in results.study.suite.grids.items()
+    }
+    report = results.study.suite.report.model_copy(update={"labels": {}})
+    results = with_suite(results, grids=grids, report=report)
+    return Shown(results, part.study.suite, names["methods"], names["problems"], hidden["methods"], hidden["problems"])
+
+
+def _changes(names: Mapping[str, str]) -> dict[str, str]:
+    return {name: label for name, label in names.items() if name != label}
+
+
+def _mentioned(suite: SuiteRecord, kind: str) -> list[str]:
+    checks, numbers = [c for claim in suite.claims for c in claim.checks], suite.paper.numbers if suite.paper else ()
+    if kind == "problems":
+        return [*(name for check in checks for name in check.problems), *(number[0] for number in numbers)]
+    named = [name for check in checks for name in (*check.methods, *check.against)]
+    return [*named, *suite.report.baselines, *(number[1] for number in numbers)]
+
+
+def with_suite(results: Results, **changes: Any) -> Results:
+    study = results.study
+    return Results(study.model_copy(update={"suite": study.suite.model_copy(update=changes)}), results.runs)
+
+
+def restricted(results: Results, methods: Collection[str], problems: Collection[str]) -> Results:
+    """The study with only these methods and problems, in this order."""
+    study, runs = results.study, results.runs
+    if ([*methods], [*problems]) == ([*study.suite.methods], [*study.suite.problems]):
+        return results
+    tables: dict[str, dict[str, Any]] = {}
+    for (kind, key), names in zip(GRID_KEYS.items(), (methods, problems), strict=True):
+        tables[kind] = {name: getattr(study.suite, kind)[name] for name in names}
+        tables[key] = {name: point for name, point in getattr(study.suite, key).items() if name in tables[kind]}
+    requests = tuple(
+        request.model_copy(
+            update={kind: tuple(name for name in getattr(request, kind) if name in tables[kind]) for kind in GRID_KEYS}
+        )
+        for request in study.requests
+        if request.shard == (1, 1)  # a shard of fewer problems would be dealt other runs
+    )
+    study = study.model_copy(update={"suite": study.suite.model_copy(update=tables), "requests": requests})
+    kept = runs[runs["method"].isin([*methods]) & runs["problem"].isin([*problems])]
+    return Results(study, store.combine(study, [kept]))
+
+
+def _with_problems_as(results: Results, names: Mapping[str, str]) -> Results:
+    """For display only, as a problem's name seeds its runs."""
+    if not names:
+        return results
+    study, suite = results.study, results.study.suite
+
+    def keyed(table: Mapping[str, Any]) -> dict[str, Any]:
+        return {names.get(name, name): value for name, value in table.items() if name in suite.problems}
+
+    def relisted(owner: Any) -> Any:
+        return owner.model_copy(update={"problems": tuple(names.get(name, name) for name in owner.problems)})
+
+    paper = suite.paper
+    if paper:
+        paper = paper.model_copy(update={"numbers": tuple((names.get(p, p), *rest) for p, *rest in paper.numbers)})
+    claims = tuple(claim.model_copy(update={"checks": tuple(map(relisted, claim.checks))}) for claim in suite.claims)
+    requests = tuple(relisted(request) for request in study.requests if request.shard == (1, 1))
+    results = Results(
+        study.model_copy(update={"data": keyed(study.data), "requests": requests}),
+        results.runs.assign(problem=results.runs["problem"].map(lambda name: names.get(name, name)).astype(object)),
+    )
+    tables = {key: keyed(getattr(suite, key)) for key in ("problems", "problem_grids")}
+    return with_suite(results, paper=paper, claims=claims, **tables)

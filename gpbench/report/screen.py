@@ -1,0 +1,70 @@
+"""A study on one screen of a terminal: who won, the claims' verdicts, and where the rest is."""
+
+import textwrap
+
+from tabulate import tabulate
+
+from gpbench.analysis import claims
+from gpbench.report import error_tables, replication, summary
+from gpbench.report.overview import overview
+from gpbench.report.view import View
+from gpbench.report.wording import measure_name, printable
+
+WIDTH, HEIGHT = 100, 28  # which leaves room for the closing lines
+
+_NAME_WIDTH = 32
+
+
+def screen(view: View, title: str) -> list[str]:
+    """What does not fit gives way from the end of the standings first, then of the claims, then of the text."""
+    size, *findings = summary.findings(view, overview(view).headlines, ["test"])
+    text = [*_wrapped(f"{title}: {size}"), *(line for finding in findings for line in _wrapped(finding))]
+    heading, standings, whole = _wrapped(replication.headline(view)), _standings(view), _verdicts(view)
+    room = HEIGHT - len(heading) - bool(heading) - bool(standings)
+    verdicts = [line for start, claim in whole for line in _wrapped(claim, start)]
+    if len(text) + len(standings) + len(verdicts) > room:
+        verdicts = [_clipped(start + claim, WIDTH) for start, claim in whole]
+    text = _cut(text, room - min(len(standings), 4) - min(len(verdicts), 4), "lines")
+    verdicts = _cut(verdicts, room - len(text) - min(len(standings), 4), "claims")
+    standings = _cut(standings, room - len(text) - len(verdicts), "methods")
+    return [line for block in (text, standings, [*heading, *verdicts]) if block for line in ("", *block)][1:]
+
+
+def _wrapped(text: str, start: str = "") -> list[str]:
+    hang = " " * (len(start) or 2)
+    return textwrap.wrap(printable(text), WIDTH, initial_indent=start, subsequent_indent=hang, break_on_hyphens=False)
+
+
+def _clipped(text: str, width: int) -> str:
+    return printable(text if len(text) <= width else f"{text[: width - 1].rstrip()}…")
+
+
+def _cut(lines: list[str], room: int, what: str) -> list[str]:
+    return lines if len(lines) <= room else [*lines[: room - 1], f"  … and {len(lines) - room + 1} more {what}"]
+
+
+def _standings(view: View) -> list[str]:
+    ranking = view.overall_ranking("test")
+    if len(view.methods) < 2 or not ranking.blocks:
+        return []
+    baseline = view.baselines[0]
+    tested = view.decides(view.measure("test"), baseline)
+    header = ["Method", f"Mean rank by {measure_name(view.measure('test'))}"]
+    header += [_clipped(f"Win/tie/loss against {baseline}", _NAME_WIDTH)] * tested
+    rows = [
+        [_clipped(name, _NAME_WIDTH), f"{rank:.2f}", *[error_tables.tally(view, name, baseline, "test")] * tested]
+        for rank, name in sorted(zip(ranking.ranks, view.methods, strict=True), key=lambda pair: pair[0])
+    ]
+    sides = ["left", "right", *["right"] * tested]
+    table = tabulate(rows, header, "plain", disable_numparse=True, colalign=sides)
+    return [f"  {line}" for line in table.splitlines()]
+
+
+def _verdicts(view: View) -> list[tuple[str, str]]:
+    """Each claim's number and verdict, and its text."""
+    verdicts = [claims.verdict(claims.judge(claim, view.data)) for claim in view.suite.claims]
+    width = max(map(len, verdicts), default=0)
+    return [
+        (f"{position:3}  {verdict:{width}}  ", claim.text)
+        for position, (claim, verdict) in enumerate(zip(view.suite.claims, verdicts, strict=True), 1)
+    ]

@@ -166,5 +166,9 @@ def _print_pick(fit: "Fit") -> None:
         click.echo(f"Its form:  {fit.target} = {pick.template}")
         lines = [f"{constant.name} = {with_error(constant)}" for constant in pick.constants]
         lines[0] += "   (± one standard error)" * (pick.constants[0].error is not None)
+        if any(
+            error and float(f"{value:.3g}") == value and error > 1e-9 * abs(value) for _, value, error in pick.constants
+        ):
+            lines.append("A round value is a simple one within three errors of the best fit.")
         click.echo("\n".join(" " * 11 + line for line in lines))
     click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

@@ -62,7 +62,8 @@ def search(task: Task, request: Request, method: Method, brief: Brief, seed: int
 
         brief = replace(brief, stop=stop, arrivals=arrivals if count else None)
         outcome = method.solve(task.train.X, task.train.y, task.variables, seed, request.cores - count, brief)
-    return replace(outcome, ending=outcome.ending or (reasons[0] if reasons else _spent(method, outcome)))
+    ending = outcome.ending or (reasons[0] if reasons else _spent(method, outcome))
+    return replace(outcome, ending=f"{ending} {outcome.remark}".rstrip())
 
 
 def _spent(method: Method, outcome: Outcome) -> str:

@@ -103,7 +103,8 @@ def _guesses(curve: Curve, parameter: int, points: Points, random: np.random.Gen
     """A mixture: values that suit what the parameter meets, values near 1, the target's size, and any size at all."""
 
     def decades(low: float, high: float) -> Floats:
-        return 10 ** random.uniform(low, high, _GUESSES) * random.choice([1, -1], _GUESSES, p=[0.7, 0.3])
+        sizes: Floats = 10 ** random.uniform(low, high, _GUESSES)
+        return sizes * random.choice([1, -1], _GUESSES, p=[0.7, 0.3])
 
     suited = []
     for operation, column in _partners(curve, parameter):
@@ -118,8 +119,8 @@ def _guesses(curve: Curve, parameter: int, points: Points, random: np.random.Gen
         general += [np.abs(points.y).max() * decades(-2, 1), decades(-12, 12)]
         if sizes := [np.abs(points.X[:, column]).max() for column in _inputs(curve)]:
             general.append(random.choice(sizes, _GUESSES) ** random.integers(-3, 4, _GUESSES) * decades(-2, 2))
-    pools = np.array(suited or general), np.array(general)
-    drawn = [pool[random.integers(len(pool), size=_GUESSES), np.arange(_GUESSES)] for pool in pools]
+    kinds = np.array(suited or general), np.array(general)
+    drawn = [pool[random.integers(len(pool), size=_GUESSES), np.arange(_GUESSES)] for pool in kinds]
     return np.nan_to_num(np.where(random.random(_GUESSES) < 0.7, *drawn), nan=1, posinf=1, neginf=-1)
 
 
@@ -177,7 +178,7 @@ def _screened(curve: Curve, guesses: Floats, points: Points, linear: list[int]) 
         guesses[:, linear] = solution[..., 0] / sizes
     losses = (residuals**2 if points.loss == "squared" else np.abs(residuals)).sum(axis=1)
     order = np.argsort(losses, kind="stable")
-    return guesses[order[(np.isfinite(losses) & np.isfinite(guesses).all(axis=1))[order]]]
+    return guesses.take(order[(np.isfinite(losses) & np.isfinite(guesses).all(axis=1))[order]], axis=0)
 
 
 def _loss(curve: Curve, values: Floats, points: Points) -> float:

@@ -32,7 +32,7 @@ class Design(NamedTuple):
         factor = np.zeros((curve.count, curve.count))
         for start in range(0, len(points) if curve.count else 0, _BLOCK):
             block = points[start : start + _BLOCK].jacobian(curve, values)
-            factor = np.linalg.qr(np.vstack([factor, block.T]), mode="r")
+            factor = np.asarray(np.linalg.qr(np.vstack([factor, block.T]), mode="r"))
         columns, sizes = normalised(np.nan_to_num(factor.T, posinf=0, neginf=0)) if curve.count else (factor, values)
         return cls(columns.T, sizes)
 

@@ -1,7 +1,7 @@
 """Takes an algorithm through one run, and turns the trees that it found into models."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,9 +36,10 @@ class Generation(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding(Result):
-    """A result with the last two facts of an Outcome."""
+    """A result with the last three facts of an Outcome."""
 
     ending: str
+    remark: str
     loss: str
 
 
@@ -53,6 +54,7 @@ class Outcome:
     predict: Callable[[Floats], Floats] | None = None  # where the predictions are not the model's
     reproducible: bool = True  # as far as the run could see
     ending: str = ""  # why the search ended, as a sentence, if it says
+    remark: str = ""  # what else it has to say of its result
     loss: str = ""  # that the pick was fitted by, if the search chose it
 
     @property
@@ -126,16 +128,17 @@ class Attempt:
         [best] = self._deliver([result.tree], objective)
         seconds = self._crew.clock() - self._started
         champions = iter(self._deliver([line.champion for line in run._history if line.champion], objective))
-        return Outcome(
+        outcome = Outcome(
             seconds if result.seconds is None else float(result.seconds),
             best,
             evaluations=run._budget.whole_evaluations,
             history=[Generation(next(champions) if line.champion else None, *line[1:]) for line in run._history],
             front=sorted(self._deliver(result.front, objective), key=lambda member: member.size),
             reproducible="numpy_random" not in vars(run),
-            ending=result.ending if isinstance(result, Finding) else "",
-            loss=result.loss if isinstance(result, Finding) else "",
         )
+        if isinstance(result, Finding):
+            return replace(outcome, ending=result.ending, remark=result.remark, loss=result.loss)
+        return outcome
 
     def _from_outside(self, result: Result, name: str) -> Outcome:
         units, own = self._units, result.predict

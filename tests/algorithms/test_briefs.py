@@ -106,7 +106,7 @@ def test_with_units_the_whole_front_scales_as_the_target_does():
     for member in outcome.front:
         predict = Model(member.model, "abcd").predict
         np.testing.assert_allclose(predict(X * [10, 5, 2, 1]), 10 * predict(X), rtol=1e-9)
-    assert "No constant has units" in outcome.ending
+    assert "No constant has units" in outcome.remark
 
 
 def test_constants_get_units_where_the_data_need_them():
@@ -114,7 +114,7 @@ def test_constants_get_units_where_the_data_need_them():
     y = X[:, 1] * X[:, 0] - 4.9 * X[:, 0] ** 2
     model, outcome = solve(X, y, dimensions=Dimensions((TIME, SPEED), LENGTH))
     np.testing.assert_allclose(model.predict(X), y, rtol=1e-9)
-    assert "Some constants have units" in outcome.ending
+    assert "Some constants have units" in outcome.remark
 
 
 def test_a_search_says_why_it_ended_and_shows_its_progress():

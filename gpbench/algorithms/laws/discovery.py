@@ -57,8 +57,7 @@ class _Discovery:
             with suppress(Spent):
                 search.receive(self._read(tree.tokens() for tree in self._brief.arrivals()))
         pick, front = search.result(self._refitted if self._task.is_robust else None)
-        loss = self._settings.loss or ("relative" if search.final_shelf().best().is_relative else "squared")
-        return Finding(pick, front=front, ending=self._why(), loss=loss)
+        return Finding(pick, front=front, ending=self._why(), remark=self._remark, loss=self._loss())
 
     def _go_on(self, search: Search, groups: Groups | None = None, rounds: float = np.inf, whole: bool = True) -> None:
         """Do rounds until the search is over. Unless `whole`, it leaves what it does not need of a budget."""
@@ -78,7 +77,7 @@ class _Discovery:
         analysis, main = self._task.analysis, self._search
         if analysis is None:
             return False
-        self._remark = " Some constants have units, as the columns alone give no law whose dimensions agree."
+        self._remark = "Some constants have units, as the columns alone give no law whose dimensions agree."
         if not ((groups := analysis.groups()) and (task := self._reduced(groups))):
             return False
         search, strict = Search(self._run, self._settings, task), analysis._replace(is_strict=True)
@@ -88,7 +87,7 @@ class _Discovery:
             self._go_on(main, rounds=1)
         if not main.restrict(strict, _DECISIVE):
             return False
-        self._ending, self._remark = ending, " No constant has units."
+        self._ending, self._remark = ending, "No constant has units."
         if not main.shelf.solved and (self._settings.max_evaluations or self._settings.time_limit):
             self._go_on(search, groups)
         return True
@@ -112,11 +111,17 @@ class _Discovery:
         found = [form for nodes in trees if (form := writing.read(nodes, leaves))]
         return [*found, *map(growth.rescalable, found)]
 
+    def _loss(self) -> str:
+        shelf, sizes = self._search.final_shelf(), np.abs(self._task.rows.y)
+        # With an exact formula, or targets of one size, the two are the same.
+        is_relative = shelf.best().is_relative and not shelf.solved and sizes.max() > 1.1 * sizes.min()
+        return self._settings.loss or ("relative" if is_relative else "squared")
+
     def _why(self) -> str:
         if not self._ending and self._brief.stop and self._brief.stop():
             return ""
         spent = "its time was up." if self._run.out_of_time else "its evaluations were spent."
-        return f"The search ended because {self._ending or spent}{self._remark}"
+        return f"The search ended because {self._ending or spent}"
 
 
 def _in_columns(groups: Groups, found: Iterable[Sum], sample: Sample) -> Iterator[Sum]:

@@ -52,28 +52,39 @@ GOLDEN = {
     "Economical": "d26ac1e6e6593a56",
     "Variation": "b364ec32a7e2e602",
 }
+GOLDEN_IN_FLOAT32 = {
+    "3HGP": "e528c5874549116b",
+    "GPCorLLS": "5a9250526d4d1ef0",
+    "GPLS": "2bde459899d70b7b",
+    "everything": "5bd69d3dbd889253",
+}
 
 
-def digest(name, method):
+def run(name, **settings):
     definition = load_suite("cec2015").problems["f1-100"].model_copy(update={"noise": 0.1})
+    method = METHODS[name].model_copy(update=settings)
     row = execute_run(Batch("f1-100", name, method, 7, [3]), prepare("f1-100", definition), 3)
     assert row["status"] == "ok"
     row["history"] = row["history"].tolist()
     del row["seconds"], row["environment"], row["history_evaluations"]
+    return row
+
+
+def digest(row):
     return sha256(json.dumps(row, sort_keys=True).encode()).hexdigest()[:16]
 
 
 @pytest.mark.parametrize("name", GOLDEN)
 def test_a_seed_gives_the_bits_of_version_1(name):
-    assert (METHODS[name].identity(), digest(name, METHODS[name])) == (("gp", 1), GOLDEN[name])
+    """These digests are older than the columns of mean absolute errors."""
+    row = {key: value for key, value in run(name).items() if not key.endswith("_mae")}
+    assert (METHODS[name].identity(), digest(row)) == (("gp", 1), GOLDEN[name])
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [("GP", "80b5266b0ecabb5a"), ("GPCorLLS", "5a9250526d4d1ef0"), ("everything", "5bd69d3dbd889253")],
-)
-def test_a_seed_gives_the_same_bits_in_float32(name, expected):
-    assert digest(name, METHODS[name].model_copy(update={"precision": "float32"})) == expected != GOLDEN[name]
+@pytest.mark.parametrize("name", GOLDEN_IN_FLOAT32)
+def test_a_seed_gives_the_same_bits_in_float32(name):
+    """Each of these takes another course than in float64, so float32's rounding shows in it."""
+    assert digest(run(name, precision="float32")) == GOLDEN_IN_FLOAT32[name] != digest(run(name))
 
 
 @pytest.mark.parametrize(

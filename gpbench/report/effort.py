@@ -13,6 +13,7 @@ from gpbench.report.wording import count, listed, number, some, span
 
 # The ratios from which budgets count as unequal. A time also varies with the machine's load.
 _UNEQUAL = {"evaluations": 1.25, "seconds": 2.0}
+_BRIEF = 0.1  # seconds, below which a time is mostly overhead
 _UNITS = {"evaluations": "evaluations", "seconds": "CPU seconds"}
 _LIMITS = {"evaluations": "max_evaluations", "seconds": "time_limit"}
 
@@ -67,7 +68,7 @@ def unequal_budgets(view: View, problems: list[str] | None = None) -> list[str]:
         verb = "the longest run spent" if statistic == "max" else "on average, a run spent"
         text, times = _extremes(spent, measure), _spent(data, "seconds", statistic, problems)
         # Evaluations alone would mislead where another method takes far longer over fewer.
-        if len(times) and times.max() > _UNEQUAL["seconds"] * times[spent.idxmax()]:
+        if len(times) and times.max() > max(_UNEQUAL["seconds"] * times[spent.idxmax()], _BRIEF):
             text += f", but {_extremes(times, 'seconds')}"
         return [f"Budgets are unequal: {verb} {text}."]
     return [

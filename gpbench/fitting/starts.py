@@ -103,8 +103,8 @@ def _guesses(curve: Curve, parameter: int, points: Points, random: np.random.Gen
     """A mixture: values that suit what the parameter meets, values near 1, the target's size, and any size at all."""
 
     def decades(low: float, high: float) -> Floats:
-        sizes: Floats = 10 ** random.uniform(low, high, _GUESSES)
-        return sizes * random.choice([1, -1], _GUESSES, p=[0.7, 0.3])
+        drawn: Floats = 10 ** random.uniform(low, high, _GUESSES) * random.choice([1, -1], _GUESSES, p=[0.7, 0.3])
+        return drawn
 
     suited = []
     for operation, column in _partners(curve, parameter):
@@ -178,7 +178,8 @@ def _screened(curve: Curve, guesses: Floats, points: Points, linear: list[int]) 
         guesses[:, linear] = solution[..., 0] / sizes
     losses = (residuals**2 if points.loss == "squared" else np.abs(residuals)).sum(axis=1)
     order = np.argsort(losses, kind="stable")
-    return guesses.take(order[(np.isfinite(losses) & np.isfinite(guesses).all(axis=1))[order]], axis=0)
+    ranked: Floats = guesses[order[(np.isfinite(losses) & np.isfinite(guesses).all(axis=1))[order]]]
+    return ranked
 
 
 def _loss(curve: Curve, values: Floats, points: Points) -> float:

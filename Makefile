@@ -10,7 +10,7 @@ LEADERBOARDS = srbench-truth srsd srbench
 
 run: install
 	@$(BIN)/gpbench run --suite cec2015
-	@$(BIN)/gpbench report results/cec2015.h5
+	@$(BIN)/gpbench report results/cec2015.h5 --out results/cec2015 --summary
 
 install: $(VENV)/.installed
 

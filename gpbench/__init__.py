@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from gpbench.datasets.generate import load_dataset
     from gpbench.fitting.regressor import GPRegressor as GPRegressor
     from gpbench.models.model import Model
+    from gpbench.report.notebook import read_report
     from gpbench.results.export import read_results
     from gpbench.runner.study import run
     from gpbench.search import Population, Tree
@@ -18,7 +19,17 @@ if TYPE_CHECKING:
 __version__ = VERSION
 
 # GPRegressor is public too, but `from gpbench import *` must work without scikit-learn.
-__all__ = ["GpbenchError", "Model", "Population", "Tree", "load_dataset", "load_suite", "read_results", "run"]
+__all__ = [
+    "GpbenchError",
+    "Model",
+    "Population",
+    "Tree",
+    "load_dataset",
+    "load_suite",
+    "read_report",
+    "read_results",
+    "run",
+]
 
 # Imported on first use, so that the command line and each worker load only what they need.
 _HOMES = {
@@ -28,6 +39,7 @@ _HOMES = {
     "Tree": "search",
     "load_dataset": "datasets.generate",
     "load_suite": "suites.loader",
+    "read_report": "report.notebook",
     "read_results": "results.export",
     "run": "runner.study",
 }

@@ -59,6 +59,8 @@ def _export_results(results: Path, form: str, fronts: bool, history: bool) -> No
     if fronts and history:
         raise GpbenchError("--fronts and --history print different tables; choose one")
     table = read_fronts(results) if fronts else read_results(results, history=history)
+    if not (fronts or history):
+        table = table.drop(columns="reason")  # scripts may count on the columns; `gpbench status` gives the reasons
     if history and table.empty:
         click.echo("No run has a history: failed runs and outside regressors store none.", err=True)
     if fronts and table.empty:

@@ -82,12 +82,15 @@ def _label(text: str, known: list[str]) -> tuple[str, str]:
 
 def _write(views: "dict[str, View]", form: str | None, out: Path) -> dict[str, Path]:
     """Return the file to open for each study."""
+    from tqdm import tqdm
+
     from gpbench.outputs import MANIFEST
     from gpbench.report.compose import compose
     from gpbench.report.publish import ENTRY, write_folders
 
     folders = {name: out / name if len(views) > 1 else out for name in views}
-    documents = {folders[name]: replace(compose(view), title=name) for name, view in views.items()}
+    studies = tqdm(views.items(), "Comparing", leave=False, unit="study", disable=None)
+    documents = {folders[name]: replace(compose(view), title=name) for name, view in studies}
     write_folders(documents, [form] if form else ["markdown", "latex"])
     if out not in documents and (out / MANIFEST).is_file():
         click.echo(f"The earlier files directly in {out} were left as they are, and may be out of date.", err=True)

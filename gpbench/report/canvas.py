@@ -48,10 +48,10 @@ _STYLE: dict[Any, Any] = {
 class Sheet(Figure):
     """A figure that Jupyter shows without pyplot, which would choose a backend and keep every figure alive."""
 
-    def _repr_png_(self) -> bytes:
+    def _repr_png_(self) -> tuple[bytes, dict[str, int]]:
         image = io.BytesIO()
-        self.savefig(image, format="png")
-        return image.getvalue()
+        self.savefig(image, format="png", dpi=_DPI)
+        return image.getvalue(), {"width": round(self.get_figwidth() * _DPI / 2)}
 
 
 @contextmanager
@@ -81,12 +81,11 @@ def _pdf(drawing: Figure) -> bytes:
 def _png(drawing: Figure) -> bytes:
     """A palette of 256 colours takes a third of the room. This way of choosing it keeps the largest error small."""
     raw, image, notes = io.BytesIO(), io.BytesIO(), PngInfo()
-    drawing.savefig(raw, format="png", dpi=_DPI, pil_kwargs={"compress_level": 0})
+    drawing.savefig(raw, format="tiff", dpi=_DPI)  # which is not compressed, and so costs no time
+    notes.add_text("Software", f"Matplotlib {matplotlib.__version__}")
     with Image.open(raw) as full:
-        notes.add_text("Software", full.info["Software"])
-        full.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE).save(
-            image, "png", pnginfo=notes, dpi=(_DPI, _DPI)
-        )
+        palette = full.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE)
+    palette.save(image, "png", pnginfo=notes, dpi=(_DPI, _DPI))
     return image.getvalue()
 
 

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
+from tqdm import tqdm
+
 from gpbench.errors import GpbenchError
 from gpbench.outputs import Output, write_outputs
 from gpbench.report import latex, markdown, unrecorded
@@ -71,7 +73,7 @@ def _files(document: Document, forms: Sequence[str]) -> dict[str, dict[str, byte
 
     images = draw(document.figures, sorted({_IMAGES[form] for form in forms}))
     files = {}
-    for form in forms:
+    for form in tqdm(forms, "Writing", leave=False, unit="format", disable=None):
         files[form] = {name: text.encode() for name, text in _texts(document, form, images).items()}
         if form != "html":
             files[form] |= {f"figures/{name}.{_IMAGES[form]}": images[name][_IMAGES[form]] for name in sorted(images)}

@@ -25,7 +25,10 @@ _ROWS_AT_ONCE = 20_000  # a history has millions, and Python's objects for them 
 
 
 def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.DataFrame:
-    """Return a row a run, or with `history` a row a generation, with the columns of `gpbench export`."""
+    """Return a row a run, or with `history` a row a generation, with the columns of `gpbench export`.
+
+    A run's row ends with the `reason` why it failed, which is empty if it did not.
+    """
     if history:
         return _read_history(Path(path))
     results = store.read(Path(path), without=["history", "front", "environment"])
@@ -38,7 +41,7 @@ def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.D
         table[name] = _counts(table[name].to_numpy())
     table.insert(0, "suite", suite.name)
     table.insert(1, "seed", suite.seed)
-    return table.join(_grid_values(results))
+    return table.join(_grid_values(results)).assign(reason=results.runs["reason"])
 
 
 def _counts(values: NDArray[Any]) -> pd.arrays.IntegerArray:

@@ -29,6 +29,7 @@ _COLOURS = ("#555555", ORANGE, BLUE, "#009E73", "#D55E00", "#56B4E9", "#CC79A7",
 _DASHES = ("-", (0, (4, 1.2)), (0, (1, 1)))
 
 _STYLE: dict[Any, Any] = {
+    "figure.dpi": _DPI,
     "font.size": 6.5,
     "axes.titlesize": 7,
     "axes.titlepad": 2.5,
@@ -93,7 +94,6 @@ def editable(figure: document.Figure) -> Figure:
     """The figure as its files show it, for someone who will change it under rcParams of their own."""
     with _house_style():
         drawing = figure.draw()
-        drawing.set_dpi(_DPI)
         for panel in drawing.axes:
             panel.tick_params(labelsize=_STYLE["font.size"])
         drawing.draw_without_rendering()  # ticks are made on first use, in the style of that moment

@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 from matplotlib.figure import Figure
+from matplotlib.image import imread
 from nbclient import NotebookClient
 from scipy.stats import wilcoxon
 from studies import study
@@ -116,6 +117,8 @@ def test_a_figure_keeps_its_look_and_leaves_the_users_settings_alone(path):
         figure.axes[0].set_xscale("symlog")
         figures["box-test-rmse"].savefig(image := io.StringIO(), format="svg")
         assert "Restyled" in image.getvalue()
+        figure.savefig("restyled.png")
+        assert imread("restyled.png").shape[1] == 799
         assert {label.get_fontsize() for label in figure.axes[0].get_xticklabels()} == {6.5}
         assert figure.axes[0].get_facecolor() == (1, 1, 1, 1)
         assert dict.copy(matplotlib.rcParams) == before

@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 PIP = $(BIN)/pip --quiet --disable-pip-version-check
 CORE = pyproject.toml setup.py $(wildcard gpbench/engine/*.pyx gpbench/engine/*.pxd gpbench/engine/*.h)
 STUDIES = cec2015 gecco2023 coefficients
-LEADERBOARDS = srbench-truth srsd srbench
+LEADERBOARDS = srbench-truth srsd srbench feynman
 
 .PHONY: run install test checked test-checked test-lowest lint wheel benchmarks reports clean
 
@@ -90,10 +90,9 @@ benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python
 # The leaderboards hold only part of their suites' runs, so they are just written again.
 reports: install
 	for study in $(STUDIES); do \
-		$(BIN)/gpbench run --suite $$study --out reports/$$study/results.h5 && \
-		$(BIN)/gpbench report reports/$$study/results.h5 --out reports/$$study || exit; \
+		$(BIN)/gpbench run --suite $$study --out reports/$$study/results.h5 || exit; \
 	done
-	for study in $(LEADERBOARDS); do \
+	for study in $(STUDIES) $(LEADERBOARDS); do \
 		$(BIN)/gpbench report reports/$$study/results.h5 --format markdown --out reports/$$study || exit; \
 	done
 

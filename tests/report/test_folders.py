@@ -2,8 +2,8 @@
 
 import errno
 import os
-import re
 import shutil
+import tarfile
 import time
 from functools import cache
 from pathlib import Path
@@ -101,16 +101,12 @@ def test_a_refreshed_folder_is_a_fresh_one_with_the_users_files(recorded):
     assert snapshot() == snapshot(Path("fresh")) | {"tables/mine.tex": before["tables/mine.tex"]}
 
 
-@pytest.mark.parametrize("name", ["cec2015", "gecco2023", "coefficients"])
-def test_every_file_of_a_whole_report_is_recognised(name, monkeypatch):
+def test_every_file_of_a_report_by_the_first_release_is_recognised(monkeypatch):
     monkeypatch.setattr(unrecorded, "_SLACK", np.inf)
-    # That release had no figures across problems.
-    newer = shutil.ignore_patterns("accuracy-size.*", "solved.*", "profiles.*")
-    folder = Path(shutil.copytree(ROOT / "reports" / name, name, ignore=newer))
-    for file, heading in ((folder / "README.md", "## "), (folder / "main.tex", r"\\section\{")):
-        file.write_text(re.sub(rf"(?s){heading}Across problems.*?(?={heading})", "", file.read_text()))
+    with tarfile.open(ROOT / "tests/formats/report-0.1.0.tar.xz") as archive:
+        archive.extractall(folder := Path("old"), filter="data")
     found = {file for form in FORMS for file in unrecorded.recognise(form, folder)}
-    assert found == {file for file in snapshot(folder) if not file.startswith((".", "results"))}
+    assert found == {*snapshot(folder)} > {"main.tex", "README.md"}
 
 
 def test_other_formats_and_edited_leftovers_are_kept(caplog):

@@ -6,7 +6,7 @@ CORE = pyproject.toml setup.py $(wildcard gpbench/engine/*.pyx gpbench/engine/*.
 STUDIES = cec2015 gecco2023 coefficients
 LEADERBOARDS = srbench-truth srsd srbench feynman
 
-.PHONY: run install test checked test-checked test-lowest lint wheel benchmarks reports clean
+.PHONY: run install test checked test-checked test-clang test-arm test-lowest lint wheel benchmarks reports clean
 
 run: install
 	@$(BIN)/gpbench run --suite cec2015
@@ -51,6 +51,20 @@ test-checked: install $(VENV)/.group-test checked
 	$(BIN)/python -P -c 'import gpbench.engine.tree as core; assert "build/checked" in core.__file__' && \
 	$(BIN)/pytest -n auto --dist worksteal tests/engine tests/models/test_model.py tests/search tests/algorithms/test_evolution.py tests/algorithms/test_golden.py
 
+# The tests that pin bits, and those of the arithmetic beneath them.
+PINNED = tests/algorithms/test_golden.py tests/algorithms/test_laws.py::test_a_seed_gives_the_bits_of_version_1 \
+	tests/engine/test_fingerprint.py tests/engine/test_single.py tests/engine/test_elementary.py
+
+test-clang: install $(VENV)/.group-test $(VENV)/.group-build
+	export CC=clang && $(call build-copy,clang)
+	$(BIN)/python tests/ports/vector_code.py objdump build/clang/lib
+	export PYTHONPATH="$(CURDIR)/build/clang/lib" && \
+	$(BIN)/python -P -c 'import gpbench.engine.tree as core; assert "build/clang" in core.__file__' && \
+	$(BIN)/pytest $(PINNED)
+
+test-arm: $(VENV)/.group-build
+	PYTHON=$(BIN)/python tests/ports/arm.sh $(PINNED)
+
 $(BIN)/uv: | $(BIN)/pip
 	$(PIP) install --group lowest
 
@@ -63,11 +77,12 @@ test-lowest: $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python .venv-lowest --requirement .venv-lowest/lowest.txt --group test --editable .
 	.venv-lowest/bin/pytest -n auto
 
+# mypy reads the source as macOS would, and so finds any call that only Linux has.
 lint: install $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	PATH="$(abspath $(BIN)):$$PATH" cython-lint gpbench/engine/*.pyx gpbench/engine/*.pxd
-	$(BIN)/mypy
+	$(BIN)/mypy --platform darwin
 	$(BIN)/lint-imports
 
 # An sdist, and from it a manylinux wheel with the oldest tag that its symbols allow, both in dist/.

@@ -1,0 +1,1 @@
+"""Tree-based genetic programming: its settings, and the loop that they steer."""

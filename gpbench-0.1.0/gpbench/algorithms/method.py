@@ -1,0 +1,168 @@
+"""A method is an algorithm and its settings. This is all that the rest of gpbench knows about one."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any, ClassVar, Self
+
+from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, load, pinned
+from gpbench.algorithms.operators import loss_function
+from gpbench.errors import GpbenchError
+from gpbench.search import Result, Run, Tree
+from gpbench.search.arrays import Floats
+from gpbench.search.brief import NO_BRIEF, Brief
+from gpbench.search.losses import LOSSES, relative_weights
+from gpbench.search.objective import LossFunction
+from gpbench.search.outcome import Attempt, Outcome
+from gpbench.search.settings import Common, Settings
+from gpbench.search.units import Units, check_scales, check_single
+
+
+class Method(Common):
+    NAME: ClassVar[str]
+    VERSION: ClassVar[int]  # a new version is a new class, beside the old one, which stored runs still need
+    OUTSIDE: ClassVar[bool] = False  # it cannot stop itself in time, and makes its own predictions
+    TIDY: ClassVar[bool] = False  # a run leaves nothing behind in its process, so the next may have the same one
+    SEEDED: ClassVar[bool] = False  # its runs should repeat even where they are not marked as reproducible
+
+    @abstractmethod
+    def search(self, run: Run) -> Tree | Result | None:
+        """The algorithm."""
+
+    def identity(self) -> tuple[str, int]:
+        """The algorithm's name and version."""
+        return self.NAME, self.VERSION
+
+    def solve(
+        self,
+        inputs: Floats,
+        targets: Floats,
+        variables: Sequence[str],
+        seed: int,
+        threads: int = 1,
+        brief: Brief = NO_BRIEF,
+    ) -> Outcome:
+        """Do one run, which is the same on any number of threads."""
+        self.check_data(inputs, targets, variables)
+        attempt = Attempt(self._run_settings(), inputs, targets, variables, seed, threads, brief)
+        outcome = attempt.conduct(partial(self._briefed_search, brief), self._loss(attempt.run), self._label())
+        return outcome if self.reproducible else replace(outcome, reproducible=False)
+
+    def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
+        """Refuse training data on which every run would fail or mislead."""
+        check_scales(self, inputs, targets, variables)
+
+    def advice(self) -> str | None:
+        """A warning about settings that are allowed, but hardly what was meant."""
+        return None
+
+    def user_code(self) -> dict[str, UserCode]:
+        return {key: value for key, value in self if isinstance(value, UserCode)}
+
+    def pruned(self) -> Self:
+        """Without what the suite offers every method and this one cannot use, which is no part of its runs."""
+        return self
+
+    def load_code(self) -> None:
+        """Import what a run needs, so that no clock counts it."""
+        for code in self.user_code().values():
+            load(code)
+
+    def pinned(self) -> Self:
+        """Check that the user's code loads and fits its role, and fill in its hashes and versions."""
+        changes: dict[str, Any] = {}
+        for role, code in self.user_code().items():
+            try:
+                changes[role] = pinned(code)
+                changes |= self._check_code(role, changes[role])
+            except GpbenchError as error:
+                raise GpbenchError(f"{role}: {error}") from None
+        return self.model_copy(update=changes)
+
+    @property
+    def reproducible(self) -> bool:
+        """Whether the settings leave every bit of a run to the engine."""
+        return self.time_limit is None and not self.user_code()
+
+    @property
+    def kill_after(self) -> float | None:
+        """When a run must be stopped from outside. The engine watches its own clock, but other code may not."""
+        if self.time_limit is None or not self.user_code():
+            return None
+        return self.time_limit if self.OUTSIDE else 2 * self.time_limit + 1
+
+    def share_done(self, generations: int, evaluations: int) -> float:
+        """How far a run has come after so many."""
+        return 1.0
+
+    @classmethod
+    def notable(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a stored method's settings, by dotted key, that a reader should be shown."""
+        return {
+            key.removesuffix(".function"): value
+            for key, value in settings.items()
+            if value not in (None, "") and "source_hash" not in key and not cls._is_idle(key, settings)
+        }
+
+    @classmethod
+    def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
+        quiet = ("standardize_target", "stream", "max_length", "weight_probability", "size_penalty", "survival")
+        is_quiet = key in quiet or key.startswith(("point_mutation", "constant_mutation", "precision"))
+        return is_quiet and key in cls.model_fields and settings[key] == cls.model_fields[key].default
+
+    def _briefed_search(self, brief: Brief, run: Run) -> Tree | Result | None:
+        return self.search(run)
+
+    def _check_code(self, role: str, code: UserCode) -> dict[str, Any]:
+        check_operator(role, code)
+        return {}
+
+    def _run_settings(self) -> Settings:
+        return Settings.of(Settings(), {key: getattr(self, key) for key in Common.model_fields})
+
+    def _loss(self, run: Run) -> str | LossFunction:
+        return "rmse"
+
+    def _label(self) -> str:
+        return self.NAME
+
+
+class SteppedMethod(Method, Settings):
+    """One that is written on the public steps, to which its settings give their defaults."""
+
+    fitness: Annotated[str | UserCode, builtin_or_code("fitness", *LOSSES)] = "rmse"
+
+    def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
+        super().check_data(inputs, targets, variables)
+        if self.fitness == "relative":
+            relative_weights(targets)
+        if self.precision == "float32":
+            units = Units(self, inputs, targets)
+            check_single(units.standard_inputs(inputs), units.standard_targets(targets), variables)
+
+    def pruned(self) -> Self:
+        if self.user_code() or not self.primitives:  # code may name any of them
+            return self
+        used = {name: formula for name, formula in self.primitives.items() if name in self.functions}
+        return self.model_copy(update={"primitives": used})
+
+    def share_done(self, generations: int, evaluations: int) -> float:
+        return max(generations / (self.generations + 1), evaluations / (self.max_evaluations or float("inf")))
+
+    @classmethod
+    def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
+        idle = {
+            "scaling_fit": settings.get("scaling") == "none",
+            "ridge_penalty": settings.get("scaling") == "none" or settings.get("scaling_fit") == "least_squares",
+            "huber_delta": settings.get("fitness") != "huber",
+            "tuning.rate": settings.get("tuning.optimizer") == "lm",
+            "tuning.top": settings.get("tuning.every") == "final",
+        }
+        return idle.get(key) or super()._is_idle(key, settings)
+
+    def _run_settings(self) -> Settings:
+        return self
+
+    def _loss(self, run: Run) -> str | LossFunction:
+        return loss_function(self.fitness, run) if isinstance(self.fitness, UserCode) else self.fitness

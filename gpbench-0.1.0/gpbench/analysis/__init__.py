@@ -1,0 +1,1 @@
+"""Summaries, significance tests and claims."""

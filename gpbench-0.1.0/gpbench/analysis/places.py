@@ -1,0 +1,63 @@
+"""Where each of a study's problems stands: in which family, at which level of noise, and under which other names."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from gpbench.datasets.catalog import catalog, entry_of
+from gpbench.suites.suite import Outline
+
+ALL = "All"
+
+_FAMILIES = {"feynman_": "Feynman", "strogatz_": "Strogatz"}
+_ORDER = (*_FAMILIES.values(), "SRSD easy", "SRSD medium", "SRSD hard", "Other")
+
+
+class Condition(NamedTuple):
+    """What a grid of problems varies. Rates under different conditions are not pooled."""
+
+    noise: float
+    others: tuple[tuple[str, str], ...] = ()
+
+    def __str__(self) -> str:
+        noise = f"noise {self.noise:g}" if self.noise else "no noise"
+        return ", ".join([noise, *(f"{key} {value}" for key, value in self.others)])
+
+
+class Place(NamedTuple):
+    base: str  # its name, without a grid's values
+    family: str
+    condition: Condition
+    srbench_name: str
+    catalog_name: str
+
+    @property
+    def is_friedman(self) -> bool:
+        """Half of SRBench's sets come from one family of formulas, which favours symbolic methods."""
+        return "_fri_" in self.srbench_name
+
+
+def place(suite: Outline, name: str) -> Place:
+    definition, point = suite.problems[name], suite.problem_grids.get(name)
+    others = tuple((key, str(value)) for key, value in (point.values if point else {}).items() if key != "noise")
+    base, condition = point.grid if point else name, Condition(definition.noise, others)
+    if (entry := entry_of(name, definition)) is None:
+        return Place(base, "Other", condition, "", "")
+    family = next((family for prefix, family in _FAMILIES.items() if entry.srbench_name.startswith(prefix)), "Other")
+    listed = next(known for known, other in catalog().items() if other is entry)
+    return Place(
+        base, f"SRSD {entry.difficulty}" if entry.difficulty else family, condition, entry.srbench_name, listed
+    )
+
+
+def by_family(places: Mapping[str, Place], problems: Iterable[str]) -> dict[str, list[str]]:
+    """All these problems, and then each family's if there are several."""
+    names = list(problems)
+    families = {family: found for family in _ORDER if (found := [n for n in names if places[n].family == family])}
+    return {ALL: names} | (families if len(families) > 1 else {})
+
+
+def by_condition(places: Mapping[str, Place], problems: Iterable[str]) -> dict[Condition, list[str]]:
+    groups: dict[Condition, list[str]] = {}
+    for name in problems:
+        groups.setdefault(places[name].condition, []).append(name)
+    return dict(sorted(groups.items(), key=lambda group: group[0].noise))

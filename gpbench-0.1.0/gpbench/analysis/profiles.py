@@ -1,0 +1,86 @@
+"""Shares of problems as curves: solved within a cost, and within a factor of the best method."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpbench.analysis.bootstrap import Band, band
+from gpbench.analysis.measurements import Measurements
+from gpbench.analysis.places import Place
+from gpbench.analysis.standings import by_problem, by_run, complete, own_scores
+from gpbench.engine.arrays import Floats
+from gpbench.results.hdf5 import HISTORY
+
+ACCURATE = 0.999  # SRBench's bar for a model that is as good as a solution
+EXACT = 1e-6  # of the target's deviation: smaller errors are rounding, and their ratios say nothing
+
+_POINTS = 160
+
+
+class Profile(NamedTuple):
+    axis: Floats
+    shares: dict[str, Band]  # by method
+    problems: int
+
+
+def seconds_to_recover(data: Measurements) -> Floats:
+    """By run: its whole time, since only its last model is judged. Infinite if it missed, and NaN if not judged."""
+    recovered = by_run(data, "recovered")
+    return np.where(recovered == 1, data.column("seconds"), np.where(recovered == 0, np.inf, np.nan))
+
+
+def evaluations_to_fit(data: Measurements) -> Floats:
+    """By run: what it had spent when its best model first had a test r² above ACCURATE."""
+    runs, spent = data.results.runs, data.column("evaluations")
+    costs = np.where(data.column("test_pearson_r2") > ACCURATE, spent, np.inf)
+    for row, (history, axis) in enumerate(zip(runs["history"], runs["history_evaluations"], strict=True)):
+        if len(axis) and (reached := history[:, HISTORY.index("test_pearson_r2")] > ACCURATE).any():
+            costs[row] = axis[reached.argmax()]
+    counted = pd.Series(spent > 0).groupby(runs["method"].to_numpy()).transform("any")
+    return np.where(counted, costs, np.nan)
+
+
+def solved(data: Measurements, places: dict[str, Place], costs: Floats, spent: Floats, alpha: float) -> Profile | None:
+    """The share of each problem's runs whose cost is within each point of the axis, averaged over problems."""
+    counts = by_problem(data, costs, "count").replace(0, np.nan)
+    problems, known = complete(counts), np.concatenate([costs, spent[~np.isnan(costs)]])
+    known = known[np.isfinite(known) & (known > 0)]
+    if not (problems and np.isfinite(costs).any() and len(known)):
+        return None
+    axis = np.geomspace(known.min() / 1.5, known.max() * 1.5, _POINTS)
+    shares = {}
+    for method in counts.dropna(axis="columns", how="all").columns:
+        cells = (costs[data.rows(problem, method)] for problem in problems)
+        curves = np.array([(cell[~np.isnan(cell), None] <= axis).mean(axis=0) for cell in cells])
+        shares[method] = _band(curves, [places[name] for name in problems], alpha)
+    return Profile(axis, shares, len(problems))
+
+
+def relative_errors(data: Measurements) -> pd.DataFrame:
+    """Problems by methods: the median test RMSE, in deviations of the target."""
+    return (1 - own_scores(data, "test_r2")).clip(lower=EXACT**2) ** 0.5
+
+
+def seconds_a_recovery(data: Measurements) -> pd.DataFrame:
+    """Problems by methods: the time of all runs, divided by the number that recovered the law."""
+    return own_scores(data, "seconds").fillna(np.inf).clip(lower=1e-6) / own_scores(data, "recovered")
+
+
+def performance(costs: pd.DataFrame, places: dict[str, Place], alpha: float) -> Profile | None:
+    """Dolan and Moré's profile: the share of problems on which a method's cost is within a factor of the least."""
+    costs = costs.loc[complete(costs)].dropna(axis="columns", how="all")
+    ratios = costs.div(costs.min(axis="columns"), axis="index").fillna(np.inf)
+    finite = ratios.to_numpy()[np.isfinite(ratios.to_numpy())]
+    if len(costs.columns) < 2 or not len(finite):
+        return None
+    # One wild model would squeeze all else into the first point.
+    axis = np.geomspace(1, np.clip(1.1 * np.quantile(finite, 0.98), 1.2, 1 / EXACT), _POINTS)
+    where = [places[name] for name in costs.index]
+    shares = {str(m): _band(1.0 * (r.to_numpy()[:, None] <= axis), where, alpha) for m, r in ratios.items()}
+    return Profile(axis, shares, len(costs))
+
+
+def _band(curves: Floats, places: list[Place], alpha: float) -> Band:
+    """One law at several noise levels is one draw, not several."""
+    return band(pd.DataFrame(curves).groupby(np.array([place.base for place in places])).mean().to_numpy(), alpha)

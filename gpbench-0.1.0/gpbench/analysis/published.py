@@ -1,0 +1,78 @@
+"""Published scores, SRBench's or a user's table of them, lined up with a study's problems."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from functools import cache
+
+import pandas as pd
+
+from gpbench.analysis.places import Place
+from gpbench.datasets import srbench
+from gpbench.suites.published import PublishedTable, Score, read_scores
+from gpbench.suites.source import locate, read_source
+
+_Name = tuple[str, ...]
+
+
+def srbench_scores() -> list[Score]:
+    """Fetches them if need be. The file's rows with noise contradict the paper's own figure, so they are left out."""
+    wanted = {srbench.BLACK_BOX: ("test_r2", "size"), srbench.GROUND_TRUTH: ("recovered_srbench",)}
+    return [
+        score
+        for file, measures in wanted.items()
+        for score in read_scores(PublishedTable(file=str(srbench.fetched(file))))
+        if score.measure in measures and not score.noise
+    ]
+
+
+def is_in_srbench(place: Place) -> bool:
+    """Known without its results, so that no other study's report reaches for them."""
+    return bool(place.srbench_name) and not place.condition.noise and place.catalog_name in _srbench_problems()
+
+
+@cache
+def _srbench_problems() -> set[str]:
+    return {name for suite in ("srbench", "srbench-truth") for name in read_source(locate(suite))["problems"]}
+
+
+def _spelling(name: str) -> _Name:
+    """Papers write Nguyen-1, nguyen_1 and Nguyen1."""
+    return tuple(re.findall(r"[^\W\d_]+|\d+", name.casefold())) or (name,)
+
+
+def _names(places: Mapping[str, Place]) -> dict[str, list[_Name]]:
+    """What a paper may call each problem, the surest first. A name that would fit two problems fits neither."""
+    spellings = {
+        place.base: [
+            _spelling(name)
+            for name in (place.catalog_name, place.srbench_name, place.base.partition(":")[2], place.base)
+            if name
+        ]
+        for place in places.values()
+    }
+    claims = Counter(name for names in spellings.values() for name in {*names})
+    return {base: [n for n in reversed(names) if claims[n] == 1] for base, names in spellings.items()}
+
+
+def lined_up(scores: Iterable[Score], places: Mapping[str, Place]) -> dict[str, pd.DataFrame]:
+    """For each measure, the study's problems that have a score at their level of noise, by the paper's methods."""
+    known: dict[str, dict[tuple[_Name, float], dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
+    for score in scores:
+        known[score.measure][_spelling(score.problem), score.noise][score.method] = score.value
+    names, tables = _names(places), {}
+    for measure, rows in known.items():
+        found = {}
+        for problem, place in places.items():
+            keys = ((name, place.condition.noise) for name in (_spelling(place.base), *names[place.base]))
+            if key := next((key for key in keys if key in rows), None):
+                found[problem] = rows[key]
+        if found:
+            tables[measure] = pd.DataFrame([*found.values()], index=[*found])
+    return tables
+
+
+def srbench_lined_up(places: Mapping[str, Place]) -> dict[str, pd.DataFrame]:
+    """By the catalog's word alone: a user's own problem may bear any name."""
+    theirs = {name: at._replace(base=at.srbench_name) for name, at in places.items() if is_in_srbench(at)}
+    return lined_up(srbench_scores(), theirs) if theirs else {}

@@ -1,0 +1,170 @@
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gpbench.cli import options
+from gpbench.errors import GpbenchError
+
+if TYPE_CHECKING:
+    from gpbench.datasets.definitions import TableProblem
+    from gpbench.fitting.request import Request
+    from gpbench.fitting.result import Fit
+    from gpbench.fitting.table import Table
+
+_MOST_ROWS = 10_000
+
+
+@click.command("fit")
+@click.argument("file", metavar="TABLE")
+@click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
+@click.option("--columns", multiple=True, metavar="A,B", help="Use only these columns as inputs.")
+@click.option("--ignore", multiple=True, metavar="A,B", help="Leave these columns out.")
+@click.option("--drop-incomplete", is_flag=True, help="Leave out the rows that lack a value.")
+@click.option("--sigma", metavar="COLUMN", help="The target's error bars, as standard deviations.")
+@click.option("--weights", metavar="COLUMN", help="How much each row's squared error counts.")
+@click.option(
+    "--loss",
+    type=options.choice("squared", "absolute", "huber", "relative"),
+    help="The error to minimise [squared or relative, as the data suggest].",
+)
+@click.option(
+    "--start",
+    "starts",
+    multiple=True,
+    metavar="FORMULA",
+    help='Search from this formula, or fit it as it stands if it has unknowns, as in "a*exp(-b/T)".',
+)
+@click.option("--units", multiple=True, metavar='"A=km/s, B=Mpc"|table', help="The columns' units, or the table's own.")
+@click.option("--time", "seconds", type=float, metavar="SECONDS", help="Search for so long, on all cores.")
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
+@click.option("--out", type=options.PATH, default="model.json", metavar="MODEL.json", show_default=True)
+@click.option("--report", type=options.PATH, metavar="PAGE.html", help="Also write a page with the fit's figures.")
+@click.option("--test-fraction", type=float, metavar="F", help="The share of rows to hold out [0.2; 0 under 50 rows].")
+@click.option("--max-train-rows", type=int, metavar="N", help=f"Time grows with the rows [{_MOST_ROWS}].")
+@click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one of the method's [gp] keys.")
+@options.table_format
+def command(
+    seed: int, out: Path, report: Path | None, assignments: tuple[str, ...], units: tuple[str, ...], **given: Any
+) -> None:
+    """Find a formula for a table: CSV, TSV, spaced text, xlsx or Parquet. A TABLE of - is standard input.
+
+    Ctrl-C ends the search, and prints and saves the best formula so far.
+    """
+    from dataclasses import replace
+
+    from loky import cpu_count
+
+    from gpbench.fitting.request import Request
+    from gpbench.fitting.saved import check_replaceable, save
+    from gpbench.fitting.table import read_table
+    from gpbench.fitting.units import units_of
+    from gpbench.suites.loader import parse_setting
+
+    wishes = {key: given.pop(key) for key in ("loss", "starts", "seconds")}
+    request = Request.of(dict(map(parse_setting, assignments)), cores=cpu_count(), **wishes)
+    if request.seconds and request.method.time_limit:
+        raise GpbenchError("--time and the setting time_limit both limit the search; give one")
+    sigma, weights = given.pop("sigma"), given.pop("weights")
+    table = read_table(_definition(**given), sigma, weights)
+    check_replaceable(out, table.problem)
+    if report:
+        _check_page(report, out)
+    fit = _fit(table, replace(request, units=units_of(units, table.units)), seed)
+    over = ", over the last fit of this target" * out.exists()
+    try:
+        save(fit, out, table.problem)
+    finally:  # a full disk must not cost the formula, nor a closed pipe the file
+        _print_front(fit)
+        _print_pick(fit)
+    for warning in fit.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    click.echo(f"Saved in {out}{over}. Next: gpbench predict {options.quoted(out)} TABLE", err=True)
+    if report:
+        from gpbench.report.fit_page import write_page
+
+        write_page(fit, report)
+        click.echo(f"Wrote {report}.", err=True)
+    click.echo(fit.ending, err=True)
+
+
+def _definition(
+    columns: tuple[str, ...],
+    ignore: tuple[str, ...],
+    test_fraction: float | None,
+    max_train_rows: int | None,
+    **rest: Any,
+) -> "TableProblem":
+    from gpbench.datasets.definitions import TableProblem
+
+    rest |= {"columns": options.names(columns), "ignore": options.names(ignore) or ()}
+    rest["max_train_rows"] = _MOST_ROWS if max_train_rows is None and test_fraction != 0 else max_train_rows
+    table = TableProblem.check(rest | ({"test_fraction": test_fraction} if test_fraction else {}))
+    return table.model_copy(update={"test_fraction": 0.0}) if test_fraction == 0 else table  # which no study may have
+
+
+def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
+    from dataclasses import replace
+
+    from gpbench.cli.live import first_ctrl_c, live_line
+    from gpbench.fitting.residuals import advice
+    from gpbench.fitting.simplify import simplified
+    from gpbench.fitting.table import fit_table
+    from gpbench.models.model import Model
+
+    def tidy(model: Model) -> Model:
+        return simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
+
+    assert table.problem.table is not None
+    with first_ctrl_c() as interrupted, live_line(table.problem.table.target, tidy, interrupted) as watch:
+        fit = fit_table(table, replace(request, watch=watch, interrupted=interrupted), seed)
+        return replace(fit, warnings=tuple(advice(fit.pick.model, fit.train, fit.test, fit.errors)))
+
+
+def _check_page(path: Path, out: Path) -> None:
+    from gpbench.report.fit_page import check_page_path
+
+    if path.resolve() == out.resolve():
+        raise GpbenchError(f"--report and --out are both {path}; give each its own file")
+    check_page_path(path)
+    if not (folder := next(parent for parent in path.absolute().parents if parent.exists())).is_dir():
+        raise GpbenchError(f"{folder} is no folder; choose another --report")
+
+
+def _print_front(fit: "Fit") -> None:
+    from gpbench.fitting.display import columns, rounded, thinned
+
+    shown, members = columns(fit), thinned(fit)
+    taken = 14 + sum(max(len(heading) + 2, 10) + 2 for heading in shown.values())
+    room = max(30, shutil.get_terminal_size().columns - taken) if sys.stdout.isatty() else sys.maxsize
+    rows = []
+    for member in members:
+        scores = [f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in shown]
+        formula = rounded(member.model, fit.train, fit.errors.loss)
+        formula = formula if len(formula) <= room else formula[: room - 3] + "..."
+        rows.append(["*" * member.chosen, member.model.size, *scores, formula])
+    options.print_table(["", "Size", *shown.values(), "Formula (rounded)"], rows, f"lr{'r' * len(shown)}l")
+    notes = [f"* is the pick{', made on the training rows alone' * bool(fit.test)}. Size counts nodes."]
+    notes += [f"The loss is {fit.errors.loss}."] * (fit.errors.loss != "squared")
+    notes += ["Scores are weighted."] * (fit.train.weights is not None)
+    notes += [f"{len(fit.front) - len(members)} more sizes are saved."] * (len(fit.front) > len(members))
+    click.echo("\n" + " ".join(notes))
+    if not fit.test:
+        click.echo("CV is cross-validated. Only the constants are refitted, so the choice of formula goes untested.")
+
+
+def _print_pick(fit: "Fit") -> None:
+    from gpbench.fitting.display import rounded, with_error
+
+    pick = fit.pick
+    click.echo(f"\nThe pick:  {fit.target} = {rounded(pick.model, fit.train, fit.errors.loss)}")
+    if fit.units:
+        click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
+    if pick.constants:
+        click.echo(f"Its form:  {fit.target} = {pick.template}")
+        lines = [f"{constant.name} = {with_error(constant)}" for constant in pick.constants]
+        lines[0] += "   (± one standard error)" * (pick.constants[0].error is not None)
+        click.echo("\n".join(" " * 11 + line for line in lines))
+    click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

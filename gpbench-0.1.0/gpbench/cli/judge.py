@@ -1,0 +1,27 @@
+from pathlib import Path
+
+import click
+
+from gpbench.cli import options
+
+
+@click.command("judge")
+@click.argument("results", type=options.PATH)
+@click.option("--suite", "source", metavar="FILE", help="The suite, where the study has your own tables with a truth.")
+@options.mirror
+def command(results: Path, source: str | None, mirror: Path | None) -> None:
+    """Judge which stored models recovered their problem's law.
+
+    Sets recovered, recovered_srbench and simplified_size for every run. `gpbench run` does this as it goes, so it is
+    needed only for a file of an older release, or after giving a table a truth.
+    """
+    from gpbench.judge.stored import judge_file
+    from gpbench.suites.loader import load_suite
+
+    runs = judge_file(results, load_suite(source) if source else None, mirror).runs
+    click.echo(f"Runs judged: {(runs['recovered'] != '').sum():,} of {len(runs):,}.")
+    if (runs["recovered"] != "").any():
+        for column in ("recovered", "recovered_srbench"):
+            counts = (f"{(runs[column] == verdict).sum():,} {verdict}" for verdict in ("yes", "no", "undecided"))
+            click.echo(f"{column}: {', '.join(counts)}")
+    click.echo(f"Formulas sized: {(runs['simplified_size'] >= 0).sum():,}.")

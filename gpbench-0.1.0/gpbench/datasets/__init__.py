@@ -1,0 +1,1 @@
+"""Problems: the catalog, downloads, synthetic samples, users' tables and splits."""

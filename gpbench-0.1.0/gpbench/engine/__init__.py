@@ -1,0 +1,1 @@
+"""The compiled core. It knows arrays and trees, not files or names."""

@@ -1,0 +1,308 @@
+"""New trees: the first population, crossover and mutation.
+
+A child that would pass the depth or length limit is replaced by its parent.
+"""
+
+cimport cython
+
+from gpbench.engine.forest cimport Forest, Subtree
+from gpbench.engine.kernels cimport ARITY, OP_COUNT, OP_add, OP_constant, OP_mul, OP_variable
+from gpbench.engine.random cimport Random
+
+import numpy as np
+
+from gpbench.engine.kernels import OPCODES
+from gpbench.errors import GpbenchError
+
+
+cdef enum:
+    DEEPEST = 200
+    LONGEST = 10_000
+
+DEPTH_LIMIT = DEEPEST
+LENGTH_LIMIT = LONGEST
+
+
+cdef enum Kind:
+    ANY_NODE
+    FUNCTION
+    LEAF
+    CONSTANT
+
+
+cdef struct Point:
+    int subtree
+    int level               # steps from the root
+    int ancestors[DEEPEST]  # the root first
+    char sides[DEEPEST]     # which operand of each leads here
+
+
+cdef struct Shape:
+    int shallowest, deepest  # no leaf stands above the first or below the second
+
+
+cdef inline int count_of(const Subtree* subtree, Kind kind) noexcept nogil:
+    if kind == ANY_NODE:
+        return subtree.size
+    if kind == FUNCTION:
+        return subtree.size - subtree.leaves
+    return subtree.leaves if kind == LEAF else subtree.constants
+
+
+@cython.final
+cdef class Breeder:
+    """Makes trees in a forest.
+
+    A leaf is a constant with `constant_probability`. With `function_bias`, a variation point is a
+    function with that probability and otherwise a leaf; without it, all nodes are equally likely.
+    """
+
+    cdef Forest forest
+    cdef Random random
+    cdef int functions[OP_COUNT]
+    cdef int function_count, max_depth, max_length
+    cdef double low, high, constant_probability, weight_probability, leaf_probability, function_bias
+
+    def __cinit__(
+        self, Forest forest not None, Random random not None, *, functions, int max_depth, int max_length,
+        constant_range, constant_probability, function_bias, weight_probability=0,
+    ):
+        opcodes = list(dict.fromkeys([OPCODES[name] for name in functions]))
+        if not (opcodes and forest.width > 0 and 0 <= max_depth <= DEEPEST and 1 <= max_length <= LONGEST):
+            raise ValueError("a breeder needs a function, a variable, and limits within the engine's")
+        self.forest, self.random = forest, random
+        self.max_depth, self.max_length = max_depth, max_length
+        for op in opcodes:
+            self.functions[self.function_count] = op
+            self.function_count += 1
+        self.low, self.high = constant_range
+        self.weight_probability = weight_probability
+        cdef double terminals = forest.width + 1
+        self.constant_probability = 1 / terminals if constant_probability is None else constant_probability
+        self.leaf_probability = terminals / (terminals + self.function_count)
+        self.function_bias = -1 if function_bias is None else function_bias
+
+    cdef int check(self, const int[::1] roots) except -1:
+        self.forest.check(roots)
+        cdef Py_ssize_t i
+        for i in range(roots.shape[0]):
+            if self.forest.subtrees[roots[i]].depth > DEEPEST:
+                raise GpbenchError(f"a parent may have a depth of at most {DEPTH_LIMIT}")
+        return 0
+
+    cdef int constant(self) except -1 nogil:
+        return self.forest.constant(self.low + (self.high - self.low) * self.random.unit())
+
+    cdef int leaf(self) except -1 nogil:
+        if self.random.unit() < self.constant_probability:
+            return self.constant()
+        return self.forest.intern(OP_variable, self.random.below(self.forest.width), -1)
+
+    cdef int terminal(self, bint has_room) except -1 nogil:
+        """A leaf, or a variable times a constant."""
+        cdef int leaf = self.leaf()
+        if has_room and self.weight_probability > 0 and self.forest.subtrees[leaf].op == OP_variable:
+            if self.random.unit() < self.weight_probability:
+                return self.forest.intern(OP_mul, self.constant(), leaf)
+        return leaf
+
+    cdef int grow(self, Shape shape, int level, int room) except -1 nogil:
+        """A random subtree of at most `room` nodes."""
+        if level >= shape.deepest or (level >= shape.shallowest and self.random.unit() < self.leaf_probability):
+            return self.terminal(level < self.max_depth and room >= 3)
+        cdef int op = self.functions[self.random.below(self.function_count)]
+        if room <= ARITY[op]:
+            return self.leaf()
+        cdef int left = self.grow(shape, level + 1, (room - 1) // ARITY[op]), right = -1
+        if ARITY[op] == 2:
+            right = self.grow(shape, level + 1, room - 1 - self.forest.subtrees[left].size)
+        return self.forest.intern(op, left, right)
+
+    cdef int random_tree(self, int shallowest, int deepest, bint full) except -1 nogil:
+        deepest = max(0, min(deepest, self.max_depth))
+        shallowest = max(0, min(shallowest, deepest))
+        deepest = shallowest + self.random.below(deepest - shallowest + 1)
+        return self.grow(Shape(deepest if full else shallowest, deepest), 0, self.max_length)
+
+    cdef void locate(self, Point* point, int root, Kind kind, int rank) noexcept nogil:
+        """Find the node that comes `rank`-th among those of its kind, in prefix order."""
+        cdef const Subtree* subtrees = self.forest.subtrees
+        cdef int on_left, side
+        point.subtree, point.level = root, 0
+        while ARITY[subtrees[point.subtree].op] > 0:
+            if kind == ANY_NODE or kind == FUNCTION:
+                if rank == 0:
+                    return
+                rank -= 1
+            root = point.ancestors[point.level] = point.subtree
+            on_left = count_of(subtrees + subtrees[root].left, kind)
+            side = point.sides[point.level] = rank >= on_left  # by arithmetic, as no branch could be predicted
+            point.subtree = (subtrees[root].right & -side) | (subtrees[root].left & (side - 1))
+            rank -= on_left & -side
+            point.level += 1
+
+    cdef void pick(self, Point* point, int root, bint spare_root) noexcept nogil:
+        cdef const Subtree* tree = self.forest.subtrees + root
+        cdef Kind kind = ANY_NODE
+        cdef int skipped = 0
+        if self.function_bias >= 0:
+            kind = FUNCTION if tree.size > 1 and self.random.unit() < self.function_bias else LEAF
+        elif spare_root and tree.size > 1:
+            skipped = 1
+        self.locate(point, root, kind, skipped + self.random.below(count_of(tree, kind) - skipped))
+
+    cdef int graft(self, int root, const Point* point, int scion) except -1 nogil:
+        """The tree with another subtree at this point."""
+        cdef const Subtree* subtrees = self.forest.subtrees
+        cdef int level, size = subtrees[root].size - subtrees[point.subtree].size + subtrees[scion].size
+        cdef Subtree parent
+        cdef int operands[2]
+        if size > self.max_length or point.level + subtrees[scion].depth > self.max_depth:
+            return root
+        for level in range(point.level - 1, -1, -1):
+            parent = self.forest.subtrees[point.ancestors[level]]
+            operands[0], operands[1] = parent.left, parent.right
+            operands[<int>point.sides[level]] = scion
+            scion = self.forest.intern(parent.op, operands[0], operands[1])
+        return scion
+
+    def ramped(self, int count, int shallowest, int deepest):
+        """Ramped half-and-half: each tree draws its depth, and whether it is full or grown."""
+        cdef int[::1] trees = np.empty(count, dtype=np.intc)
+        cdef int i
+        with nogil:
+            for i in range(count):
+                trees[i] = self.random_tree(shallowest, deepest, self.random.below(2))
+        return trees.base
+
+    def sprout(self, int deepest):
+        """One full tree of a random depth up to this, copied out of the forest."""
+        return self.forest.tree(self.random_tree(0, deepest, True))
+
+    def crossover(self, const int[::1] mothers not None, const int[::1] fathers not None):
+        """One child a pair: the mother, with one of her subtrees replaced by one of the father's."""
+        self.check(mothers)
+        self.check(fathers)
+        if mothers.shape[0] != fathers.shape[0]:
+            raise GpbenchError(f"crossover got {mothers.shape[0]} mothers and {fathers.shape[0]} fathers")
+        cdef int[::1] children = np.empty(mothers.shape[0], dtype=np.intc)
+        cdef Point cut, donated
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(mothers.shape[0]):
+                self.pick(&cut, mothers[i], True)
+                self.pick(&donated, fathers[i], True)
+                children[i] = self.graft(mothers[i], &cut, donated.subtree)
+        return children.base
+
+    def mutate(self, const int[::1] parents not None, int shallowest, int deepest, bint full):
+        """Replace one subtree of each parent by a random one."""
+        self.check(parents)
+        cdef int[::1] children = np.empty(parents.shape[0], dtype=np.intc)
+        cdef Point cut
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(parents.shape[0]):
+                self.pick(&cut, parents[i], False)
+                children[i] = self.graft(parents[i], &cut, self.random_tree(shallowest, deepest, full))
+        return children.base
+
+    def replace(self, const int[::1] parents not None, const Py_ssize_t[::1] nodes not None, const int[::1] scions):
+        """Put each scion at a node of its parent, numbered in postfix order."""
+        self.check(parents)
+        if scions is None or not nodes.shape[0] == scions.shape[0] == parents.shape[0]:
+            raise GpbenchError(f"there must be one node and one subtree for each of the {parents.shape[0]} trees")
+        self.forest.check(scions)
+        cdef int[::1] children = np.empty(parents.shape[0], dtype=np.intc)
+        cdef Point cut
+        cdef Py_ssize_t i, size
+        for i in range(parents.shape[0]):
+            size = self.forest.subtrees[parents[i]].size
+            if not -size <= nodes[i] < size:
+                raise IndexError(f"there is no node {nodes[i]} in a tree of {size}")
+            self.find(&cut, parents[i], nodes[i] + size if nodes[i] < 0 else nodes[i])
+            children[i] = self.graft(parents[i], &cut, scions[i])
+        return children.base
+
+    cdef void find(self, Point* point, int root, int node) noexcept nogil:
+        cdef const Subtree* subtrees = self.forest.subtrees
+        cdef int on_left
+        point.subtree, point.level = root, 0
+        while node < subtrees[point.subtree].size - 1:
+            root = point.ancestors[point.level] = point.subtree
+            on_left = subtrees[subtrees[root].left].size
+            point.sides[point.level] = node >= on_left
+            point.subtree = subtrees[root].right if node >= on_left else subtrees[root].left
+            node -= on_left if node >= on_left else 0
+            point.level += 1
+
+    def neighbours(self, int root):
+        """The trees that one edit makes of this one, with repeats. A new leaf is a variable or the constant 1."""
+        self.check(np.array([root], dtype=np.intc))
+        cdef list found = [], leaves = [self.forest.intern(OP_variable, j, -1) for j in range(self.forest.width)]
+        cdef Point cut
+        cdef Subtree old
+        cdef int op, leaf
+        if self.constant_probability > 0:
+            leaves.append(self.forest.constant(1))
+        for node in range(self.forest.subtrees[root].size):
+            self.find(&cut, root, node)
+            old, scions = self.forest.subtrees[cut.subtree], leaves.copy()
+            scions += [old.left, old.right][:ARITY[old.op]]
+            if ARITY[old.op] == 2:
+                scions.append(self.forest.intern(old.op, old.right, old.left))
+            for op in self.functions[:self.function_count]:
+                if ARITY[op] == ARITY[old.op]:
+                    scions.append(self.forest.intern(op, old.left, old.right))
+                if ARITY[op] == 1:
+                    scions.append(self.forest.intern(op, cut.subtree, -1))
+                    continue
+                for leaf in leaves:
+                    scions.append(self.forest.intern(op, cut.subtree, leaf))
+                    if op != OP_add and op != OP_mul:
+                        scions.append(self.forest.intern(op, leaf, cut.subtree))
+            for scion in scions:
+                found.append(self.graft(root, &cut, scion))
+        return np.array(found, dtype=np.intc)
+
+    def mutate_points(self, const int[::1] parents not None):
+        """Replace one node of each parent by a random leaf, or by a function of the same arity."""
+        self.check(parents)
+        cdef int[::1] children = np.empty(parents.shape[0], dtype=np.intc)
+        cdef Point cut
+        cdef Py_ssize_t i
+        with nogil:
+            for i in range(parents.shape[0]):
+                self.locate(&cut, parents[i], ANY_NODE, self.random.below(self.forest.subtrees[parents[i]].size))
+                children[i] = self.graft(parents[i], &cut, self.relabel(cut.subtree))
+        return children.base
+
+    cdef int relabel(self, int index) except -1 nogil:
+        cdef Subtree old = self.forest.subtrees[index]
+        cdef int others[OP_COUNT]
+        cdef int op, count = 0
+        if ARITY[old.op] == 0:
+            return self.leaf()
+        for op in self.functions[:self.function_count]:
+            if op != old.op and ARITY[op] == ARITY[old.op]:
+                others[count] = op
+                count += 1
+        return self.forest.intern(others[self.random.below(count)], old.left, old.right) if count else index
+
+    def mutate_constants(self, const int[::1] parents not None, double deviation):
+        """Add Gaussian noise to one constant of each parent that has any."""
+        self.check(parents)
+        cdef int[::1] children = np.array(parents, dtype=np.intc)
+        cdef double[::1] noise = self.random.normal(parents.shape[0])
+        cdef Point cut
+        cdef Py_ssize_t i
+        cdef int constants, moved
+        with nogil:
+            for i in range(parents.shape[0]):
+                constants = self.forest.subtrees[parents[i]].constants
+                if constants:
+                    self.locate(&cut, parents[i], CONSTANT, self.random.below(constants))
+                    assert self.forest.subtrees[cut.subtree].op == OP_constant
+                    moved = self.forest.constant(self.forest.subtrees[cut.subtree].value + deviation * noise[i])
+                    children[i] = self.graft(parents[i], &cut, moved)
+        return children.base

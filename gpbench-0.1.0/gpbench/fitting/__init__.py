@@ -1,0 +1,1 @@
+"""One formula for one table, by the default method."""

@@ -1,0 +1,100 @@
+"""A saved model's prediction for each row of a user's table, and what to know about them."""
+
+import csv
+import logging
+import re
+from collections.abc import Iterator, Mapping
+from itertools import chain, count
+from pathlib import Path
+from typing import NamedTuple, TextIO
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpbench.datasets.definitions import TableFormat
+from gpbench.datasets.numbers import is_word
+from gpbench.datasets.tables import Columns, read_columns
+from gpbench.engine.arrays import Floats
+from gpbench.models.model import tree_of
+from gpbench.models.source import used_columns
+from gpbench.models.stored import Stored
+
+log = logging.getLogger(__name__)
+
+_NAME = "prediction"
+_LISTED = 5  # rows
+
+
+class Predictions(NamedTuple):
+    values: Floats
+    table: Columns
+
+    def cells(self) -> Iterator[str]:
+        pairs = zip(self.values.tolist(), self.table.gaps.tolist(), strict=True)
+        return ("" if gap else repr(value) for value, gap in pairs)
+
+
+def predict_table(stored: Stored, size: int | None, path: Path, form: TableFormat) -> Predictions:
+    """The table needs only the columns that the formula reads, in any order."""
+    model = stored.model(size)
+    used = used_columns(tree_of(model))
+    names = [model.variables[column] for column in used]
+    table = read_columns(path, names, form, stored.contents.decimal)
+    inputs = np.zeros((len(table.numbers), len(model.variables)))
+    inputs[:, used] = table.numbers
+    values = model.predict(inputs)
+    if table.gaps.any():
+        log.warning("Note: left the prediction blank in %s, for lack of a value: %s.", *_tally(table, table.gaps))
+    _warn_of_range(table, names, stored.contents.ranges)
+    if (undefined := ~np.isfinite(values) & ~table.gaps).any():
+        log.warning("Note: the formula is undefined or overflows in %s: %s.", *_tally(table, undefined))
+    return Predictions(values, table)
+
+
+def _warn_of_range(table: Columns, names: list[str], ranges: Mapping[str, tuple[float, float]]) -> None:
+    anywhere, lines = np.zeros_like(table.gaps), []
+    for name, values in zip(names, table.numbers.T, strict=True):
+        low, high = ranges.get(name, (-np.inf, np.inf))
+        if (outside := ((values < low) | (values > high)) & ~table.gaps).any():
+            anywhere |= outside
+            share, rows = _tally(table, outside)
+            lines.append(f"  {name!r} is outside {low:.12g} to {high:.12g} in {share}: {rows}")
+    if lines:
+        share = _tally(table, anywhere)[0]
+        log.warning(
+            "Warning: outside the training range in %s, where the formula may not hold:\n%s", share, "\n".join(lines)
+        )
+
+
+def _tally(table: Columns, chosen: NDArray[np.bool_]) -> tuple[str, str]:
+    """How many rows are chosen, and the first of them, as the file counts them."""
+    numbers = table.row_numbers[chosen]
+    listed = ", ".join(map(str, numbers[:_LISTED])) + ", ..." * (len(numbers) > _LISTED)
+    return (
+        f"{len(numbers):,} of {len(chosen):,} row{'s' * (len(chosen) > 1)}",
+        f"row{'s' * (len(numbers) > 1)} {listed}",
+    )
+
+
+def write_alone(predictions: Predictions, stream: TextIO) -> None:
+    # A blank is quoted, because readers skip an empty line.
+    stream.write("\n".join([_NAME, *(cell or '""' for cell in predictions.cells()), ""]))
+
+
+def write_beside_columns(predictions: Predictions, stream: TextIO) -> None:
+    from gpbench.results.export import as_text  # it brings pandas, which is slow to import
+
+    def safe(cell: str) -> str:
+        """-1.5 stays a number. Some Pythons' writers leave a carriage return unquoted."""
+        if cell.startswith(("=", "+", "-", "@")) and is_word(cell):
+            cell = as_text(cell)
+        return re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
+
+    table = predictions.table
+    taken = {name.casefold() for name in table.header}
+    name = next(name for name in chain([_NAME], (f"{_NAME}_{n}" for n in count(2))) if name not in taken)
+    if name != _NAME:
+        log.warning("Note: the table has a column %r, so the new one is %r.", _NAME, name)
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow([*map(safe, table.header), name])
+    writer.writerows([*map(safe, row), cell] for row, cell in zip(table.rows, predictions.cells(), strict=True))

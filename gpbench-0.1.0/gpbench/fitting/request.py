@@ -1,0 +1,115 @@
+"""What a user asks of a fit, and the method that does it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpbench.algorithms.laws.settings import LOSSES, Laws
+from gpbench.algorithms.method import Method
+from gpbench.errors import GpbenchError, lookup
+from gpbench.fitting.result import Errors, Measurements
+from gpbench.fitting.scores import huber_delta
+from gpbench.models.model import Model
+from gpbench.suites.loader import default_method
+
+_FITNESS = {"squared": "rmse", "absolute": "mae", "huber": "huber", "relative": "relative"}
+_LONGEST = 1e7  # seconds, as for time_limit
+_NEIGHBOURS = 2000  # rows
+
+
+class Task(NamedTuple):
+    train: Measurements
+    test: Measurements | None
+    variables: tuple[str, ...]
+    target: str
+    has_sigma: bool = False
+    columns: tuple[str, ...] = ()  # all that the table has
+    cross_validates: bool = True  # where there are no test rows
+
+
+@dataclass(frozen=True)
+class Request:
+    method: Method
+    given: frozenset[str] = frozenset()  # the settings that the user chose, which nothing overrules
+    loss: str | None = None
+    starts: Sequence[str] = ()
+    units: Mapping[str, str] = field(default_factory=dict)
+    seconds: float | None = None  # by the wall's clock
+    cores: int = 1
+    watch: Callable[[Model], None] | None = None
+    interrupted: Callable[[], bool] = bool
+
+    @classmethod
+    def of(cls, settings: Mapping[str, Any], loss: str | None = None, **wishes: Any) -> "Request":
+        given = frozenset(key.casefold().removeprefix("gp.") for key in settings)
+        return cls(
+            default_method(settings), given, None if loss is None else lookup(str(loss), LOSSES, "loss"), **wishes
+        )
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and not 0 < self.seconds <= _LONGEST:
+            raise GpbenchError(f"the time must be above 0 and at most {_LONGEST:,.0f} seconds, not {self.seconds:g}")
+        if self.is_gp and (self.starts or self.units):
+            keys = ", ".join(sorted(key for key in self.given if key not in Laws.model_fields))
+            what = "a formula to start from" if self.starts else "units"
+            raise GpbenchError(f"setting {keys} makes this a GP search, which cannot use {what}; leave out either")
+        if self.loss and "fitness" in self.given and self._own_loss() != self.loss:
+            raise GpbenchError(f"the loss {self.loss} and the setting fitness disagree; give one of them")
+
+    @property
+    def is_gp(self) -> bool:
+        return not isinstance(self.method, Laws)
+
+    @property
+    def needs_simplifying(self) -> bool:
+        """The default search writes its formulas simply, unless it is made to standardise."""
+        return self.is_gp or self.method.standardize or self.method.standardize_target
+
+    def _own_loss(self) -> str | None:
+        if isinstance(self.method, Laws):
+            return self.method.loss
+        return next((loss for loss, name in _FITNESS.items() if name == dict(self.method)["fitness"]), "squared")
+
+    def errors(self, task: Task) -> Errors:
+        loss = self.loss or self._own_loss() or ("squared" if task.has_sigma else None)
+        if loss == "relative" and task.has_sigma:
+            raise GpbenchError("error bars already say how large each row's error is; leave out the relative loss")
+        for rows in filter(None, (task.train, task.test)):
+            if loss == "relative" and not rows.y.all():
+                row = rows.row_numbers[rows.y == 0].min()
+                raise GpbenchError(f"{task.target} is 0 in row {row}, so it has no relative error; choose another loss")
+        return Errors(loss, task.has_sigma)
+
+    def method_for(self, task: Task, functions: Sequence[str]) -> Method:
+        """With the loss, the time, and the functions that the starts need."""
+        method, changes = self.method, dict[str, Any]()
+        if self.seconds:  # a method's own limit counts the time of all its threads, so the wall's comes first
+            changes["time_limit"] = self.seconds * (self.cores if self.is_gp else 1)
+        if isinstance(method, Laws):
+            lacking = [name for name in functions if name not in method.functions]
+            if lacking and "functions" in self.given:
+                raise GpbenchError(f"a start uses {lacking[0]}, which the setting functions lacks; add it there")
+            changes |= {"loss": self.errors(task).loss, "functions": (*method.functions, *lacking)}
+            return method.model_copy(update=changes)
+        if (self.seconds or method.time_limit) and "max_evaluations" not in self.given:
+            changes["max_evaluations"] = None
+        if self.loss and "fitness" not in self.given:
+            changes["fitness"] = _FITNESS[self.loss]
+        if self.loss == "huber" and "huber_delta" not in self.given:
+            changes["huber_delta"] = _first_delta(task.train)
+        return method.model_copy(update=changes)
+
+
+def _first_delta(rows: Measurements) -> float:
+    """Before there is a formula, the differences between nearest neighbours stand for its residuals."""
+    from scipy.spatial import KDTree
+
+    step = -(-len(rows.y) // _NEIGHBOURS)
+    X, y = rows.X[::step], rows.y[::step]
+    if len(y) < 2:
+        return 1.0
+    X = X / np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
+    pairs = KDTree(X).query(X, 2)[1]
+    return huber_delta((y[pairs[:, 0]] - y[pairs[:, 1]]) / np.sqrt(2)) or float(np.ptp(y)) or 1.0

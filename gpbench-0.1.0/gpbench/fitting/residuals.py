@@ -1,0 +1,182 @@
+"""Warnings that the residuals call for another loss, or other error bars."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import stats
+
+from gpbench.engine.arrays import Floats
+from gpbench.fitting.constants import curve_of, operations
+from gpbench.fitting.curve import ROBUST, Curve, Points, gives_scale, refitted, robust_deviation, total
+from gpbench.fitting.result import Errors, Measurements
+from gpbench.fitting.uncertainty import Design
+from gpbench.models.model import Model
+
+Mask = NDArray[np.bool_]
+
+_CHANCE = 0.001  # of each false alarm, on a table with Gaussian errors
+_SAMPLE = 3000  # rows that a refit sees
+_SUSPECT, _WILD = 3, 5  # deviations
+_ROUNDING = 5e-6  # tables are often printed to six digits
+_OWN_CONSTANT = 0.9  # the leverage of a row that the formula follows wherever it lies
+_PRUNED_SIZE = 80  # nodes
+_NAMED = 8  # rows
+
+
+@np.errstate(all="ignore")
+def advice(model: Model, train: Measurements, test: Measurements | None, errors: Errors) -> list[str]:
+    rows = _joined(train, test)
+    predictions = model.predict(rows.X)
+    finite = np.isfinite(predictions)
+    if finite.sum() < 3:
+        return []
+    points, predictions = Points.of(rows, errors)[finite], predictions[finite]
+    curve, values = curve_of(model, points[points.sample(_SAMPLE)])
+    is_scaled = gives_scale(errors)
+    wild, calm = _wild(curve, values, points, is_scaled)
+    if not wild.any() and (np.abs(points.y - predictions) <= _rounding(predictions, points.units)).all():
+        return []
+    warnings = []
+    if errors.loss != "relative" and not errors.has_sigma and (sign := _calls_for_relative(points, predictions, calm)):
+        warnings.append(f"{sign}; if the errors are a share of the value, use --loss relative")
+        wild &= _wild(curve, values, replace(points, units=points.units * np.abs(points.y)), False)[0]
+    if wild.any() and errors.loss not in ROBUST:
+        warnings.insert(0, _name_rows(rows.row_numbers[finite][wild]))
+    if is_scaled:
+        residuals = (points.y - (calm if wild.any() else predictions)) / points.units
+        warnings += _chi_squared(residuals[~wild], curve.count)
+    return warnings
+
+
+def _joined(train: Measurements, test: Measurements | None) -> Measurements:
+    if test is None:
+        return train
+    weights = None if train.weights is None or test.weights is None else np.concatenate([train.weights, test.weights])
+    numbers = np.concatenate([train.row_numbers, test.row_numbers])
+    return Measurements(np.vstack([train.X, test.X]), np.concatenate([train.y, test.y]), weights, numbers)
+
+
+def _rounding(predictions: Floats, units: Floats) -> Floats:
+    """The miss that the table's own digits explain, unless the target varies only in its last few."""
+    size, largest = units * np.max(np.abs(predictions) / units), np.abs(predictions).max() or 1
+    return np.asarray(np.minimum(_ROUNDING * size, 1e-3 * largest * np.std(predictions / largest)) + 1e-13 * size)
+
+
+def _wild(curve: Curve, values: Floats, points: Points, is_scaled: bool) -> tuple[Mask, Floats]:
+    """The rows that lie far from a fit to the others, and that fit's predictions."""
+    points = replace(points, loss="squared")
+    seen = points.sample(_SAMPLE)
+    curve, values = _unbent(curve, values, points[seen])
+    if len(points) < curve.count + 4:
+        return np.zeros(len(points), dtype=bool), points.outputs(curve, values)
+    values, aside = _suspects(curve, values, points, seen)
+    while True:  # suspects that prove tame rejoin the fit, which may clear others
+        kept = points[seen[~aside[seen]]]
+        values = refitted(curve, values, kept, 10)
+        predictions, freedom = points.outputs(curve, values), max(1, len(kept) - curve.count)
+        deviation = max(np.sqrt(total(kept.residuals(curve, values), "squared") / freedom), is_scaled)
+        limit = max(_WILD, stats.t.isf(_CHANCE / len(points) / 2, freedom)) * deviation
+        misses = np.abs(points.y - predictions)
+        wild = aside & (misses > _rounding(predictions, points.units)) & (misses > limit * points.units)
+        if wild.any():
+            wild[wild] = (misses / points.units)[wild] > limit * np.sqrt(
+                1 + _leverage(curve, values, kept, points[wild])
+            )
+        if (wild == aside).all():
+            return wild, predictions
+        aside = wild
+
+
+def _suspects(curve: Curve, values: Floats, points: Points, seen: NDArray[np.intp]) -> tuple[Floats, Mask]:
+    """A robust fit, the rows that it misses, and the row that least squares would miss most if it were left out."""
+    sample = points[seen]
+    plain = refitted(curve, values, sample, 10)
+    left_out = np.abs(sample.residuals(curve, plain)) / np.sqrt(1 - _leverage(curve, plain, sample, sample))
+    robust = refitted(curve, values, replace(sample, loss="absolute"), 60 if curve.count < 20 else 15, 1e-6)
+    sizes = np.abs(points.residuals(curve, robust))
+    ordered = np.sort(sizes)
+    # That fit passes through a row for each parameter. More than a quarter of the rows are no exceptions.
+    aside = sizes > max(_SUSPECT * robust_deviation(ordered[curve.count :]), ordered[-1 - len(sizes) // 4])
+    aside[seen[np.argmax(np.nan_to_num(left_out, posinf=0))]] = True
+    return robust, aside
+
+
+def _leverage(curve: Curve, values: Floats, fitted: Points, asked: Points) -> Floats:
+    """The variance of each prediction, over that of its row."""
+    root = Design.of(curve, values, fitted).inverse()[0]
+    return np.asarray(np.sum((root @ asked.jacobian(curve, values)) ** 2, axis=0))
+
+
+def _unbent(curve: Curve, values: Floats, points: Points) -> tuple[Curve, Floats]:
+    """The curve without the parts that serve only single rows, as a spike through a wild row does."""
+    if len(curve.tokens) > _PRUNED_SIZE:
+        return curve, values
+    alone = _leverage(curve, values, points, points) > _OWN_CONSTANT
+    if not alone.any() or (~alone).sum() < curve.count + 6:
+        return curve, values
+    others = points[~alone]
+    least = total(others.residuals(curve, refitted(curve, values, others)), "squared")
+    allowed = least * (1 + (10 + 2 * curve.count) / (len(others) - curve.count))
+    allowed += total(_rounding(others.y, others.units) / others.units, "squared")
+    spans = sorted((start, -end) for start, end, _ in operations(curve.tokens))[1:]
+    cut, reached = 0, -1
+    for start, end in ((start, -end) for start, end in spans):  # from the left, and a whole before its parts
+        if start > reached:
+            pruned, trial = _pruned(curve, values, start - cut, end - cut, others)
+            if total(others.residuals(pruned, trial), "squared") <= allowed:
+                curve, values, cut, reached = pruned, trial, cut + end - start, end
+    return curve, values
+
+
+def _pruned(curve: Curve, values: Floats, start: int, end: int, points: Points) -> tuple[Curve, Floats]:
+    """The curve with a parameter in place of a subtree, refitted."""
+    typical = np.median(points.outputs(replace(curve, tokens=curve.tokens[start : end + 1]), values))
+    tokens = [*curve.tokens[:start], curve.width + curve.count, *curve.tokens[end + 1 :]]
+    used = sorted({k for _, k in Curve(tokens, curve.width, curve.count + 1).places})
+    tokens = [
+        curve.width + used.index(t - curve.width) if isinstance(t, int) and t >= curve.width else t for t in tokens
+    ]
+    pruned = Curve(tokens, curve.width, len(used))
+    return pruned, refitted(pruned, np.append(values, np.nan_to_num(typical))[used], points, 15)
+
+
+def _name_rows(numbers: NDArray[np.intp]) -> str:
+    names = [str(number) for number in np.sort(numbers)[:_NAMED]]
+    if len(numbers) == 1:
+        return f"row {names[0]} lies far from the trend of the others; check it, or use --loss huber"
+    last = f"{len(numbers) - _NAMED:,} more" if len(numbers) > _NAMED else names.pop()
+    return f"rows {', '.join(names)} and {last} lie far from the trend of the others; check them, or use --loss huber"
+
+
+def _calls_for_relative(points: Points, predictions: Floats, calm: Floats) -> str | None:
+    if not ((points.y > 0).all() or (points.y < 0).all()):
+        return None
+    low, high = np.quantile(np.abs(points.y), [0.1, 0.9])
+    if high > 50 * low and (wrong := int(np.sum(np.sign(predictions) == -np.sign(points.y)))):
+        sign, opposite = ("positive", "negative") if points.y[0] > 0 else ("negative", "positive")
+        verb = "is" if wrong == 1 else "are"
+        return f"the target is {sign} and spans decades, but {wrong:,} of {len(points):,} predictions {verb} {opposite}"
+    sizes = (np.abs(points.y - calm) / points.units)[np.argsort(np.abs(calm), kind="stable")]
+    third = len(sizes) // 3
+    if third < 3 or high < 2 * low or not np.median(sizes[-third:]) > 2 * np.median(sizes[:third]):
+        return None
+    if np.mean(np.abs(points.y - calm) <= _rounding(calm, points.units)) > 0.9:
+        return None
+    trend = stats.kendalltau(np.abs(calm), np.abs(points.y - calm) / points.units, alternative="greater")
+    return "the errors grow with the target" if trend.pvalue < _CHANCE else None
+
+
+def _chi_squared(residuals: Floats, parameters: int) -> list[str]:
+    freedom = len(residuals) - parameters
+    if freedom < 1:
+        return []
+    reduced = total(residuals, "squared") / freedom
+    remedy = "to take the errors' size from the scatter, give 1/sigma² as --weights"
+    if reduced > max(1.5, stats.chi2.isf(_CHANCE, freedom) / freedom):
+        cause = "the formula misses something, or the error bars and so the constants' errors are too small"
+    elif reduced < min(1 / 1.5, stats.chi2.ppf(_CHANCE, freedom) / freedom):
+        cause = "the error bars and so the constants' errors are too large, or the formula follows the noise"
+    else:
+        return []
+    return [f"the reduced chi-squared is {reduced:.3g}, far from 1: {cause}; {remedy}"]

@@ -1,0 +1,56 @@
+"""What fitting a table takes, and what it gives."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpbench.engine.arrays import Floats
+from gpbench.models.model import Model
+
+
+class Measurements(NamedTuple):
+    X: Floats
+    y: Floats
+    weights: Floats | None  # of the squared residuals, all positive; with error bars, 1 / sigma²
+    row_numbers: NDArray[np.intp]  # as the user's file counts them
+
+
+class Errors(NamedTuple):
+    """What the user says of them."""
+
+    loss: str | None = None  # squared, absolute, huber or relative; None leaves squared or relative to the search
+    has_sigma: bool = False  # the weights are error bars, so they also give the errors' size
+
+
+class Constant(NamedTuple):
+    name: str
+    value: float
+    error: float | None  # its standard error, unless the data do not determine it
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    scores: dict[str, float]  # train_rmse and so on, and either test_rmse or cv_rmse and so on
+    chosen: bool = False
+    constants: tuple[Constant, ...] = ()
+    template: str = ""  # the formula with those constants' names in it
+
+
+@dataclass(frozen=True)
+class Fit:
+    front: list[Fitted]  # smallest first
+    target: str
+    train: Measurements
+    test: Measurements | None
+    errors: Errors  # with the loss that the pick was fitted by
+    ending: str  # why the search ended, as a sentence
+    units: dict[str, str] = field(default_factory=dict)  # by column, as the user wrote them
+    warnings: tuple[str, ...] = ()
+    provenance: dict[str, Any] = field(default_factory=dict)  # plain facts, for the saved model
+
+    @property
+    def pick(self) -> Fitted:
+        return next(member for member in self.front if member.chosen)

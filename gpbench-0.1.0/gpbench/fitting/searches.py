@@ -1,0 +1,127 @@
+"""One search, or with a time to keep to, one on each core."""
+
+import logging
+import math
+import os
+import signal
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from gpbench.algorithms.method import Method
+from gpbench.engine.random import derive_seed
+from gpbench.engine.tree import Tree
+from gpbench.fitting.request import Request, Task
+from gpbench.lifetime import children_deaf_to_ctrl_c, die_with_parent
+from gpbench.search.brief import Brief
+from gpbench.search.outcome import Outcome
+
+log = logging.getLogger(__name__)
+
+_GRACE = 2.0  # seconds for a worker to hand in its front
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
+Handed = tuple[list[Tree], str]  # a worker's front, and why it ended
+
+_recall: list[Any] = []  # in a worker: the semaphore that is released when it should stop
+
+
+def search(task: Task, request: Request, method: Method, brief: Brief, seed: int) -> Outcome:
+    """The outcome always says why the search ended."""
+    started = time.monotonic()
+    deadline = started + (request.seconds or math.inf)
+    count = request.cores - 1 if request.seconds and not request.is_gp else 0
+    # Without a budget of its own, a search ends early only once there is nothing more to find.
+    is_open = not dict(method)["max_evaluations"]
+    reasons: list[str] = []
+    with _workers(count, task, method, replace(brief, watch=None), seed, deadline) as (futures, recall):
+
+        def stop() -> bool:
+            if reasons:
+                return True
+            if request.interrupted():
+                reasons.append(f"Ctrl-C ended the search after {time.monotonic() - started:.1f} s.")
+            elif time.monotonic() >= deadline:
+                cores = f"{request.cores} core{'s' * (request.cores > 1)}"
+                reasons.append(f"The search ended because its {request.seconds:g} s were spent, on {cores}.")
+            elif is_open:
+                reasons.extend(ending for _, ending in _handed(futures) if ending)
+            return bool(reasons)
+
+        def arrivals() -> list[Tree]:
+            while not (is_open or stop() or all(future.done() for future in futures)):
+                wait(futures, 0.05)
+            recall()
+            wait(futures, _GRACE if stop() else 0)
+            if lost := sum(future.exception() is not None if future.done() else bool(reasons) for future in futures):
+                log.warning("%s of the %s searches did not hand in their formulas.", lost, count + 1)
+            return [tree for front, _ in _handed(futures) for tree in front]
+
+        brief = replace(brief, stop=stop, arrivals=arrivals if count else None)
+        outcome = method.solve(task.train.X, task.train.y, task.variables, seed, request.cores - count, brief)
+    return replace(outcome, ending=outcome.ending or (reasons[0] if reasons else _spent(method, outcome)))
+
+
+def _spent(method: Method, outcome: Outcome) -> str:
+    settings = dict(method)
+    if method.time_limit and outcome.seconds >= method.time_limit:
+        return f"The search ended at its time_limit of {method.time_limit:g} CPU seconds."
+    if len(outcome.history) > settings.get("generations", math.inf):
+        return f"The search ended after its {settings['generations']:,} generations."
+    if settings["max_evaluations"]:
+        return f"The search ended at its max_evaluations of {settings['max_evaluations']:,}."
+    return "The search ended because it had stopped gaining."
+
+
+def _handed(futures: list[Future[Handed]]) -> list[Handed]:
+    return [future.result() for future in futures if future.done() and not future.exception()]
+
+
+@contextmanager
+def _workers(
+    count: int, task: Task, method: Method, brief: Brief, seed: int, deadline: float
+) -> Iterator[tuple[list[Future[Handed]], Callable[[], None]]]:
+    """Their futures, and a function that tells them to stop. None outlives the block, or this process."""
+    if not count:
+        yield [], lambda: None
+        return
+    from loky import ProcessPoolExecutor
+    from loky.backend.context import LokyContext
+
+    context = LokyContext()  # joblib registers its own copy under the name
+    semaphore = context.Semaphore(0)  # unlike an event, it has no lock that a dying worker could keep
+    pool = ProcessPoolExecutor(
+        count, context=context, initializer=_start, initargs=(os.getpid(), semaphore), env=_ONE_THREAD
+    )
+    try:
+        with children_deaf_to_ctrl_c():
+            futures = [
+                pool.submit(_work, task._replace(test=None), method, brief, derive_seed(seed, "worker", i), deadline)
+                for i in range(count)
+            ]
+        yield futures, semaphore.release
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _start(parent: int, semaphore: Any) -> None:
+    die_with_parent(parent)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _recall[:] = [semaphore]
+
+
+def _work(task: Task, method: Method, brief: Brief, seed: int, deadline: float) -> Handed:
+    is_over = False
+
+    def stop() -> bool:
+        nonlocal is_over
+        if not is_over and _recall[0].acquire(False):
+            _recall[0].release()  # for the next worker
+            is_over = True
+        return is_over or time.monotonic() >= deadline
+
+    outcome = method.solve(task.train.X, task.train.y, task.variables, seed, 1, replace(brief, stop=stop))
+    return [member.model for member in (outcome.best, *outcome.front) if member], outcome.ending

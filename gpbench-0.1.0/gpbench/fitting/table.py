@@ -1,0 +1,91 @@
+"""Reads a user's table, holds out some of its rows, and fits the rest."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpbench.datasets.definitions import TableProblem
+from gpbench.datasets.problem import Problem
+from gpbench.datasets.sample import digest
+from gpbench.datasets.splits import check_rows, split_rows
+from gpbench.datasets.tables import read_in_full
+from gpbench.engine.arrays import Floats
+from gpbench.engine.random import derive_seed
+from gpbench.errors import GpbenchError
+from gpbench.fitting.front import fit_rows
+from gpbench.fitting.request import Request, Task
+from gpbench.fitting.result import Fit, Measurements
+
+log = logging.getLogger(__name__)
+
+_NAME = "table"  # not the file's, so that renaming it changes nothing
+_FEW = 50  # rows, of which a held-out fifth would cost the fit more than it could tell
+
+
+class Table(NamedTuple):
+    problem: Problem
+    rows: Measurements
+    has_sigma: bool
+    units: dict[str, str | None]  # of every column in the file, from its row of units
+
+
+def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None = None) -> Table:
+    if sigma is not None and weights is not None:
+        raise GpbenchError("--sigma and --weights both weigh the rows; give one")
+    reading = read_in_full(spec, [name for name in (sigma, weights) if name is not None])
+    data = reading.dataset
+    rows = Measurements(data.X, data.y, None, reading.row_numbers)
+    try:
+        for name, values in reading.aside.items():
+            rows = weighted(rows, values, f"column {name!r}", is_sigma=sigma is not None)
+        if len(rows.y) < _FEW and "test_fraction" not in spec.model_fields_set:
+            spec = spec.model_copy(update={"test_fraction": 0.0})
+        check_rows(spec, len(rows.y))
+    except GpbenchError as error:
+        raise GpbenchError(f"{Path(spec.file).name}: {error}") from None
+    data_hash = digest(data.X, data.y)
+    problem = Problem(_NAME, spec, data.variables, data_hash, data, decimal=reading.decimal, columns=reading.columns)
+    return Table(problem, rows, sigma is not None, reading.units)
+
+
+def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = False) -> Measurements:
+    """The rows with these weights or error bars, less those of weight 0."""
+    with np.errstate(all="ignore"):
+        weights = 1 / (values * values) if is_sigma else values
+    faults = {
+        "an error bar must be above 0": is_sigma & (values <= 0),
+        "a weight cannot be negative": values < 0,
+        "that is too extreme to weigh a row by": (values != 0) & ~((weights > 1e-290) & (weights < 1e290)),
+    }
+    for fault, where in faults.items():
+        if where.any():
+            row = where.argmax()
+            raise GpbenchError(f"row {rows.row_numbers[row]}, {name} is {values[row]:g}, but {fault}; mend the row")
+    if not weights.any():
+        raise GpbenchError(f"every weight in {name} is zero; give some rows a positive one")
+    if dropped := int((weights == 0).sum()):
+        log.info("Left out %s of weight 0.", f"{dropped:,} row{'s' * (dropped > 1)}")
+    return _take(rows._replace(weights=weights), np.flatnonzero(weights))
+
+
+def _take(rows: Measurements, which: NDArray[np.integer]) -> Measurements:
+    weights = None if rows.weights is None else rows.weights[which]
+    return Measurements(rows.X[which], rows.y[which], weights, rows.row_numbers[which])
+
+
+def fit_table(table: Table, request: Request, seed: int) -> Fit:
+    problem, run_seed = table.problem, table.problem.run_seed(seed, 0)
+    assert problem.table is not None
+    parts = split_rows(problem.definition, len(table.rows.y), derive_seed(run_seed, "split"), 0)
+    test = _take(table.rows, parts["test"]) if "test" in parts else None
+    train = _take(table.rows, parts["train"] if test else np.sort(parts["train"]))
+    counts = {name: len(part) for name, part in parts.items()}
+    log.info("Fitting %s rows; %s are held out.", f"{counts['train']:,}", f"{len(test.y):,}" if test else "none")
+    task = Task(train, test, problem.variables, problem.table.target, table.has_sigma, tuple(table.units))
+    fit = fit_rows(task, request, derive_seed(run_seed, "search", request.method.stream))
+    facts = {"target": task.target, "seed": seed, "rows": counts, "data_hash": problem.data_hash}
+    return replace(fit, provenance=facts | fit.provenance)

@@ -1,0 +1,80 @@
+"""Our rule: a model has recovered a law if refitting its constants makes it that law. docs/ground-truth.md has it."""
+
+import numpy as np
+
+from gpbench.datasets.problem import Problem
+from gpbench.engine.arrays import Floats, Token
+from gpbench.engine.tree import Tree
+from gpbench.errors import GpbenchError
+from gpbench.judge.algebra import Algebra, simplified
+from gpbench.judge.law import FEWEST_ROWS, Law, Points, law_of, outputs, rounding
+from gpbench.judge.numbers import written
+from gpbench.judge.refit import approached, refitted, starts, within_reach
+from gpbench.models.model import Model, tree_of
+
+YES, NO, UNDECIDED = "yes", "no", "undecided"
+
+_LARGER, _SPARE = 3, 6  # a model may have so many times the truth's symbols, and so many more
+_TOLERANCE, _FAR_TOLERANCE = 1e-10, 1e-3  # relative
+_NEGLIGIBLE = 1e-9  # relative
+_MOST_ROUNDING = 1e-6  # relative; a model cannot excuse a larger error by its own cancellations
+_FITTED, _FRESH = slice(0, None, 2), slice(1, None, 2)
+
+
+def recovered(model: Model, problem: Problem) -> str:
+    """Return "yes", "no" or "undecided", or "" if the problem has no truth."""
+    if problem.truth is None:
+        return ""
+    tree = tree_for(model, problem)
+    with np.errstate(all="ignore"):
+        law = law_of(problem)
+        if simplified(tree)[1].symbols > _LARGER * law.symbols + _SPARE:
+            return NO
+        if len(law.inside.y) < FEWEST_ROWS:
+            return UNDECIDED
+        try:
+            return YES if _has_form(tree.tokens(), law) else NO
+        except GpbenchError:  # written out, it nests too deeply for the engine
+            return UNDECIDED
+
+
+def tree_for(model: Model, problem: Problem) -> Tree:
+    """The model's tree, with its variables matched to the problem's by name."""
+    return tree_of(model if model.variables == problem.variables else Model.parse(str(model), problem.variables))
+
+
+def _has_form(model: list[Token], law: Law) -> bool:
+    algebra, inside = Algebra(faithful=True), law.inside.take(_FITTED)
+    form, offset = algebra.unscaled(algebra.read(model))
+    tokens = written(form)
+    if not np.isfinite(outputs(model, law.inside.X)).all():
+        return False
+    for start in starts(tokens, offset or None, inside):
+        if (close := approached(start, inside)) is None:
+            continue
+        # A constant that has next to no effect inside the range drifts there, so the start gets a turn too.
+        for exact in (_made_exact(candidate, law) for candidate in (close, start)):
+            if exact and _matches(within_reach(tokens, exact), law.inside, _NEGLIGIBLE):
+                return True
+    return False
+
+
+def _made_exact(tokens: list[Token], law: Law) -> list[Token] | None:
+    """Refit on half of all the rows, and return the formula if it then matches the other half."""
+    points = law.inside
+    for further in (law.beyond, law.far._replace(rounding=law.far.allowance(_FAR_TOLERANCE))):
+        # Beyond the range a right form may be undefined where the truth is not, as (y - x)**2.0001 is.
+        points = points.joined(further.take(np.isfinite(outputs(tokens, further.X))))
+        if not _matches(tokens, points, _TOLERANCE):
+            fitted = points.take(_FITTED)
+            tokens = refitted(tokens, fitted, fitted.allowance(_TOLERANCE) + _own_rounding(tokens, fitted))
+    return tokens if _matches(tokens, points.take(_FRESH), _TOLERANCE) else None
+
+
+def _own_rounding(tokens: list[Token], points: Points) -> Floats:
+    return np.fmin(rounding(tokens, points.X), _MOST_ROUNDING * points.scale)
+
+
+def _matches(tokens: list[Token], points: Points, tolerance: float) -> bool:
+    errors = np.abs(outputs(tokens, points.X) - points.y)
+    return bool((errors <= points.allowance(tolerance) + _own_rounding(tokens, points)).all())

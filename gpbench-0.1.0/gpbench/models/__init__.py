@@ -1,0 +1,1 @@
+"""Formulas: parsing, printing, predicting and exporting."""

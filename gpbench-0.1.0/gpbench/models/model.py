@@ -1,0 +1,206 @@
+"""A formula with named variables."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpbench.engine.arrays import Floats
+from gpbench.engine.data import Data
+from gpbench.engine.forest import Forest
+from gpbench.engine.machine import Machine
+from gpbench.engine.objective import Objective
+from gpbench.engine.tape import Tape
+from gpbench.engine.tree import Tree
+from gpbench.errors import GpbenchError, lookup_each
+from gpbench.models import source
+from gpbench.models.parser import parse
+from gpbench.models.printer import to_text
+
+if TYPE_CHECKING:
+    import sympy
+
+
+class Model:
+    """An immutable formula. Make one with `Model.parse` or `Model.load`; `str(model)` parses back to the same bits."""
+
+    _scores: Mapping[str, float] = MappingProxyType({})
+    _columns: tuple[str, ...] | None = None  # the training table's
+
+    def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
+        self._tree = tree
+        self._variables = tuple(map(_plain, variables))
+
+    @classmethod
+    def parse(cls, text: str, variables: Iterable[str] | None = None) -> "Model":
+        """Read infix text. `variables` names the columns of X; without it, they follow the order of the text."""
+        if not isinstance(text, str):
+            raise GpbenchError(f"a formula is text, not {type(text).__name__}")
+        names = None if variables is None else _names(variables, "variables")
+        if names and len(set(names)) < len(names):
+            raise GpbenchError(f"the variable {Counter(names).most_common(1)[0][0]!r} is named twice")
+        return cls(*parse(text, names))
+
+    @staticmethod
+    def load(path: str | os.PathLike[str], size: int | None = None) -> "Model":
+        """Read what `gpbench fit` saved: its pick, or the member of its front that has this size."""
+        from gpbench.models.stored import read
+
+        return read(Path(path)).model(size)
+
+    @staticmethod
+    def load_front(path: str | os.PathLike[str]) -> "list[Model]":
+        """Read every model that `gpbench fit` saved, smallest first."""
+        from gpbench.models.stored import read
+
+        stored = read(Path(path))
+        return [stored.model(size) for size in stored.sizes]
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return self._variables
+
+    @property
+    def constants(self) -> Floats:
+        """The numbers in the formula, left to right."""
+        return self._tree.constants
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return len(self._tree)
+
+    @property
+    def depth(self) -> int:
+        """The longest chain of operations; a lone variable has 0."""
+        return self._tree.depth
+
+    @property
+    def scores(self) -> Mapping[str, float]:
+        """Its errors, such as `train_rmse`, if it came from a fit or a file. They are no part of equality."""
+        return MappingProxyType(self._scores)
+
+    def predict(self, X: ArrayLike) -> Floats:
+        """Evaluate the formula on each row. A DataFrame's named columns are matched by name."""
+        inputs = self._inputs(X)
+        if len(inputs) == 0:
+            return np.empty(0)
+        machine = Machine(Forest(inputs.shape[1]), Data(inputs))
+        return machine.outputs(machine.forest.add([self._tree])).ravel()
+
+    def gradient(self, X: ArrayLike, y: ArrayLike) -> Floats:
+        """The derivative of the mean squared error by each constant, left to right."""
+        inputs, targets = self._inputs(X), as_floats(y, "y")
+        if targets.shape not in ((len(inputs),), (len(inputs), 1)):
+            raise GpbenchError(f"y must have one value for each of the {len(inputs)} rows, not shape {targets.shape}")
+        machine = Machine(Forest(inputs.shape[1]), Data(inputs, targets.ravel()))
+        return Tape(Objective(machine)).gradient(machine.forest.add([self._tree])[0])
+
+    def to_sympy(self) -> "sympy.Expr":
+        """The formula for SymPy, unrounded. Variables are plain symbols, and protected operators stay protected."""
+        from gpbench.models.symbolic import to_sympy
+
+        return to_sympy(self._tree, self._variables)
+
+    def to_latex(self) -> str:
+        """The formula as LaTeX mathematics for display: simplified where that is quick, and rounded."""
+        from gpbench.models.typeset import Latex, typeset
+
+        return "".join(typeset(self._tree, self._variables, Latex())).strip()
+
+    def to_numpy(self) -> str:
+        """The source of a Python module whose function `predict` takes a number or an array for each variable."""
+        return source.to_numpy(self._tree, self._variables)
+
+    def to_c(self) -> str:
+        """The source of a C function `predict`, which takes a double for each variable."""
+        return source.to_c(self._tree, self._variables)
+
+    def to_spreadsheet(self, columns: Iterable[str] | None = None) -> str:
+        """A formula of the cells in row 2. `columns` names the sheet's columns from A on.
+
+        By default they are the training table's, if the model came from a file that lists them, or else `variables`.
+        """
+        header = (self._columns or self._variables) if columns is None else _names(columns, "columns")
+        return source.to_spreadsheet(self._tree, self._variables, header)
+
+    def _inputs(self, X: Any) -> Floats:
+        X = with_plain_names(X)
+        labels = list(getattr(X, "columns", ()))
+        names = [label for label in labels if isinstance(label, str)]
+        if names and (names == labels or set(names).issuperset(self._variables)):
+            X = X[lookup_each(self._variables, names, "column")]
+        inputs = as_floats(X, "X")
+        if inputs.ndim == 1 and (len(self._variables) == 1 or inputs.size == 0):
+            inputs = inputs.reshape(len(inputs), len(self._variables))
+        if inputs.ndim != 2 or inputs.shape[1] != len(self._variables):
+            raise GpbenchError(f"X must be rows by {len(self._variables)} variables, not of shape {inputs.shape}")
+        return inputs
+
+    def __str__(self) -> str:
+        return to_text(self._tree, self._variables)
+
+    def __repr__(self) -> str:
+        return f"Model.parse({str(self)!r}, variables={list(self._variables)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Model) and repr(self) == repr(other)
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+def tree_of(model: Model) -> Tree:
+    """For gpbench's own use: the engine's types are no part of Model's public surface."""
+    return model._tree
+
+
+def with_scores(model: Model, scores: Mapping[str, float], columns: tuple[str, ...] | None = None) -> Model:
+    """For gpbench's own use: a copy that carries these scores, and its training table's columns."""
+    scored = Model(model._tree, model._variables)
+    scored._scores, scored._columns = dict(scores), columns
+    return scored
+
+
+def _names(given: Iterable[str], kind: str) -> list[str]:
+    names = list(given)
+    if isinstance(given, str) or not all(isinstance(name, str) for name in names):
+        raise GpbenchError(f"{kind} must be a list of names")
+    return names
+
+
+def _plain(label: Any) -> Any:
+    """The text of a str subclass, such as NumPy's or an enum's, whose own str() may be something else."""
+    return str.__str__(label) if isinstance(label, str) else label
+
+
+def with_plain_names(X: Any) -> Any:
+    """scikit-learn takes a DataFrame's labels for names only if their type is str itself."""
+    labels = list(getattr(X, "columns", ()))
+    if any(isinstance(label, str) and type(label) is not str for label in labels):
+        return X.set_axis([_plain(label) for label in labels], axis="columns")
+    return X
+
+
+def unmasked(values: Any, name: str) -> Any:
+    """Converting a masked array would lay bare whatever stands under its mask."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(part, np.ma.MaskedArray) and np.ma.is_masked(part) for part in parts):
+        raise GpbenchError(f"{name} has masked values; leave their rows out, or fill them in")
+    return values
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    values = unmasked(values, name)
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind in "biufO":
+            return np.require(array, dtype=np.float64, requirements="A")
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise GpbenchError(f"{name} must be a rectangular array of real numbers")

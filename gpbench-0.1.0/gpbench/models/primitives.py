@@ -1,0 +1,104 @@
+"""How each built-in primitive is read, exported and shown. engine/primitives.h says what it computes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+
+class Code(NamedTuple):
+    """Source text of the operands {a} and {b}. All but + - * / are calls, or stand in parentheses."""
+
+    numpy: str
+    c: str
+    spreadsheet: str
+
+
+def _everywhere(text: str) -> Code:
+    return Code(text, text, text)
+
+
+def _calls(numpy: str, c: str, spreadsheet: str) -> Code:
+    return Code(f"np.{numpy}({{a}})", f"{c}({{a}})", f"{spreadsheet}({{a}})")
+
+
+@dataclass(frozen=True)
+class Primitive:
+    symbolic: Callable[..., Any]
+    """Its SymPy form, from the module sympy_forms and its operands. That is passed in, being slow to import."""
+    code: Code
+    spellings: tuple[str, ...] = ()
+    """What else the parser takes for it, in any letter case."""
+    operator: str | None = None
+    """Its name in mathematics, where LaTeX has a macro of that name."""
+    meaning: str | None = None
+    """For a reader who may not know it."""
+
+
+PRIMITIVES = {
+    "add": Primitive(lambda s, a, b: a + b, _everywhere("{a} + {b}")),
+    "sub": Primitive(lambda s, a, b: a - b, _everywhere("{a} - {b}")),
+    "mul": Primitive(lambda s, a, b: a * b, _everywhere("{a} * {b}")),
+    "div": Primitive(lambda s, a, b: s.divide(a, b), _everywhere("{a} / {b}")),
+    "aq": Primitive(
+        lambda s, a, b: a / s.sqrt(1 + b**2),
+        Code("({a} / np.sqrt(1.0 + {b} * {b}))", "({a} / sqrt(1.0 + {b} * {b}))", "({a} / SQRT(1 + {b}^2))"),
+        meaning="aq(a, b) is a / sqrt(1 + b²).",
+    ),
+    "pdiv": Primitive(
+        lambda s, a, b: s.pdiv(a, b),
+        Code("np.where({b} == 0, 1.0, {a} / {b})", "({b} == 0 ? 1.0 : {a} / {b})", "IF({b} = 0, 1, {a} / {b})"),
+        meaning="pdiv(a, b) is a / b, or 1 where b is 0.",
+    ),
+    "pow": Primitive(
+        lambda s, a, b: s.power(a, b), Code("np.power({a}, {b})", "pow({a}, {b})", "POWER({a}, {b})"), ("power",)
+    ),
+    "min": Primitive(
+        lambda s, a, b: s.extreme(s.Min, a, b),
+        Code("np.minimum({a}, {b})", "(isnan({a}) || {a} < {b} ? {a} : {b})", "MIN({a}, {b})"),
+        ("minimum",),
+        "min",
+    ),
+    "max": Primitive(
+        lambda s, a, b: s.extreme(s.Max, a, b),
+        Code("np.maximum({a}, {b})", "(isnan({a}) || {a} > {b} ? {a} : {b})", "MAX({a}, {b})"),
+        ("maximum",),
+        "max",
+    ),
+    "square": Primitive(lambda s, a: a**2, Code("np.square({a})", "({a} * {a})", "({a}^2)")),
+    "cube": Primitive(
+        lambda s, a: s.power(a, s.number(3.0)), Code("({a} * {a} * {a})", "({a} * {a} * {a})", "({a}^3)")
+    ),
+    "inv": Primitive(lambda s, a: s.divide(s.number(1.0), a), _everywhere("(1.0 / {a})"), ("reciprocal",)),
+    "abs": Primitive(lambda s, a: s.absolute(a), _calls("abs", "fabs", "ABS"), ("fabs", "absolute")),
+    "exp": Primitive(lambda s, a: s.exp(a), _calls("exp", "exp", "EXP"), operator="exp"),
+    "log": Primitive(lambda s, a: s.logarithm(a), _calls("log", "log", "LN"), ("ln",), "log"),
+    "plog": Primitive(
+        lambda s, a: s.plog(a),
+        Code(
+            "np.where({a} == 0, 0.0, np.log(np.abs({a})))",
+            "({a} == 0 ? 0.0 : log(fabs({a})))",
+            "IF({a} = 0, 0, LN(ABS({a})))",
+        ),
+        meaning="plog(a) is log |a|, or 0 where a is 0.",
+    ),
+    "sqrt": Primitive(lambda s, a: s.real(s.sqrt(a)), _calls("sqrt", "sqrt", "SQRT")),
+    "psqrt": Primitive(
+        lambda s, a: s.sqrt(s.absolute(a)),
+        Code("np.sqrt(np.abs({a}))", "sqrt(fabs({a}))", "SQRT(ABS({a}))"),
+        meaning="psqrt(a) is sqrt(|a|).",
+    ),
+    "tanh": Primitive(lambda s, a: s.tanh(a), _calls("tanh", "tanh", "TANH"), operator="tanh"),
+    "sin": Primitive(lambda s, a: s.sin(a), _calls("sin", "sin", "SIN"), operator="sin"),
+    "cos": Primitive(lambda s, a: s.cos(a), _calls("cos", "cos", "COS"), operator="cos"),
+    "tan": Primitive(lambda s, a: s.tan(a), _calls("tan", "tan", "TAN"), operator="tan"),
+    "asin": Primitive(lambda s, a: s.angle(s.asin, a), _calls("arcsin", "asin", "ASIN"), ("arcsin",), "arcsin"),
+    "acos": Primitive(lambda s, a: s.angle(s.acos, a), _calls("arccos", "acos", "ACOS"), ("arccos",), "arccos"),
+    "atan": Primitive(lambda s, a: s.angle(s.atan, a), _calls("arctan", "atan", "ATAN"), ("arctan",), "arctan"),
+}
+
+SPELLINGS = {spelling: name for name, row in PRIMITIVES.items() for spelling in (name, *row.spellings)}
+
+
+def name_of(token: str) -> str:
+    """A built-in primitive's token is its name. A defined one's is its whole definition, which begins with it."""
+    return token.partition("(")[0]

@@ -1,0 +1,47 @@
+"""Trees as infix text that parses back to the same tree, to the last bit."""
+
+from collections.abc import Sequence
+
+from gpbench.engine.kernels import arity
+from gpbench.engine.tree import Tree
+from gpbench.models.notation import IDENTIFIER, OPERATORS, PRECEDENCE
+from gpbench.models.primitives import name_of
+
+_SYMBOLS = {name: symbol for symbol, name in OPERATORS.items()}
+_ATOM = 3
+# Never add to these: a stored model's text would change. The parser tells a call from a variable by its parenthesis.
+_QUOTED = {"pi", "add", "sub", "mul", "div", "pdiv", "aq", "square", "abs", "sqrt", "psqrt"}
+_QUOTED |= {"exp", "log", "plog", "tanh", "sin", "cos"}
+
+
+def quote(name: str) -> str:
+    plain = IDENTIFIER.fullmatch(name) and name.isidentifier() and name not in _QUOTED
+    return name if plain else "`" + name.replace("`", "``") + "`"
+
+
+def _whole_digits(number: float) -> int:
+    return len(str(int(abs(number)))) if 100 <= abs(number) < 1e13 else 0
+
+
+def to_text(tree: Tree, variables: Sequence[str], digits: int | None = None) -> str:
+    """Print a tree. With `digits`, constants are rounded, and the text is for display only."""
+    names = [quote(name) for name in variables]
+    stack: list[tuple[str, int]] = []
+    for token in tree.tokens():
+        if isinstance(token, float):
+            # A large number may be an offset, such as a year, so its whole part does not use up the digits.
+            number = repr(token) if digits is None else f"{token:.{digits + _whole_digits(token)}g}"
+            stack.append((f"({number})" if number.startswith("-") else number, _ATOM))
+        elif isinstance(token, int):
+            stack.append((names[token], _ATOM))
+        elif token in _SYMBOLS:
+            (right, right_binding), (left, left_binding) = stack.pop(), stack.pop()
+            binding = PRECEDENCE[token]
+            # Floating-point arithmetic is not associative, so a + (b + c) keeps its parentheses.
+            left = left if left_binding >= binding else f"({left})"
+            right = right if right_binding > binding else f"({right})"
+            stack.append((f"{left} {_SYMBOLS[token]} {right}", binding))
+        else:
+            arguments = ", ".join(text for text, _ in stack[-arity(token) :])
+            stack[-arity(token) :] = [(f"{name_of(token)}({arguments})", _ATOM)]
+    return stack[0][0]

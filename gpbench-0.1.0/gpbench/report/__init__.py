@@ -1,0 +1,1 @@
+"""Reports: one document model, and thin writers for Markdown, LaTeX and HTML."""

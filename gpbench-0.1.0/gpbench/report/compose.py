@@ -1,0 +1,84 @@
+"""Puts a report's sections in order."""
+
+from collections.abc import Iterable
+
+from gpbench.report import error_tables, figures, grids, leaderboards, models, rank_tables, replication, setup
+from gpbench.report.document import Block, Bullets, Document, Section, Text
+from gpbench.report.overview import overview
+from gpbench.report.summary import summarise
+from gpbench.report.view import MOST_PROBLEMS_IN_DETAIL, View
+
+_MAIN_SPLITS = ("train", "test")
+
+_Sections = dict[tuple[str, str], Iterable[Block | None]]
+
+
+def compose(view: View) -> Document:
+    across = overview(view)
+    summary = Bullets(summarise(view, across.headlines))
+    medians, recovery = error_tables.medians(view, "test", view.metrics[0]), error_tables.recovery(view)
+    ranks: list[Block] = []
+    if len(view.methods) > 1:
+        ranks += [rank_tables.across_problems(view), *figures.rank_diagram(view, "test")]
+    claims: _Sections = {("replication", "Replication" if view.suite.paper else "Claims"): replication.blocks(view)}
+    *method, problems = setup.blocks(view)
+    sections: _Sections
+    if view.is_long:
+        appendix: _Sections = {
+            ("by-problem", "Results by problem"): [_no_panels(), medians, recovery, leaderboards.verdicts(view)],
+            **_details(view, []),
+            ("problems", "Problems"): [problems],
+        }
+        sections = {
+            ("summary", "Summary"): [summary, *across.tables],
+            ("across-problems", "Across problems"): [*across.figures, *ranks],
+            **claims,
+            ("setup", "Set-up"): method,
+            **{(name, f"Appendix: {title}"): blocks for (name, title), blocks in appendix.items()},
+        }
+    else:
+        sections = {
+            ("summary", "Summary"): [summary, medians, *across.tables, recovery, leaderboards.verdicts(view)],
+            **claims,
+            ("across-problems", "Across problems"): across.figures,
+            **_details(view, ranks),
+            ("setup", "Set-up"): [*method, problems],
+        }
+    filled = ((name, title, [block for block in blocks if block]) for (name, title), blocks in sections.items())
+    kept = [Section(name, title, blocks) for name, title, blocks in filled if blocks]
+    return Document(view.suite.name, kept, view.is_long)
+
+
+def _no_panels() -> Text:
+    return Text(
+        f"A report on more than {MOST_PROBLEMS_IN_DETAIL} problems draws no figure for each. "
+        "For box plots and curves, choose some with gpbench report --problems."
+    )
+
+
+def _details(view: View, ranks: Iterable[Block]) -> _Sections:
+    splits, leading = view.data.splits, view.metrics[0]
+    # With one run a cell, these would be hundreds of rows that repeat the medians.
+    spread = splits if not view.is_long or view.data.results.runs["run"].nunique() > 1 else []
+    errors: list[Block] = [error_tables.errors(view, split) for split in spread]
+    errors += [error_tables.medians(view, split, leading) for split in splits if split != "test"]
+    errors += [error_tables.medians(view, split, metric) for metric in view.metrics[1:] for split in splits]
+    errors += [
+        figure for metric in view.metrics for split in splits for figure in figures.box_plots(view, split, metric)
+    ]
+
+    tests = [*ranks]
+    for split in _MAIN_SPLITS if len(view.methods) > 2 and spread else ():
+        tests += [rank_tables.friedman(view, split), rank_tables.nemenyi(view, split), *figures.heat_maps(view, split)]
+    tests += [error_tables.evidence(view, split) for split in spread]
+
+    formulas = models.best_models(view)
+    return {
+        ("grids", "Grids"): grids.blocks(view),
+        ("errors", "Errors"): errors,
+        ("significance", "Significance"): tests,
+        ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in figures.curves(view, split)],
+        ("logged", "Logged numbers"): figures.logged_numbers(view),
+        ("cost", "Size and time"): [models.cost(view, "size"), models.cost(view, "seconds")],
+        ("best-models", "Best models"): [models.note(formulas), *formulas] if formulas else [],
+    }

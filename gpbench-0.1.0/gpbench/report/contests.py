@@ -1,0 +1,111 @@
+"""The comparisons across problems that a study allows: among its own methods, and among published ones."""
+
+import logging
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import pandas as pd
+
+from gpbench.analysis import published
+from gpbench.analysis.places import Place
+from gpbench.analysis.standings import Board, Column, complete
+from gpbench.datasets import srbench
+from gpbench.errors import GpbenchError
+from gpbench.report import protocol
+from gpbench.report.view import View
+from gpbench.report.wording import count
+from gpbench.suites.published import RATES
+
+log = logging.getLogger(__name__)
+
+_ACCURACIES = ("test_r2", "test_rmse", "test_mse", "test_pearson_r2")
+_FILE_NAMES = {"recovered": "recovery", "recovered_srbench": "solutions"}
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One measure, on the problems that all of the study's methods have and the paper has too."""
+
+    name: str  # for files
+    board: Board
+    measure: str
+    problems: list[str]
+    places: dict[str, Place]
+    paper: str = ""  # none if the study's methods are alone
+    notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def scores(self) -> Column:
+        return self.board.column(self.measure, self.problems)
+
+    @cached_property
+    def sizes(self) -> Column:
+        return self.board.column("size", self.problems)
+
+    @cached_property
+    def ranks(self) -> Column:
+        return self.board.mean_ranks(self.measure, self.problems)
+
+
+@dataclass
+class Contests:
+    recovery: list[Contest] = field(default_factory=list)
+    accuracy: list[Contest] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)  # what could not be compared, and the remedy
+
+
+def own_recovery(view: View) -> Contest | None:
+    problems = complete(view.scores("recovered"))
+    return Contest("recovery-rates", _board(view, {}), "recovered", problems, view.places) if problems else None
+
+
+def own_accuracy(view: View, problems: Collection[str]) -> Contest:
+    scored = [name for name in complete(view.scores("test_r2")) if name in problems]
+    return Contest("accuracy", _board(view, {}), "test_r2", scored, view.places)
+
+
+def find(view: View) -> Contests:
+    contests = Contests()
+    try:
+        _enter(contests, view, "srbench", "SRBench 2021", published.srbench_lined_up(view.places), None)
+    except GpbenchError as error:
+        remedy = f"Run `gpbench datasets fetch {srbench.NAME}` with a network or a mirror, and report again."
+        log.warning("SRBench's published results are left out: %s.", error)
+        contests.left_out.append(f"SRBench's published results are left out, as they could not be fetched. {remedy}")
+    for number, (paper, table) in enumerate(view.suite.published.items(), 1):
+        scores = published.lined_up(table.scores, view.places)
+        _enter(contests, view, f"published-{number}", paper, scores, [*table.protocol])
+        if not scores.keys() - {"size"}:
+            contests.left_out.append(
+                f"The results of {paper} are left out: none is an error or a rate on one of this study's problems, at "
+                f"its level of noise. The first is for {table.scores[0].problem}; use the suite's names."
+            )
+    if view.is_long:
+        placed = {name for contest in contests.accuracy for name in contest.problems}
+        unjudged = own_accuracy(view, {*view.data.problems} - {*complete(view.scores("recovered"))})
+        contests.accuracy += [unjudged] * bool({*unjudged.problems} - placed)
+    return contests
+
+
+def _board(view: View, scores: dict[str, pd.DataFrame]) -> Board:
+    own = {measure: view.scores(measure) for measure in (*RATES, *_ACCURACIES, "size", "seconds")}
+    return Board(own, scores, view.alpha)
+
+
+def _enter(
+    contests: Contests, view: View, name: str, paper: str, scores: dict[str, pd.DataFrame], stated: list[str] | None
+) -> None:
+    """`stated` is what the user says of the paper's protocol. SRBench's is known."""
+    accuracy = [measure for measure in _ACCURACIES if measure in scores][:1]
+    for measure in (*(rate for rate in RATES if rate in scores), *accuracy):
+        problems = [problem for problem in complete(view.scores(measure)) if problem in scores[measure].index]
+        if not problems:
+            remedy = " No run on them was judged; `gpbench judge FILE` does that." * (measure in RATES)
+            shared = count(len(scores[measure]), "problem")
+            contests.left_out.append(f"{paper} is left out on {shared}, where not all methods have a result.{remedy}")
+            continue
+        notes = protocol.differences(view, problems, measure, stated)
+        label = f"{name}-{_FILE_NAMES.get(measure, 'accuracy')}"
+        contest = Contest(label, _board(view, scores), measure, problems, view.places, paper, notes)
+        (contests.recovery if measure in RATES else contests.accuracy).append(contest)

@@ -1,0 +1,112 @@
+"""One page about one fit: the formula, its constants, the front, and how the formula meets the data."""
+
+import os
+from html import escape
+from pathlib import Path
+
+from gpbench.errors import GpbenchError
+from gpbench.files import write_atomically
+from gpbench.fitting.constants import stand_ins
+from gpbench.fitting.display import columns, rounded, with_error
+from gpbench.fitting.result import Fit, Measurements
+from gpbench.models.model import Model, tree_of
+from gpbench.models.typeset import MathML, typeset
+from gpbench.report import html
+from gpbench.report.canvas import render
+from gpbench.report.document import Block, Bullets, Cell, Document, Section, Table, Text
+from gpbench.report.fit_plots import agreement_figure, fit_figure, front_figure, residual_figure, used_inputs
+
+__all__ = ["check_page_path", "fit_figure", "write_page"]
+
+_MARKER = '<meta name="generator" content="gpbench fit">'
+_STYLE = "<style>#pick { margin-top: 1.5rem; } #pick math { font-size: 1.5em; math-style: normal; }</style>"
+_TYPESET = 80  # nodes
+_LOSSES = {"absolute": "absolute error", "huber": "Huber's loss", "relative": "relative error"}
+
+
+def check_page_path(path: Path) -> None:
+    """Only an earlier page of a fit may be replaced."""
+    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+        return
+    try:
+        if path.is_file():
+            with path.open("rb") as file:
+                if _MARKER.encode() in file.read(1000):
+                    return
+    except OSError as error:
+        raise GpbenchError(f"cannot read {path}: {error.strerror}; choose another --report") from None
+    raise GpbenchError(
+        f"{path} exists, and is no page that gpbench fit wrote; move it away, or choose another --report"
+    )
+
+
+def write_page(fit: Fit, path: Path) -> None:
+    check_page_path(path)
+    figures: list[Block] = [fit_figure(fit), agreement_figure(fit), residual_figure(fit)]
+    sections = [
+        Section("constants", "Constants", _summary(fit)),
+        *([Section("warnings", "Warnings", [Bullets([*map(_sentence, fit.warnings)])])] if fit.warnings else []),
+        Section("data", "Against the data", figures),
+        Section("front", "Other sizes", [front_figure(fit), _front(fit)]),
+    ]
+    lead = f'<div class="formula" id="pick">{_equation(fit)}</div>'
+    document = Document(f"A formula for {fit.target}", sections)
+    images = {block.name: {"png": render(block, "png")[0]} for block in document.figures}
+    page = html.write(document, images, _MARKER + _STYLE, lead)
+    write_atomically(path, page.encode(errors="replace"))
+
+
+class _Lettered(MathML):
+    def __init__(self, names: dict[str, str]) -> None:
+        self._names = names
+
+    def variable(self, name: str) -> str:
+        return super().variable(self._names.get(name, name))
+
+
+def _equation(fit: Fit) -> str:
+    pick = fit.pick
+    if pick.model.size > _TYPESET:
+        return escape(f"{fit.target} = {pick.template or pick.model}")
+    names = [*pick.model.variables, *(constant.name for constant in pick.constants)]
+    model = Model.parse(pick.template, names) if pick.template else pick.model
+    aliases = stand_ins(len(pick.model.variables), len(pick.constants))
+    pieces = typeset(tree_of(model), aliases, _Lettered(dict(zip(aliases, names, strict=True))), 12)
+    return html.mathematics([MathML().variable(fit.target) + "<mo>=</mo>", *pieces])
+
+
+def _sentence(text: str) -> str:
+    return text[:1].upper() + text[1:].removesuffix(".") + "."
+
+
+def _summary(fit: Fit) -> list[Block]:
+    blocks: list[Block] = []
+    if fit.pick.constants:
+        source = "the error bars" if fit.errors.has_sigma else "the scatter of the rows"
+        rows = [
+            [Cell(constant.name), Cell(with_error(constant), value=constant.value)] for constant in fit.pick.constants
+        ]
+        caption = f"The standard errors come from {source}, and hold if the formula is right."
+        blocks.append(Table("constants", caption, ["Constant", "Value ± standard error"], rows))
+    names = [fit.target, *(fit.pick.model.variables[column] for column in used_inputs(fit))]
+    if units := [f"{name} in {fit.units[name]}" for name in names if fit.units.get(name)]:
+        blocks.append(Text(f"The constants are for {', '.join(units)}."))
+    loss = _LOSSES.get(fit.errors.loss or "", "least squares")
+    weights = "" if fit.train.weights is None else ", with error bars" if fit.errors.has_sigma else ", with weights"
+    held = f"; {len(fit.test.y):,} more were held out" if fit.test else "; none was held out"
+    return [*blocks, Text(f"Fitted to {len(fit.train.y):,} rows by {loss}{weights}{held}. {_sentence(fit.ending)}")]
+
+
+def _front(fit: Fit) -> Table:
+    shown, rows = columns(fit), []
+    # Choosing the digits evaluates each formula, for which a few of the rows will do.
+    step = -(-len(fit.train.y) // 2000)
+    X, y, weights, row_numbers = fit.train
+    few = Measurements(X[::step], y[::step], None if weights is None else weights[::step], row_numbers[::step])
+    for member in fit.front:
+        model, scores = member.model, [member.scores[name] for name in shown]
+        formula = rounded(model, few, fit.errors.loss)
+        numbers = [Cell(f"{score:.4g}".replace("nan", "undefined"), member.chosen, score) for score in scores]
+        rows.append([Cell(str(model.size), member.chosen, model.size), *numbers, Cell(formula, member.chosen)])
+    caption = "The best formula of each size. The chosen one is bold."
+    return Table("front", caption, ["Size", *shown.values(), "Formula"], rows, 0, frozenset({len(shown) + 1}))

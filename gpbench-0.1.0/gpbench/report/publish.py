@@ -1,0 +1,104 @@
+"""From results files to a report, on standard output or in a folder."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+from gpbench.errors import GpbenchError
+from gpbench.outputs import Output, write_outputs
+from gpbench.report import latex, markdown, unrecorded
+from gpbench.report.document import Document
+from gpbench.results import store
+from gpbench.results.merge import join
+from gpbench.results.store import Results
+from gpbench.suites.suite import choose
+
+log = logging.getLogger(__name__)
+
+_ENTRY = {"markdown": "README.md", "latex": "main.tex", "html": "index.html"}
+_IMAGES = {"markdown": "png", "latex": "pdf", "html": "png"}
+
+
+def gather(paths: Sequence[Path]) -> dict[str, Results]:
+    """Read the files. Those of one suite are joined if they can be, as shards can; the rest stay apart."""
+    groups: list[list[Path]] = []
+    studies = {path: store.read(path, []).study for path in paths}
+    for path, study in studies.items():
+        for group in groups:
+            if all(studies[p].suite.name == study.suite.name and not any(studies[p].conflicts(study)) for p in group):
+                group.append(path)
+                break
+        else:
+            groups.append([path])
+    names = [studies[group[0]].suite.name for group in groups]
+    labels = [name if names.count(name) == 1 else group[0].stem for name, group in zip(names, groups, strict=True)]
+    labels = [label if labels.count(label) == 1 else f"{label}-{place}" for place, label in enumerate(labels, 1)]
+    return {label: join(group, without=["front"]) for label, group in zip(labels, groups, strict=True)}
+
+
+def narrowed(studies: Mapping[str, Results], names: Sequence[str]) -> dict[str, Results]:
+    """The studies as if they had only these problems. A name need fit only one study."""
+    suites = [results.study.suite for results in studies.values()]
+    problems = {name: problem for suite in suites for name, problem in suite.problems.items()}
+    grids = {name: point for suite in suites for name, point in suite.problem_grids.items()}
+    chosen, kept = choose(problems, names, "problem", grids), {}
+    for label, results in studies.items():
+        runs = results.runs[results.runs["problem"].isin([*chosen])].reset_index(drop=True)
+        requests = tuple(
+            request.model_copy(update={"problems": tuple(name for name in request.problems if name in chosen)})
+            for request in results.study.requests
+            if request.shard == (1, 1)  # a shard of fewer problems would be dealt other runs
+        )
+        kept[label] = Results(results.study.model_copy(update={"requests": requests}), runs)
+    return kept
+
+
+def default_paths() -> list[Path]:
+    if paths := sorted(Path("results").glob("*.h5")):
+        return paths
+    raise GpbenchError("there is no results file in results/; name one, or start with `gpbench run --suite cec2015`")
+
+
+def as_text(document: Document, form: str) -> str:
+    if form == "html":
+        return _files(document, [form])[form][_ENTRY[form]].decode()
+    return latex.tables(document) if form == "latex" else markdown.write(document, figures=False)
+
+
+def write_folders(documents: Mapping[Path, Document], forms: Sequence[str]) -> None:
+    """Write each report in its folder, or none of them."""
+    write_outputs(
+        [
+            Output(folder, form, files, partial(unrecorded.recognise, form))
+            for folder, document in documents.items()
+            for form, files in _files(document, forms).items()
+        ]
+    )
+    for folder in documents:
+        log.info("Wrote %s", " and ".join(str(folder / _ENTRY[form]) for form in forms))
+
+
+def write_folder(document: Document, forms: Sequence[str], folder: Path) -> None:
+    write_folders({folder: document}, forms)
+
+
+def _files(document: Document, forms: Sequence[str]) -> dict[str, dict[str, bytes]]:
+    """Each format's files, by name."""
+    from gpbench.report.drawing import draw  # Matplotlib is slow to import, and a printed report has no figures
+
+    images = draw(document.figures, sorted({_IMAGES[form] for form in forms}))
+    files = {}
+    for form in forms:
+        files[form] = {name: text.encode() for name, text in _texts(document, form, images).items()}
+        if form != "html":
+            files[form] |= {f"figures/{name}.{_IMAGES[form]}": images[name][_IMAGES[form]] for name in sorted(images)}
+    return files
+
+
+def _texts(document: Document, form: str, images: Mapping[str, Mapping[str, bytes]]) -> dict[str, str]:
+    if form == "html":
+        from gpbench.report import html
+
+        return {_ENTRY[form]: html.write(document, images)}
+    return latex.files(document) if form == "latex" else {_ENTRY[form]: markdown.write(document, figures=True)}

@@ -1,0 +1,82 @@
+"""Numbers and measures in words."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+from gpbench.analysis.measurements import Sample
+
+BLANK = "–"
+METRIC_NAMES = {"mse": "MSE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "pearson_r2": "r²"}
+METRIC_NOTES = {"r2": " R² is 1 − SSE/SST.", "pearson_r2": " r² is the squared Pearson correlation."}
+_OTHER_MEASURES = {
+    "size": "model size",
+    "simplified_size": "simplified size",
+    "depth": "model depth",
+    "seconds": "time",
+    "evaluations": "evaluations",
+    "initial_rmse": "first generation's RMSE",
+    "initial_pearson_r2": "first generation's r²",
+}
+
+
+def number(value: float) -> str:
+    """Three significant digits."""
+    if math.isnan(value):
+        return BLANK
+    if math.isinf(value):
+        text = "∞"
+    elif value == 0:
+        text = "0"
+    else:
+        mantissa, _, exponent = f"{abs(value):.2e}".partition("e")
+        power = int(exponent)
+        text = f"{abs(value):.{max(0, 2 - power)}f}" if -3 <= power < 4 else f"{mantissa}e{power}"
+    return f"−{text}" if value < 0 else text
+
+
+def score(value: float, measure: str) -> str:
+    """An R² gets fixed decimals: what matters is how far it is from 1."""
+    return f"{value:.3f}".replace("-", "−") if measure.endswith("r2") and abs(value) < 10 else number(value)
+
+
+def mean_and_deviation(sample: Sample, measure: str = "", unit: float = 1) -> str:
+    mean = score(sample.mean / unit, measure)
+    return mean if math.isnan(sample.deviation) else f"{mean} ± {score(sample.deviation / unit, measure)}"
+
+
+def p_value(p: float) -> str:
+    digits = 4 if round(p, 3) in (0.05, 0.01) else 3  # so that it shows on which side of a usual level it falls
+    return BLANK if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.{digits}f}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def span(counts: Iterable[int], noun: str) -> str:
+    low, *_, high = sorted([*counts] * 2) or (0, 0)
+    return count(high, noun) if low == high else f"{low:,} to {count(high, noun)}"
+
+
+def listed(items: Sequence[str], word: str = "and") -> str:
+    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
+
+
+def split_name(split: str) -> str:
+    return "training" if split == "train" else split
+
+
+def measure_name(measure: str) -> str:
+    """Such as "training RMSE"."""
+    if measure in _OTHER_MEASURES:
+        return _OTHER_MEASURES[measure]
+    metric = max((metric for metric in METRIC_NAMES if measure.endswith(f"_{metric}")), key=len)
+    return f"{split_name(measure.removesuffix(f'_{metric}'))} {METRIC_NAMES[metric]}"
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def printable(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,74 @@
+"""Joining shards, further runs and further methods."""
+
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from gpbench.errors import GpbenchError
+from gpbench.results import store
+from gpbench.results.hdf5 import JUDGED, KEY
+from gpbench.results.revise import renamed
+from gpbench.results.store import Results
+from gpbench.results.study import Study, differences, summarise
+
+
+def join(paths: Sequence[Path], without: Collection[str] = ()) -> Results:
+    """The runs of all these files, under the first one's name and report settings."""
+    pieces = [store.read(path, without=without) for path in paths]
+    for guide in range(len(pieces)):
+        pieces = [renamed(piece, _missed_renames(piece.study, pieces[guide].study)) for piece in pieces]
+    study = pieces[0].study
+    for later, piece in enumerate(pieces[1:], 1):
+        if any(study.conflicts(piece.study)):
+            earlier = next(i for i in range(later) if any(pieces[i].study.conflicts(piece.study)))
+            faults = summarise(list(pieces[earlier].study.conflicts(piece.study)))
+            remedy = "run one of them again with the other's settings, or rename or drop what differs"
+            raise GpbenchError(f"{paths[later]} does not go with {paths[earlier]}: {faults}; {remedy}")
+        study = study.joined(piece.study)
+    if len(pieces) == 1:
+        return pieces[0]
+    _check_duplicates(pieces)
+    # Joined shards stand for the whole study, so a shard that was forgotten shows as missing runs.
+    requests = tuple(dict.fromkeys(request.model_copy(update={"shard": (1, 1)}) for request in study.requests))
+    study = study.model_copy(update={"requests": requests})
+    frames = [piece.runs for piece in pieces]
+    return Results(study, _with_verdicts(store.combine(study, frames), frames))
+
+
+def _missed_renames(study: Study, guide: Study) -> dict[str, str]:
+    """The methods that a file, such as a shard or a backup, still has under a name that the guide has given up."""
+    ours, theirs = study.suite.methods, guide.suite.methods
+
+    def same(name: str, other: str) -> bool:
+        return name in ours and other in theirs and not differences(ours[name], theirs[other])
+
+    return study.free_renames({old: new for old, new in guide.renamed.items() if same(old, new) and not same(old, old)})
+
+
+def _with_verdicts(runs: pd.DataFrame, frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """A run that several files hold stays judged if any of them has judged it."""
+    same = [*KEY, "status", "model"]
+    copies = pd.concat(frame[[*same, *JUDGED]] for frame in frames)
+    for name, blank in JUDGED.items():
+        known = copies.loc[copies[name] != blank, [*same, name]].drop_duplicates(same)
+        runs[name] = runs[same].merge(known, how="left")[name].fillna(blank).astype(runs[name].dtype)
+    return runs
+
+
+def _check_duplicates(pieces: list[Results]) -> None:
+    runs = pd.concat(piece.runs[[*KEY, "model", "reproducible"]][piece.runs["status"] == "ok"] for piece in pieces)
+    distinct = runs[runs["reproducible"]].drop_duplicates()
+    for problem, method, run in distinct.loc[distinct.duplicated(KEY), KEY].head(1).itertuples(index=False):
+        raise GpbenchError(
+            f"the files have different models for {method} on {problem}, run {run}, which one seed cannot give; "
+            "`gpbench verify` shows which is at fault"
+        )
+
+
+def merge(paths: Sequence[Path], out: Path) -> Results:
+    """Write the joined runs to `out`. Runs that it already holds are kept."""
+    with store.writing(out) as writer:
+        results = join([*paths, out] if store.exists(out) else paths)
+        writer.replace(results)
+    return results

@@ -1,0 +1,1 @@
+"""Plans the missing runs and hands them to an Executor."""

@@ -1,0 +1,74 @@
+"""How far a study has come, and how long the rest should take."""
+
+import math
+import time
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from gpbench.datasets.problem import Problem
+from gpbench.results.store import Results
+from gpbench.runner.execute import Batch, execute_run
+from gpbench.runner.plan import Plan
+from gpbench.runner.time_limit import execute_limited
+
+TRIAL_SECONDS = 10.0  # for a whole dry run, as far as each method's first generations allow
+_OUTSIDE_TRIAL_SECONDS = 5.0
+
+
+@dataclass(frozen=True)
+class Progress:
+    problem: str
+    method: str
+    done: int
+    failed: int
+    missing: int
+    seconds_left: float | None  # of CPU time
+
+
+def progress(results: Results) -> list[Progress]:
+    runs, suite = results.runs, results.study.suite
+    counts = runs.groupby(["problem", "method", "status"]).size().to_dict()
+    missing = Counter(key[:2] for key in results.study.planned() - results.keys())
+    means = runs.groupby(["problem", "method"])["seconds"].mean().dropna()
+    # A cell with no run yet is guessed from its problem's usual cost and its method's.
+    by_problem = means.groupby("problem").mean()
+    by_method = (means / by_problem.reindex(means.index, level="problem")).groupby("method").mean()
+    cells = []
+    for cell in ((problem, method) for problem in suite.problems for method in suite.methods):
+        guess = by_problem.get(cell[0], by_problem.mean()) * by_method.get(cell[1], 1.0)
+        left = missing[cell] * means.get(cell, guess) if len(means) else None
+        cells.append(
+            Progress(*cell, counts.get((*cell, "ok"), 0), counts.get((*cell, "failed"), 0), missing[cell], left)
+        )
+    return [cell for cell in cells if cell.done or cell.failed or cell.missing]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    batch: Batch
+    seconds: float  # of CPU time, for all the batch's runs
+    note: str = ""
+
+
+def estimate(plan: Plan) -> list[Estimate]:
+    """Try each method briefly on each problem that it still has runs on."""
+    allowance = TRIAL_SECONDS / max(1, len(plan.batches))
+    return [_try(batch, plan.problems[batch.problem], allowance) for batch in plan.batches]
+
+
+def _try(batch: Batch, problem: Problem, allowance: float) -> Estimate:
+    settings = batch.settings
+    limit = min(_OUTSIDE_TRIAL_SECONDS if settings.OUTSIDE else allowance, settings.time_limit or math.inf)
+    trial = replace(batch, settings=settings.model_copy(update={"time_limit": limit}))
+    started = time.monotonic()
+    row = (execute_limited if trial.settings.kill_after else execute_run)(trial, problem, batch.runs[0])
+    if row["status"] != "ok":
+        slow = "time limit" in row["reason"]
+        return Estimate(batch, limit * len(batch.runs) * slow, "at least" if slow else f"fails: {row['reason']}")
+    # A run that ended before the trial's limit is whole, whatever its budget.
+    seconds, done = row["seconds"], settings.share_done(len(row.get("history", ())), row.get("evaluations", 0))
+    # A peer's trial runs to the limit by the clock, whatever its budget, and so it may have less CPU time.
+    done = done if done and (seconds >= limit or settings.OUTSIDE) else 1.0
+    scoring = 0 if trial.settings.kill_after else time.monotonic() - started - seconds
+    seconds = min(seconds / done, settings.time_limit or math.inf) + scoring
+    return Estimate(batch, seconds * len(batch.runs), "extrapolated" if done < 0.9 else "")

@@ -1,0 +1,123 @@
+"""Works out which runs a command still has to do, and refuses to mix different studies."""
+
+import logging
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+from gpbench.datasets.problem import Problem, Tables, prepare
+from gpbench.errors import GpbenchError
+from gpbench.results import store
+from gpbench.results.study import DataRecord, Key, Request, Study, summarise
+from gpbench.runner.execute import Batch
+from gpbench.suites.suite import Suite
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Plan:
+    study: Study  # as the results file will describe it
+    stored: Study | None  # as it does now
+    problems: dict[str, Problem]
+    batches: list[Batch]  # the missing runs, a batch for each problem and method
+    planned: int
+    failed: int  # stored as failed, and not to be tried again
+
+    @property
+    def missing(self) -> int:
+        return sum(len(batch.runs) for batch in self.batches)
+
+
+def pinned(suite: Suite) -> Suite:
+    methods = {}
+    for name, method in suite.methods.items():
+        try:
+            methods[name] = method.pinned()
+        except GpbenchError as error:
+            raise GpbenchError(f"{suite.name}: methods.{name}.{error}") from None
+    return suite.model_copy(update={"methods": methods})
+
+
+def describe(suite: Suite, problems: dict[str, Problem], requests: Iterable[Request] = ()) -> Study:
+    data = {name: DataRecord(variables=problem.variables, hash=problem.data_hash) for name, problem in problems.items()}
+    return Study(suite=suite.record(), data=data, requests=tuple(requests))
+
+
+def make_plan(whole: Suite, chosen: Suite, out: Path, shard: tuple[int, int], retry: bool, mirror: Path | None) -> Plan:
+    request = Request(problems=tuple(chosen.problems), methods=tuple(chosen.methods), runs=chosen.runs, shard=shard)
+    wanted = request.planned()
+    previous = store.read(out, []) if store.exists(out) else None
+    chosen = pinned(_in_stored_versions(chosen, previous.study) if previous else chosen)
+    for name, method in chosen.methods.items():
+        if advice := method.advice():
+            log.warning("%s: %s.", name, advice)
+    tables: Tables = {}
+    problems = {name: prepare(name, definition, mirror, tables) for name, definition in chosen.problems.items()}
+    _check_pairs(chosen, problems)
+    study = describe(chosen, problems, [request])
+    done: set[Key] = set()
+    failed: set[Key] = set()
+    if previous and ((done := previous.keys("ok")) or not any(previous.study.conflicts(study))):
+        study = _extended(previous.study, done, study, whole, out)
+        # A run that failed under other settings says nothing about these.
+        methods, data = (previous.study.changed(study, kind) for kind in ("methods", "problems"))
+        settled = set() if retry else previous.keys("failed") & {*wanted}
+        failed = {key for key in settled if key.method not in methods and key.problem not in data}
+    missing = [key for key in wanted if key not in done and key not in failed]
+    batches = [
+        Batch(problem, method, chosen.methods[method], chosen.seed, [key.run for key in keys])
+        for (problem, method), keys in groupby(missing, lambda key: key[:2])
+    ]
+    return Plan(study, previous.study if previous else None, problems, batches, len(wanted), len(failed))
+
+
+def _check_pairs(suite: Suite, problems: dict[str, Problem]) -> None:
+    """What would fail every run of a method on a problem is refused before the first."""
+    for problem in problems.values():
+        train = problem.sets(suite.seed, 0)["train"]
+        for name, method in suite.methods.items():
+            try:
+                method.check_data(train.X, train.y, train.variables)
+            except GpbenchError as error:
+                raise GpbenchError(f"{name} cannot run on {problem.name}: {error}") from None
+
+
+def _in_stored_versions(suite: Suite, study: Study) -> Suite:
+    """A study goes on with the algorithms and versions that it began with, where this release has newer ones."""
+    methods = dict(suite.methods)
+    for name, record in study.suite.methods.items():
+        if name in suite.formerly and name in methods and record.algorithm == suite.formerly[name].NAME:
+            log.info("%s goes on as the method that it was when this study began.", name)
+            methods[name] = suite.formerly[name]
+        if name in methods:
+            methods[name] = record.continued(methods[name])
+    return suite.model_copy(update={"methods": methods})
+
+
+def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -> Study:
+    """The stored study with this command's additions. What has no finished run yet may still change."""
+    [request] = new.requests
+    solved, used = {key.problem for key in done}, {key.method for key in done}
+    problems = {name: table for name, table in old.suite.problems.items() if name in solved or name not in new.data}
+    methods = {
+        name: table for name, table in old.suite.methods.items() if name in used or name not in new.suite.methods
+    }
+    earlier = tuple(other for other in old.requests if not request.supersedes(other))
+    kept = old.model_copy(
+        update={"suite": old.suite.model_copy(update={"problems": problems, "methods": methods}), "requests": earlier}
+    )
+    if faults := list(kept.conflicts(new)):
+        raise GpbenchError(
+            f"the runs in {store.whereabouts(out)} do not go with this command, in which {summarise(faults)}. "
+            "Undo that, give what changed a new name, or choose another results file"
+        )
+    study = new.joined(kept)
+    in_order = {
+        kind: {name: table[name] for name in (*getattr(whole, kind), *table) if name in table}
+        for kind in ("methods", "problems")
+        if (table := getattr(study.suite, kind))
+    }
+    in_order["methods"] |= methods  # as they were stored, so that a command with nothing to do rewrites nothing
+    return study.model_copy(update={"suite": study.suite.model_copy(update=in_order)})

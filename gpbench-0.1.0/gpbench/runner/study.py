@@ -1,0 +1,142 @@
+"""Runs a study: plans it, dispatches what is missing, and saves runs as they finish."""
+
+import logging
+import os
+import time
+from collections.abc import Iterable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tqdm import tqdm
+
+from gpbench.errors import GpbenchError
+from gpbench.lifetime import Interrupted, stop_requests
+from gpbench.results import store
+from gpbench.runner.dispatch import dispatch
+from gpbench.runner.execute import Row
+from gpbench.runner.executor import Executor
+from gpbench.runner.local import LocalExecutor, available_cores
+from gpbench.runner.plan import Plan, make_plan
+from gpbench.suites.loader import load_suite
+from gpbench.suites.suite import Suite
+
+log = logging.getLogger(__name__)
+
+SAVE_SECONDS = 2.0
+
+
+@dataclass(frozen=True)
+class Options:
+    """How to run a suite. None of this changes a run's result."""
+
+    out: Path | None = None
+    problems: Iterable[str] | None = None
+    methods: Iterable[str] | None = None
+    jobs: int | None = None
+    shard: tuple[int, int] | None = None
+    scheduler: str | None = None
+    retry_failed: bool = False
+    mirror: Path | None = None
+
+    def path(self, suite: Suite) -> Path:
+        shard = ".{}-of-{}".format(*self.shard) if self.shard else ""
+        return self.out or Path("results", f"{suite.name}{shard}.h5")
+
+    def plan(self, suite: Suite) -> Plan:
+        chosen = suite.narrowed(self.problems, self.methods)
+        return make_plan(suite, chosen, self.path(suite), self.shard or (1, 1), self.retry_failed, self.mirror)
+
+    def executor(self) -> Executor:
+        if self.scheduler is None:
+            return LocalExecutor(self.jobs)
+        from gpbench.runner.cluster import DaskExecutor
+
+        return DaskExecutor(self.scheduler)
+
+
+def run(
+    suite: Suite | str | os.PathLike[str],
+    *,
+    out: str | os.PathLike[str] | None = None,
+    problems: Iterable[str] | None = None,
+    methods: Iterable[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+) -> Path:
+    """Do the suite's missing runs, as `gpbench run` does, and return the results file.
+
+    A run that fails is stored with the status `failed`, and does not raise.
+    """
+    if jobs is not None and jobs < 1:
+        raise GpbenchError(f"jobs must be at least 1, not {jobs}")
+    loaded = suite if isinstance(suite, Suite) else load_suite(suite)
+    options = Options(None if out is None else Path(out), problems, methods, jobs, scheduler=scheduler)
+    run_study(loaded, options)
+    return options.path(loaded)
+
+
+def run_study(suite: Suite, options: Options) -> int:
+    """Return how many of the requested runs stand as failed."""
+    path = options.path(suite)
+    suite.narrowed(options.problems, options.methods)  # a misspelt name should leave no folder behind
+    with store.writing(path) as writer:
+        plan = options.plan(suite)
+        log.info(
+            "%s: %s runs to do, %s already in %s",
+            suite.name,
+            f"{plan.missing:,}",
+            f"{plan.planned - plan.missing:,}",
+            path,
+        )
+        if not plan.batches:
+            if writer.has_parts() or plan.study != plan.stored:
+                writer.compact(plan.study)
+            return plan.failed
+        with closing(options.executor()) as executor:
+            if options.scheduler is None:  # cores that would have no run go to the others as threads
+                threads = max(1, min(executor.capacity(alone=False), available_cores()) // plan.missing)
+                plan = replace(plan, batches=[replace(batch, threads=threads) for batch in plan.batches])
+            # Writing now shows a full disk or a bad path before any work is spent, and tells `status` the new plan.
+            if plan.stored is None or any(plan.stored.conflicts(plan.study)):
+                writer.compact(plan.study)
+            elif plan.study != plan.stored:
+                writer.add(plan.study, [])
+            try:
+                failed = _collect(plan, executor, writer)
+            except Interrupted as stop:
+                message = f"{stop} in {store.whereabouts(path)}. Repeat the command to go on."
+                raise Interrupted(stop.signal_number, message) from None
+        writer.compact(plan.study)
+    return plan.failed + failed
+
+
+def _collect(plan: Plan, executor: Executor, writer: store.Writer) -> int:
+    unsaved: list[Row] = []
+    reasons: set[str] = set()
+    saved_at, failed, done = time.monotonic(), 0, plan.planned - plan.missing
+    with stop_requests() as stops, tqdm(total=plan.planned, initial=done, unit="run", smoothing=0, disable=None) as bar:
+        try:
+            for rows in dispatch(plan.batches, plan.problems, executor):
+                unsaved += rows
+                done += len(rows)
+                bar.update(len(rows))
+                for row in (row for row in rows if row["status"] != "ok"):
+                    failed += 1
+                    if row["reason"] not in reasons and len(reasons) < 10:
+                        reasons.add(row["reason"])
+                        bar.clear()
+                        log.warning(
+                            "%s on %s, run %d, failed: %s", row["method"], row["problem"], row["run"], row["reason"]
+                        )
+                if stops:
+                    raise Interrupted(stops[0], f"Stopped with {done:,} of {plan.planned:,} runs saved")
+                if unsaved and time.monotonic() > saved_at + SAVE_SECONDS:
+                    writer.add(plan.study, unsaved)
+                    unsaved, saved_at = [], time.monotonic()
+                    if writer.crowded():
+                        writer.compact(plan.study)
+        finally:
+            if unsaved:
+                writer.add(plan.study, unsaved)
+    return failed

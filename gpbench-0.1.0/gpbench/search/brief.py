@@ -1,0 +1,35 @@
+"""What a user who fits one table can tell a search, beyond a method's settings."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import NamedTuple
+
+from gpbench.engine.tree import Tree
+from gpbench.search.arrays import Floats
+
+Dimension = tuple[Fraction, ...]  # the powers of some base quantities, in one order for a whole table
+
+
+class Dimensions(NamedTuple):
+    inputs: tuple[Dimension, ...]
+    target: Dimension
+
+
+@dataclass(frozen=True)
+class Brief:
+    """Formulas are of the data as it came. Only the default search takes starts, dimensions and arrivals."""
+
+    weights: Floats | None = None
+    """Positive. Each row's squared residual counts in proportion."""
+    starts: Sequence[Tree] = ()
+    dimensions: Dimensions | None = None
+    watch: Callable[[Tree], None] | None = None
+    """Is shown the best formula at the end of each generation."""
+    stop: Callable[[], bool] | None = None
+    """Is asked often. Once it says yes, the search ends as at its time limit."""
+    arrivals: Callable[[], Sequence[Tree]] | None = None
+    """Is called once the search has ended, for other searches' formulas, which compete for the pick."""
+
+
+NO_BRIEF = Brief()

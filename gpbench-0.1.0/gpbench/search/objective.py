@@ -1,0 +1,204 @@
+"""Scoring trees on a set of rows."""
+
+from collections.abc import Callable
+from functools import partial
+from numbers import Real
+from typing import NamedTuple, Unpack
+
+import numpy as np
+
+from gpbench.engine import tree as flat
+from gpbench.engine.arrays import Roots, Token
+from gpbench.engine.data import mean_and_deviation
+from gpbench.engine.selection import fittest
+from gpbench.errors import GpbenchError, lookup
+from gpbench.models.model import Model
+from gpbench.search.arrays import Floats, as_vector, read_only
+from gpbench.search.budget import Budget
+from gpbench.search.grove import Grove
+from gpbench.search.losses import LOSSES, by_row, scorer
+from gpbench.search.rows import Rows
+from gpbench.search.scorers import Scorers
+from gpbench.search.settings import Scoring, Tuning, TuningChanges
+from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of, roots_of, tidy_roots
+
+LossFunction = Callable[[Floats, Floats, Tree], float]
+
+OUTPUT_LIMIT = 2**28  # trees times rows: 2 GiB
+_OUTPUTS_AT_ONCE = 2**22
+_EXACT_FIT = 1e-13  # of the targets' variance
+_TUNING = Tuning(optimizer="lm", steps=10)  # where the method says nothing of it
+
+
+class LinearFit(NamedTuple):
+    tree: Tree  # the whole sum
+    coefficients: Floats
+    intercept: float
+    fitness: float
+
+
+class Objective:
+    """A loss on some rows. Lower is better, and a tree with an output that is not finite gets infinity.
+
+    Each tree that a step evaluates costs one evaluation, times these rows' share of the training rows.
+    `paid=True` says that the trees were scored on these rows before, and costs nothing.
+    """
+
+    def __init__(self, grove: Grove, budget: Budget, rows: Rows, loss: str | LossFunction, scoring: Scoring) -> None:
+        self._grove, self._budget, self._rows, self._scoring = grove, budget, rows, scoring
+        self._function = loss if callable(loss) else None
+        self._loss = LOSSES["mse" if callable(loss) else lookup(str(loss), LOSSES, "loss")]
+        make = partial(scorer, grove.forest, rows, self._loss, scoring)
+        self._exact = Scorers(make, budget.crew)
+        self._engine, self._is_rough = self._exact.own.engine, scoring.precision == "float32"
+        self._scorers = Scorers(partial(make, single=True), budget.crew) if self._is_rough else self._exact
+        self._given, self._has_scored = loss, False
+
+    @property
+    def rows(self) -> Rows:
+        return self._rows
+
+    def __call__(self, trees: Batch, *, paid: bool = False) -> Floats:
+        """Each tree's fitness."""
+        if self._function is None:
+            return self._scorers.score(self._pay(trees, paid))
+        batch = as_batch(trees, self._grove)
+        self._pay(batch, paid)
+        return self._call_function(self._function, batch)
+
+    def outputs(self, trees: Batch, *, paid: bool = False) -> Floats:
+        """The trees' unscaled outputs, as trees by rows."""
+        return self._outputs(self._pay(trees, paid))
+
+    def predictions(self, trees: Batch, *, paid: bool = False) -> Floats:
+        """The outputs as the loss sees them: scaled, if it looks past offset and scale."""
+        roots = self._pay(trees, paid)
+        outputs = self._outputs(roots)
+        if len(roots) and (self._scoring.scaling == "every" or self._loss.total == "correlation"):
+            slopes, intercepts = np.array(self._engine.scalings(roots)).T
+            with np.errstate(all="ignore"):
+                outputs *= slopes[:, None]
+                outputs += intercepts[:, None]
+        return outputs
+
+    def errors(self, trees: Batch, *, paid: bool = False) -> Floats:
+        """The predictions' absolute errors, as trees by rows."""
+        errors = self.predictions(trees, paid=paid)
+        errors -= self._rows.y
+        return np.fmin(np.abs(errors, out=errors), np.inf, out=errors)
+
+    def jacobian(self, tree: Tree, *, paid: bool = False) -> Floats:
+        """The derivatives of one tree's unscaled outputs by its constants, as constants (left to right) by rows."""
+        roots = self._pay(tree, paid)
+        if len(roots) != 1 or len(tree) * len(self._rows) > OUTPUT_LIMIT:
+            raise GpbenchError(f"a Jacobian is of one tree, of at most {OUTPUT_LIMIT:,} nodes times rows")
+        return self._exact.own.tape.jacobian(roots.item())
+
+    def tune(self, trees: Batch, **changes: Unpack[TuningChanges]) -> tuple[Trees, Floats]:
+        """The trees with better constants, and their fitness. It stops where the budget or the time does."""
+        if self._function is not None:
+            raise GpbenchError("a loss in Python has no gradient to tune by")
+        tuning = self._scoring.tuning or _TUNING
+        tuning = Tuning.of(tuning, changes) if changes else tuning
+        budget, rows = self._budget, len(self._rows)
+        roots = self._pay(trees, paid=True)
+        tuned, fitness, spent = self._exact.tune(roots, tuning, budget.affordable(rows), budget.deadline)
+        budget.record(spent, rows)
+        return Trees(self._grove, tuned), self._scorers.score(tuned) if self._is_rough else fitness
+
+    def fit(self, trees: Batch, *, paid: bool = False) -> LinearFit:
+        """The weighted sum of these trees, plus a constant, that has the least loss.
+
+        A tree that is not finite, or that those before it already express, gets a coefficient of 0 and is left out.
+        """
+        batch = as_batch(trees, self._grove)
+        columns = np.vstack([np.ones(len(self._rows)), self.outputs(batch, paid=paid)])
+        columns[~np.isfinite(columns).all(axis=1)] = 0
+        intercept, *coefficients = by_row(self._rows, self._loss, self._scoring).regress(columns)[0].tolist()
+        tokens: list[Token] = [intercept]
+        for coefficient, term in zip(coefficients, batch, strict=True):
+            tokens += [coefficient, *nodes_of(term).tokens(), "mul", "add"] if coefficient else []
+        tree = Tree(flat.Tree(tokens), self._grove)
+        return LinearFit(tree, np.array(coefficients), intercept, float(self(tree, paid=True)[0]))
+
+    def most_economical(self, trees: Batch, size_penalty: float) -> int:
+        """The index of the tree with the least Bayesian information criterion; a node is `size_penalty` parameters."""
+        batch, rows, loss = as_batch(trees, self._grove), self._rows, self._loss._replace(total="mse")
+        if not len(batch):
+            raise GpbenchError("there is no tree to choose from")
+        scoring = Scoring.of(
+            self._scoring, {"scaling": self._scoring.scaling != "none", "scaling_fit": "least_squares"}
+        )
+        errors = scorer(self._grove.forest, rows, loss, scoring).score(roots_of(batch, self._grove))
+        # Among fits that are exact but for rounding, the smallest should win.
+        floor = _EXACT_FIT * (1 if loss.relative else mean_and_deviation(rows.y)[1] ** 2) or 1e-300
+        terms = [
+            np.full(len(batch), len(rows)),
+            np.fmax(errors * errors if loss.penalty == "absolute" else errors, floor),
+            size_penalty * batch.sizes,
+        ]
+        # The engine's own logarithm, so that the choice is the same on every machine.
+        criterion = Model.parse("rows * log(error) + parameters * log(rows)", ["rows", "error", "parameters"])
+        return int(fittest(criterion.predict(np.column_stack(terms)), 1)[0])
+
+    def _pay(self, trees: Batch, paid: bool) -> Roots:
+        batch = as_batch(trees, self._grove)
+        if not paid:
+            self._budget.spend(len(batch), len(self._rows))
+            self._has_scored = True
+        return tidy_roots(batch, self._grove)
+
+    def _outputs(self, roots: Roots) -> Floats:
+        if len(roots) * len(self._rows) > OUTPUT_LIMIT:
+            raise GpbenchError(f"values on each row are limited to {OUTPUT_LIMIT:,} trees times rows; use fewer rows")
+        return self._engine.machine.outputs(roots)
+
+    def _call_function(self, function: LossFunction, trees: Trees) -> Floats:
+        fitness = np.full(len(trees), np.inf)
+        step = max(1, _OUTPUTS_AT_ONCE // len(self._rows))
+        for start in range(0, len(trees), step):
+            predictions = self.predictions(trees[start : start + step], paid=True)
+            for i in np.flatnonzero(np.isfinite(predictions).all(axis=1)).tolist():
+                fitness[start + i] = _as_fitness(function(predictions[i], self._rows.y, trees[start + i]), function)
+        return np.where(np.isnan(fitness), np.inf, fitness)
+
+    def _in_float64(self, trees: Trees) -> Floats:
+        """The fitness by which finalists are chosen."""
+        return self(trees, paid=True) if self._function else self._exact.score(roots_of(trees, self._grove))
+
+    def _on(self, rows: Rows) -> "Objective":
+        return Objective(self._grove, self._budget, rows, self._given, self._scoring)
+
+    def _lines(self, trees: Trees) -> list[tuple[float, float]] | list[None]:
+        """The slope and intercept that each tree gets as a finished model, if any."""
+        if self._scoring.scaling == "none":
+            return [None] * len(trees)
+        return self._engine.scalings(roots_of(trees, self._grove))
+
+
+def _as_fitness(value: object, function: LossFunction) -> float:
+    name = getattr(function, "__name__", "the loss")
+    if not isinstance(value, Real):
+        raise GpbenchError(f"{name} returned {type(value).__name__}, not one number")
+    if float(value) == -np.inf:
+        raise GpbenchError(f"{name} returned minus infinity, which no tree could beat; keep the fitness finite")
+    return float(value)
+
+
+class Population:
+    """Trees that an objective has scored, as a selection operator sees them."""
+
+    def __init__(self, trees: Trees, fitness: Floats, objective: Objective) -> None:
+        self.trees = trees
+        self.fitness: Floats = read_only(as_vector(fitness, "fitness", len(trees)).copy())
+        """Each tree's fitness. Lower is better, and a tree whose outputs are not finite has infinity."""
+        self.sizes = trees.sizes
+        """Each tree's number of nodes."""
+        self._objective = objective
+
+    def __len__(self) -> int:
+        return len(self.fitness)
+
+    def errors(self) -> Floats:
+        """The absolute errors, as trees by training rows. Each call computes them anew."""
+        return self._objective.errors(self.trees, paid=True)

@@ -1,0 +1,203 @@
+"""One run of an algorithm: its rows, its random numbers, its budget, and what it has found."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
+from numbers import Real
+from typing import NamedTuple, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gpbench.engine.data import Data
+from gpbench.engine.random import derive_seed
+from gpbench.errors import GpbenchError
+from gpbench.search.archive import Archive
+from gpbench.search.arrays import Floats, as_count, as_vector
+from gpbench.search.brief import Brief
+from gpbench.search.budget import Budget
+from gpbench.search.crew import Crew
+from gpbench.search.grove import Grove
+from gpbench.search.objective import LossFunction, Objective
+from gpbench.search.random import Random
+from gpbench.search.rows import Origin, Rows
+from gpbench.search.settings import Scoring, ScoringChanges, Settings, SpaceChanges, SpaceSettings
+from gpbench.search.space import Space
+from gpbench.search.trees import Batch, Tree, Trees, as_batch
+from gpbench.search.units import Units, check_single
+
+LOG_LIMIT = 100  # names
+
+
+@dataclass(frozen=True)
+class Result:
+    """What an algorithm may return where one tree does not say it all."""
+
+    tree: Tree | None
+    _: KW_ONLY
+    front: Batch = ()
+    """The trees to store beside it, in place of the best offered of each size."""
+    predict: Callable[[Floats], ArrayLike] | None = None
+    """For a model from outside: its own predictions, which are then scored. Its tree is stored as it is."""
+    size: int | None = None
+    """That model's own count of its size."""
+    evaluations: int | None = None
+    """Its own count of the evaluations that it spent."""
+    seconds: float | None = None
+    """Its CPU time, which the run's clock misses if other threads or processes spend it."""
+
+
+class Milestone(NamedTuple):
+    champion: Tree | None
+    evaluations: int
+    log: dict[str, float]
+
+
+class Run:
+    """What an algorithm is given. It sees numbers only: no problem's name, formula or test rows."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        data: Data,
+        variables: Sequence[str],
+        seed: int,
+        units: Units,
+        crew: Crew,
+        brief: Brief,
+    ) -> None:
+        self._settings, self._seed = settings, seed
+        self._random = Random(seed)
+        self._rows = Rows(data, Origin(self._random, units.zero, units.target_unit))
+        if brief.weights is not None:
+            self._rows = self._rows.with_weights(brief.weights)
+        self._grove = Grove(data, variables, settings)
+        self._budget = Budget(settings, data.rows, crew, brief.stop)
+        self._on_champion: Callable[[Tree], None] | None = None
+        self._archive = Archive(as_batch([], self._grove), self._rows)
+        self._loss: str | LossFunction = "rmse"
+        self._latest: Objective | None = None
+        self._generation = -1
+        self._history: list[Milestone] = []
+        self._log: dict[str, float] = {}
+        self._names: set[str] = set()
+
+    @property
+    def rows(self) -> Rows:
+        """The training rows, standardised if the method says so."""
+        return self._rows
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The columns' names, as `parse` reads them."""
+        return self._grove.variables
+
+    @property
+    def random(self) -> Random:
+        return self._random
+
+    @property
+    def seed(self) -> int:
+        """For outside code that wants one."""
+        return self._seed
+
+    @cached_property
+    def numpy_random(self) -> "np.random.Generator":
+        """A NumPy Generator from the run's seed. An upgrade of NumPy may change it, so the run is not reproducible."""
+        return np.random.default_rng(derive_seed(self._seed, "operators"))
+
+    @property
+    def generation(self) -> int:
+        return max(self._generation, 0)
+
+    @property
+    def evaluations(self) -> float:
+        """Those spent so far."""
+        return self._budget.evaluations
+
+    @property
+    def evaluations_left(self) -> float:
+        return self._budget.left
+
+    @property
+    def out_of_time(self) -> bool:
+        """Whether the method's `time_limit` has passed."""
+        return self._budget.is_late()
+
+    @property
+    def front(self) -> Trees:
+        """The best offered tree of each size that beats all smaller ones. The last is the best of all."""
+        return self._archive.trees
+
+    def space(self, **changes: Unpack[SpaceChanges]) -> Space:
+        """Trees as the method's settings describe them, with these changes."""
+        if "primitives" in map(str.casefold, changes):
+            raise GpbenchError("primitives are the same for a whole run; define them in the suite's [primitives]")
+        settings = SpaceSettings.of(self._settings, changes) if changes else self._settings
+        return Space(self._grove, settings, self._random)
+
+    def objective(
+        self, rows: Rows | None = None, loss: str | LossFunction | None = None, **changes: Unpack[ScoringChanges]
+    ) -> Objective:
+        """A loss on these rows; by default the method's `fitness` and `scaling`, on all the training rows."""
+        if rows is not None and not (isinstance(rows, Rows) and rows._origin.random is self._random):
+            raise GpbenchError("an objective's rows must be run.rows, or be made from them")
+        scoring = Scoring.of(self._settings, changes) if changes else self._settings
+        if scoring.precision != self._settings.precision == "float64":
+            check_single(self._rows.X, self._rows.y, self.variables)
+        self._latest = Objective(self._grove, self._budget, rows or self._rows, loss or self._loss, scoring)
+        return self._latest
+
+    def generations(self) -> Iterator[int]:
+        """Count from 0 to the method's `generations`, or until its evaluations or its time are spent.
+
+        A second loop goes on where the first was left.
+        """
+        self._budget.ends_on_time = False
+        if self._generation >= 0:
+            self._end_generation(even_if_quiet=False)
+        while self._generation < self._settings.generations:
+            if self._generation >= 0 and (self._budget.left <= 0 or self._budget.is_late()):
+                return
+            self._generation += 1
+            yield self._generation
+            self._end_generation(even_if_quiet=True)
+            self._grove.tidy()
+
+    def offer(self, trees: Batch, objective: Objective, fitness: ArrayLike | None = None) -> None:
+        """Put forward trees that the objective has scored. That costs nothing; with `fitness`, not even a look-up.
+
+        An objective that is used for nothing but offers scores them, at the usual cost.
+        """
+        batch = as_batch(trees, self._grove)
+        if not (isinstance(objective, Objective) and objective._grove is self._grove):
+            raise GpbenchError("offer takes trees, and the objective of this run that scored them")
+        if fitness is None and not objective._has_scored:
+            self._budget.spend(len(batch), len(objective.rows))
+        values = objective(batch, paid=True) if fitness is None else as_vector(fitness, "fitness", len(batch))
+        self._archive.offer(batch, values, objective)
+        self._budget.ends_on_time = self._generation < 0
+
+    def spend(self, trees: int, rows: int) -> None:
+        """Pay for outputs that were computed without an objective: those of so many trees on so many rows."""
+        self._budget.spend(as_count(trees, "trees"), as_count(rows, "rows", 1))
+
+    def log(self, /, **numbers: float) -> None:
+        """Add named numbers to this generation's line of the history."""
+        for name, value in numbers.items():
+            if not isinstance(value, Real | np.bool_):
+                raise GpbenchError(f"log takes numbers, but {name} is {type(value).__name__}")
+            if name not in self._names and len(self._names) == LOG_LIMIT:
+                raise GpbenchError(f"a run may log at most {LOG_LIMIT} names")
+            self._names.add(name)
+            self._log[name] = float(value)
+
+    def _end_generation(self, even_if_quiet: bool) -> None:
+        champion = self._archive.take_champion()
+        if champion is not None and self._on_champion:
+            self._on_champion(champion)
+        if even_if_quiet or champion is not None or self._log:
+            if champion is None and self._history:
+                champion = self._history[-1].champion
+            self._history.append(Milestone(champion, self._budget.whole_evaluations, self._log))
+            self._log = {}

@@ -1,0 +1,1 @@
+"""The suite format, and the built-in suites written in it."""

@@ -1,0 +1,176 @@
+"""Suite files as plain tables: finding them, reading them, and following `extends`."""
+
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from gpbench.datasets.catalog import find_all, stands_for_several
+from gpbench.datasets.definitions import KINDS
+from gpbench.errors import GpbenchError, lookup, suggest
+from gpbench.files import read_text
+from gpbench.suites.suite import choose
+
+BUILT_IN = Path(__file__).parent
+SIZE_LIMIT = 1 << 20
+NESTING_LIMIT = 16
+
+Table = dict[str, Any]
+
+_BY_NAME = ("methods", "problems", "primitives", "published")
+_TABLES = ("gp", "primitives", "data", "methods", "problems", "report", "paper", "published")
+_KEYS = ("name", "description", "extends", "inherit_methods", "inherit_problems", "runs", "seed", "claims", *_TABLES)
+_CODE_KEYS = ("algorithm", "selection", "crossover", "mutation", "fitness", "estimator", "formula")
+
+
+def built_in_suites() -> list[str]:
+    return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def locate(name: str, folder: Path = Path()) -> Path:
+    """The file of a built-in suite, or of the user's own."""
+    if name.casefold() in built_in_suites():
+        return BUILT_IN / f"{name.casefold()}.toml"
+    if not (folder / name).is_file():
+        nearby = [path.name for path in (folder / name).parent.glob("*.toml")]
+        raise GpbenchError(
+            f"no suite or file is called {name!r}; {suggest(Path(name).name, built_in_suites() + nearby)}"
+        )
+    return folder / name
+
+
+def merge(base: Mapping[str, Any], update: Mapping[str, Any]) -> Table:
+    """Tables merge by key; anything else is replaced."""
+    merged = dict(base)
+    if "range" in base and update.keys() & {"points", "step"}:  # a sample is random or a grid, and TOML cannot unset
+        merged = {key: value for key, value in base.items() if key not in ("points", "step")}
+    for key, value in update.items():
+        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
+        merged[key] = merge(merged[key], value) if both else value
+    return merged
+
+
+def nested(dotted: str, value: Any) -> Table:
+    key, dot, rest = dotted.partition(".")
+    return {key: nested(rest, value) if dot else value}
+
+
+def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
+    """Return the suite's tables, with what it inherits merged in and its paths made absolute."""
+    if path.resolve() in children or len(children) > NESTING_LIMIT:
+        raise GpbenchError(f"extends goes in a circle, or through more than {NESTING_LIMIT} files")
+    own = _normalised(_parse(path), path)
+    parent_name, chosen = (
+        own.pop("extends", None),
+        {key: own.pop(f"inherit_{key}", None) for key in ("methods", "problems")},
+    )
+    if parent_name is None:
+        if any(names is not None for names in chosen.values()):
+            raise GpbenchError("inherit_methods and inherit_problems need extends")
+        return own
+    parent_path = locate(str(parent_name), path.parent)
+    try:
+        parent = read_source(parent_path, (*children, path.resolve()))
+    except GpbenchError as error:
+        raise GpbenchError(f"extends {parent_name}: {error}") from None
+    # These belong to the parent's paper, not to a new study that borrows its set-up.
+    parent = {key: value for key, value in parent.items() if key not in ("description", "paper", "claims")}
+    parent["report"].pop("correction", None)
+    for key, names in chosen.items():
+        if not (names is None or (isinstance(names, list) and all(isinstance(name, str) for name in names))):
+            raise GpbenchError(f"inherit_{key}: should be a list of names")
+        spelling = {name.casefold(): name for name in parent[key]}
+        own[key] = {spelling.get(name.casefold(), name): table for name, table in own[key].items()}
+        parent[key] = choose(parent[key], None if names is None else [*names, *own[key].keys() & parent[key]], key[:-1])
+    parent["report"]["baselines"] = [
+        name for name in parent["report"].get("baselines", []) if name in parent["methods"]
+    ]
+    return merge(parent, own)
+
+
+def _parse(path: Path) -> Table:
+    try:
+        table = tomllib.loads(read_text(path, SIZE_LIMIT).replace("\r\n", "\n").replace("\r", "\n"))
+        if _nesting(table) <= NESTING_LIMIT:
+            return table
+    except tomllib.TOMLDecodeError as error:
+        raise GpbenchError(f"not valid TOML: {error}") from None
+    except RecursionError:
+        pass
+    raise GpbenchError(f"tables and lists may nest at most {NESTING_LIMIT} deep")
+
+
+def _nesting(value: Any) -> int:
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    return 1 + max(map(_nesting, items), default=0)
+
+
+def _table(value: Any, where: str, fold: Callable[[str], str] = str.lower) -> Table:
+    if not isinstance(value, dict):
+        raise GpbenchError(f"{where}: should be a table, as in [{where}{'.NAME' * (where in _BY_NAME)}]")
+    folded = [key.casefold() for key in value]
+    for key in value:
+        if folded.count(key.casefold()) > 1:
+            raise GpbenchError(f"{where}: {key!r} stands twice, as names match whatever their case")
+        if not key.strip() or not key.isprintable():
+            raise GpbenchError(f"{where}: {key!r} is no usable name")
+    return {fold(key): item for key, item in value.items()}
+
+
+def _normalised(table: Table, path: Path) -> Table:
+    folder = path.resolve().parent
+    suite: Table = {"name": path.stem} | {lookup(key, _KEYS, "key"): value for key, value in table.items()}
+    for key in _TABLES:
+        suite[key] = _table(suite.get(key, {}), key, str if key in _BY_NAME else str.lower)
+    suite["gp"] = anchor_code(suite["gp"], folder)
+    for name, method in suite["methods"].items():
+        suite["methods"][name] = anchor_code(_table(method, f"methods.{name}"), folder)
+    for kind in ("problems", "published"):
+        for name, own in suite[kind].items():
+            own = suite[kind][name] = _table(own, f"{kind}.{name}")
+            own |= {key: str(folder / own[key]) for key in ("file", "test_file") if isinstance(own.get(key), str)}
+    suite["problems"] = _spread(suite["problems"])
+    if isinstance(numbers := suite["paper"].get("numbers"), str):
+        # A copy of a built-in suite still finds that suite's numbers.
+        suite["paper"]["numbers"] = next(
+            (f / numbers for f in (folder, BUILT_IN) if (f / numbers).is_file()), folder / numbers
+        )
+    return suite
+
+
+def _spread(problems: Table) -> Table:
+    """A catalog's group or a pattern gives its table to each problem that it stands for. A name's own table wins."""
+    spread: Table = {}
+    patterns = [name for name, table in problems.items() if names_catalog_entry(table) and stands_for_several(name)]
+    for pattern in patterns:
+        spread |= {name: merge(spread.get(name, {}), problems[pattern]) for name in find_all(pattern)}
+    spelling = {name.casefold(): name for name in spread}
+    for name, table in problems.items():
+        if name not in patterns:
+            name = spelling.get(name.casefold(), name)
+            spread[name] = merge(spread.get(name, {}), table)
+    return spread
+
+
+def names_catalog_entry(problem: Table) -> bool:
+    """Whether a problem's table only changes the entry that bears its name."""
+    return not problem.keys() & {*KINDS, "target", "variables"}
+
+
+def anchor_code(method: Table, folder: Path) -> Table:
+    """Make the files that a method's code lies in absolute. `ops:select` means ops.py, if that is in the folder."""
+
+    def anchor(value: Any) -> Any:
+        if isinstance(value, list):
+            return [anchor(item) for item in value]
+        if isinstance(value, dict):
+            return {key: anchor(item) if key.lower() == "function" else item for key, item in value.items()}
+        place, _, name = value.rpartition(":") if isinstance(value, str) else ("", "", "")
+        if place and (folder / f"{place}.py").is_file():
+            place += ".py"
+        return f"{folder / place}:{name}" if place.endswith(".py") else value
+
+    anchored = {key: anchor(value) if key in _CODE_KEYS else value for key, value in method.items()}
+    if isinstance(method.get("grid"), dict):
+        anchored["grid"] = anchor_code(method["grid"], folder)
+    return anchored

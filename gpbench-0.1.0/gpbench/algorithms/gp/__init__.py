@@ -1,1 +1,0 @@
-"""Tree-based genetic programming: its settings, and the loop that they steer."""

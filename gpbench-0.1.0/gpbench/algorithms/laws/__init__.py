@@ -1,4 +1,0 @@
-"""The default search: linear algebra for whatever is linear, and local edits and evolution for the rest.
-
-docs/default-method.md explains it on one page, and rounds.py is the place to start reading.
-"""

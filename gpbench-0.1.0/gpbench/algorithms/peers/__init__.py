@@ -1,1 +1,0 @@
-"""Other symbolic regression tools, ready to run. None is imported until a study that names it is about to start."""

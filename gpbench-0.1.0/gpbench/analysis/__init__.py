@@ -1,1 +1,0 @@
-"""Summaries, significance tests and claims."""

@@ -1,1 +1,0 @@
-"""Problems: the catalog, downloads, synthetic samples, users' tables and splits."""

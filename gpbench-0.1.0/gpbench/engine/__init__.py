@@ -1,1 +1,0 @@
-"""The compiled core. It knows arrays and trees, not files or names."""

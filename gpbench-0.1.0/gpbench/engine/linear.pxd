@@ -1,1 +1,0 @@
-cdef double[::1] least_squares(double[:, ::1] basis, Py_ssize_t rows)

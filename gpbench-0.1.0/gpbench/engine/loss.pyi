@@ -1,6 +1,0 @@
-from gpbench.engine.arrays import Floats
-from gpbench.engine.data import Data
-
-class RowLoss:
-    def __init__(self, data: Data, penalty: str, weights: Floats, delta: float = 1) -> None: ...
-    def regress(self, columns: Floats) -> tuple[Floats, float]: ...

@@ -1,1 +1,0 @@
-"""One formula for one table, by the default method."""

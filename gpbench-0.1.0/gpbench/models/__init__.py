@@ -1,1 +1,0 @@
-"""Formulas: parsing, printing, predicting and exporting."""

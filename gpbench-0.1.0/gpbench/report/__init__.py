@@ -1,1 +1,0 @@
-"""Reports: one document model, and thin writers for Markdown, LaTeX and HTML."""

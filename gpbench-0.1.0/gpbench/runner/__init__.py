@@ -1,1 +1,0 @@
-"""Plans the missing runs and hands them to an Executor."""

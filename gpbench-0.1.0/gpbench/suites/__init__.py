@@ -1,1 +1,0 @@
-"""The suite format, and the built-in suites written in it."""

@@ -40,9 +40,14 @@ def test_the_tutorial_ends_in_a_table_with_significance_marks():
     assert runs["evaluations"].between(7600, 7680).all()
     errors = runs.query("problem == 'wave'").groupby("method")["train_rmse"].median()
     assert errors["AgeFitness"] < errors["GP"]
-    first_table = Path("tables.tex").read_text().partition(r"\bottomrule")[0]
-    assert "GP & GPCorLLS & AgeFitness" in first_table
-    assert re.search(r"keijzer5 & [\d.]+ \+ &", first_table)
+    tables = Path("tables.tex").read_text().split(r"\bottomrule")
+    assert "GP & GPCorLLS & AgeFitness" in tables[0]
+    shown = re.findall(r"^\| (.*\d.*[✓✗=]) \|$", (ROOT / "docs" / "tutorial.md").read_text(), re.MULTILINE)
+    assert len(shown) == 3
+    for row in shown:
+        assert re.sub(r"\*\*(.*?)\*\*", r"\\textbf{\1}", row).replace("|", "&").replace("✗", r"${\times}$") in tables[0]
+    sizes = next(table for table in tables if "tab:study:size}" in table)
+    assert len(re.findall(r"\\surd}\$}? \\\\$", sizes, re.MULTILINE)) == 3
 
 
 def test_the_manuals_algorithm_runs():

@@ -69,7 +69,7 @@ def test_a_new_method_merges_with_the_stored_baselines():
     Path(name).write_text(f"runs = 3\n{suite}")
     Path("reports").symlink_to(ROOT / "reports")
     printed = shell(commands)
-    assert "7,030 runs of 8 methods on 10 problems." in printed
+    assert "7,030 runs of 8 methods on 10 problems (3 runs of Mine and 100 of each other method)." in printed
 
 
 def test_the_python_example_runs():

@@ -101,11 +101,11 @@ wheel: $(VENV)/.group-wheel
 benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python
 	$(BIN)/python -m benchmarks --operon .venv-operon/bin/python $(PARTS)
 
-# Runs whatever a results file lacks, which is nothing unless you delete it, and writes its report again.
+# Runs any study whose results file you have deleted, and writes each report again.
 # The leaderboards hold only part of their suites' runs, so they are just written again.
 reports: install
 	for study in $(STUDIES); do \
-		$(BIN)/gpbench run --suite $$study --out reports/$$study/results.h5 || exit; \
+		[ -e reports/$$study/results.h5 ] || $(BIN)/gpbench run --suite $$study --out reports/$$study/results.h5 || exit; \
 	done
 	for study in $(STUDIES) $(LEADERBOARDS); do \
 		$(BIN)/gpbench report reports/$$study/results.h5 --format markdown --out reports/$$study || exit; \

@@ -34,7 +34,8 @@ def fitted(problem: Problem, without: str, time_limit: float | None) -> tuple[Mo
 
 def main() -> None:
     rows = {"points": 200, "range": [0.1, 8]}
-    curves = [prepare(law, FormulaProblem.check({"formula": law, "train": rows, "test": rows})) for law in CURVES]
+    shape = {"variables": ["x"], "train": rows, "test": rows}
+    curves = [prepare(law, FormulaProblem.check({"formula": law} | shape)) for law in CURVES]
     feynman = [prepare(*item) for item in list(load_suite("feynman").problems.items())[1::2]]
     tables = [prepare(name, load_suite("srbench").problems[name]) for name in TABLES]
     lines = []

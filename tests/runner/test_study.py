@@ -189,7 +189,8 @@ def test_help_imports_nothing_heavy_and_names_the_paper():
 def test_the_published_results_are_whole_and_of_todays_suite(name):
     results, suite = store.read(ROOT / "reports" / name / "results.h5", []), load_suite(name)
     stored, current = results.study.suite, suite.record()
-    assert stored.model_copy(update={"methods": current.methods}) == current
+    report = stored.report.model_copy(update={"marks": current.report.marks})  # which the first release did not store
+    assert stored.model_copy(update={"methods": current.methods, "report": report}) == current
     assert [differences(stored.methods[name], method) for name, method in current.methods.items()] == [[]] * len(
         stored.methods
     )

@@ -4,7 +4,7 @@ BIN = $(VENV)/bin
 PIP = $(BIN)/pip --quiet --disable-pip-version-check
 CORE = pyproject.toml setup.py $(wildcard gpbench/engine/*.pyx gpbench/engine/*.pxd gpbench/engine/*.h)
 STUDIES = cec2015 gecco2023 coefficients
-LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench
+LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench feynman
 
 .PHONY: run install test checked test-checked test-clang test-arm test-lowest lint wheel benchmarks reports clean
 

@@ -10,7 +10,7 @@ from benchmarks.whole_runs import Figures, compare, ours, peer
 from gpbench.datasets.sample import Dataset
 
 SEEDS = {"concrete": 2, "tower": 1}
-GENERATIONS, STEPS = 15, 3
+GENERATIONS, STEPS = 5, 3
 
 
 def main(other_pythons: list[str]) -> None:

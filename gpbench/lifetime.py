@@ -13,6 +13,9 @@ from multiprocessing import resource_tracker
 
 import psutil
 
+# The environment of a worker, which has one core.
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
 _PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 

@@ -108,7 +108,7 @@ class Method(Common):
     @classmethod
     def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
         quiet = ("standardize_target", "stream", "max_length", "weight_probability", "size_penalty", "survival")
-        is_quiet = key in quiet or key.startswith(("point_mutation", "constant_mutation", "precision"))
+        is_quiet = key in (*quiet, "precision") or key.startswith(("point_mutation", "constant_mutation"))
         return is_quiet and key in cls.model_fields and settings[key] == cls.model_fields[key].default
 
     def _briefed_search(self, brief: Brief, run: Run) -> Tree | Result | None:

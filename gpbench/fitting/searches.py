@@ -15,14 +15,13 @@ from gpbench.algorithms.method import Method
 from gpbench.engine.random import derive_seed
 from gpbench.engine.tree import Tree
 from gpbench.fitting.request import Request, Task
-from gpbench.lifetime import children_deaf_to_ctrl_c, die_with_parent
+from gpbench.lifetime import ONE_THREAD, children_deaf_to_ctrl_c, die_with_parent
 from gpbench.search.brief import Brief
 from gpbench.search.outcome import Outcome
 
 log = logging.getLogger(__name__)
 
 _GRACE = 2.0  # seconds for a worker to hand in its front
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 Handed = tuple[list[Tree], str]  # a worker's front, and why it ended
 
@@ -95,7 +94,7 @@ def _workers(
     context = LokyContext()  # joblib registers its own copy under the name
     semaphore = context.Semaphore(0)  # unlike an event, it has no lock that a dying worker could keep
     pool = ProcessPoolExecutor(
-        count, context=context, initializer=_start, initargs=(os.getpid(), semaphore), env=_ONE_THREAD
+        count, context=context, initializer=_start, initargs=(os.getpid(), semaphore), env=ONE_THREAD
     )
     try:
         with children_deaf_to_ctrl_c():

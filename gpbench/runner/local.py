@@ -10,10 +10,8 @@ from loky import ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
 
 from gpbench.datasets.problem import Problem
-from gpbench.lifetime import ProcessGroup, children_deaf_to_ctrl_c, die_with_parent
+from gpbench.lifetime import ONE_THREAD, ProcessGroup, children_deaf_to_ctrl_c, die_with_parent
 from gpbench.runner.execute import BATCH_SECONDS, Batch, Row, execute_batch
-
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 
 _held: list[Problem] = []  # in a worker: the one problem whose data it has
 
@@ -55,7 +53,7 @@ class _Worker:
         self._problem, self._group = None, ProcessGroup()
         # The context is explicit because joblib, which scikit-learn imports, registers its own copy under the name.
         self._pool = ProcessPoolExecutor(
-            1, context=LokyContext(), initializer=_start, initargs=(os.getpid(), self._group.id), env=_ONE_THREAD
+            1, context=LokyContext(), initializer=_start, initargs=(os.getpid(), self._group.id), env=ONE_THREAD
         )
         with children_deaf_to_ctrl_c():
             return self._send(self._pool, batch, problem)

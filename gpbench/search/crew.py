@@ -7,7 +7,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-# Operations on one row that make a share worth its hand-over, which takes some 50 µs.
+# Operations on one row that make a share worth its hand-over.
 _SHARE = 1_000_000
 
 

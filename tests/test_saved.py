@@ -18,8 +18,8 @@ from conftest import ROOT
 from gpbench import GpbenchError, Model
 from gpbench.cli import gpbench as commands
 from gpbench.datasets.definitions import TableProblem
+from gpbench.fitting.model_file import check_replaceable, save
 from gpbench.fitting.result import Constant, Errors, Fit, Fitted, Measurements
-from gpbench.fitting.saved import check_replaceable, save
 from gpbench.fitting.table import read_table
 
 FIRST, SECOND = (ROOT / f"tests/formats/model-{version}.json" for version in (1, 2))

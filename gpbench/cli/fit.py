@@ -1,5 +1,3 @@
-import shutil
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -57,8 +55,9 @@ def command(
 
     from loky import cpu_count
 
+    from gpbench.cli.fit_output import print_front, print_pick
+    from gpbench.fitting.model_file import check_replaceable, save
     from gpbench.fitting.request import Request
-    from gpbench.fitting.saved import check_replaceable, save
     from gpbench.fitting.table import read_table
     from gpbench.fitting.units import units_of
     from gpbench.suites.loader import parse_setting
@@ -77,13 +76,13 @@ def command(
     try:
         save(fit, out, table.problem)
     finally:  # a full disk must not cost the formula, nor a closed pipe the file
-        _print_front(fit)
-        _print_pick(fit)
+        print_front(fit)
+        print_pick(fit)
     for warning in fit.warnings:
         click.echo(f"Warning: {warning}", err=True)
     click.echo(f"Saved in {out}{over}. Next: gpbench predict {options.quoted(out)} TABLE", err=True)
     if report:
-        from gpbench.report.fit_page import write_page
+        from gpbench.report.fit_page_file import write_page
 
         write_page(fit, report)
         click.echo(f"Wrote {report}.", err=True)
@@ -109,9 +108,9 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
     from dataclasses import replace
 
     from gpbench.cli.live import first_ctrl_c, live_line
+    from gpbench.fitting.holdout import fit_table
     from gpbench.fitting.residuals import advice
     from gpbench.fitting.simplify import simplified
-    from gpbench.fitting.table import fit_table
     from gpbench.models.model import Model
 
     def tidy(model: Model) -> Model:
@@ -124,51 +123,10 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
 
 
 def _check_page(path: Path, out: Path) -> None:
-    from gpbench.report.fit_page import check_page_path
+    from gpbench.report.fit_page_file import check_page_path
 
     if path.resolve() == out.resolve():
         raise GpbenchError(f"--report and --out are both {path}; give each its own file")
     check_page_path(path)
     if not (folder := next(parent for parent in path.absolute().parents if parent.exists())).is_dir():
         raise GpbenchError(f"{folder} is no folder; choose another --report")
-
-
-def _print_front(fit: "Fit") -> None:
-    from gpbench.fitting.display import columns, rounded, thinned
-
-    shown, members = columns(fit), thinned(fit)
-    taken = 14 + sum(max(len(heading) + 2, 10) + 2 for heading in shown.values())
-    room = max(30, shutil.get_terminal_size().columns - taken) if sys.stdout.isatty() else sys.maxsize
-    rows = []
-    for member in members:
-        scores = [f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in shown]
-        formula = rounded(member.model, fit.train, fit.errors.loss)
-        formula = formula if len(formula) <= room else formula[: room - 3] + "..."
-        rows.append(["*" * member.chosen, member.model.size, *scores, formula])
-    options.print_table(["", "Size", *shown.values(), "Formula (rounded)"], rows, f"lr{'r' * len(shown)}l")
-    notes = [f"* is the pick{', made on the training rows alone' * bool(fit.test)}. Size counts nodes."]
-    notes += [f"The loss is {fit.errors.loss}."] * (fit.errors.loss != "squared")
-    notes += ["Scores are weighted."] * (fit.train.weights is not None)
-    notes += [f"{len(fit.front) - len(members)} more sizes are saved."] * (len(fit.front) > len(members))
-    click.echo("\n" + " ".join(notes))
-    if not fit.test:
-        click.echo("CV is cross-validated. Only the constants are refitted, so the choice of formula goes untested.")
-
-
-def _print_pick(fit: "Fit") -> None:
-    from gpbench.fitting.display import rounded, with_error
-
-    pick = fit.pick
-    click.echo(f"\nThe pick:  {fit.target} = {rounded(pick.model, fit.train, fit.errors.loss)}")
-    if fit.units:
-        click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
-    if pick.constants:
-        click.echo(f"Its form:  {fit.target} = {pick.template}")
-        lines = [f"{constant.name} = {with_error(constant)}" for constant in pick.constants]
-        lines[0] += "   (± one standard error)" * (pick.constants[0].error is not None)
-        if any(
-            error and float(f"{value:.3g}") == value and error > 1e-9 * abs(value) for _, value, error in pick.constants
-        ):
-            lines.append("A round value is a simple one within three errors of the best fit.")
-        click.echo("\n".join(" " * 11 + line for line in lines))
-    click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

@@ -52,5 +52,10 @@ class Fit:
     provenance: dict[str, Any] = field(default_factory=dict)  # plain facts, for the saved model
 
     @property
+    def rows(self) -> Measurements:
+        """The rows that the saved constants were fitted to."""
+        return self.train
+
+    @property
     def pick(self) -> Fitted:
         return next(member for member in self.front if member.chosen)

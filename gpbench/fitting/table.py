@@ -1,7 +1,6 @@
-"""Reads a user's table, holds out some of its rows, and fits the rest."""
+"""Reads a user's table as the rows to fit."""
 
 import logging
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,14 +10,11 @@ from numpy.typing import NDArray
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem
 from gpbench.datasets.sample import digest
-from gpbench.datasets.splits import check_rows, split_rows
+from gpbench.datasets.splits import check_rows
 from gpbench.datasets.tables import read_in_full
 from gpbench.engine.arrays import Floats
-from gpbench.engine.random import derive_seed
 from gpbench.errors import GpbenchError
-from gpbench.fitting.front import fit_rows
-from gpbench.fitting.request import Request, Task
-from gpbench.fitting.result import Fit, Measurements
+from gpbench.fitting.result import Measurements
 
 log = logging.getLogger(__name__)
 
@@ -69,23 +65,9 @@ def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = Fal
         raise GpbenchError(f"every weight in {name} is zero; give some rows a positive one")
     if dropped := int((weights == 0).sum()):
         log.info("Left out %s of weight 0.", f"{dropped:,} row{'s' * (dropped > 1)}")
-    return _take(rows._replace(weights=weights), np.flatnonzero(weights))
+    return take(rows._replace(weights=weights), np.flatnonzero(weights))
 
 
-def _take(rows: Measurements, which: NDArray[np.integer]) -> Measurements:
+def take(rows: Measurements, which: NDArray[np.integer]) -> Measurements:
     weights = None if rows.weights is None else rows.weights[which]
     return Measurements(rows.X[which], rows.y[which], weights, rows.row_numbers[which])
-
-
-def fit_table(table: Table, request: Request, seed: int) -> Fit:
-    problem, run_seed = table.problem, table.problem.run_seed(seed, 0)
-    assert problem.table is not None
-    parts = split_rows(problem.definition, len(table.rows.y), derive_seed(run_seed, "split"), 0)
-    test = _take(table.rows, parts["test"]) if "test" in parts else None
-    train = _take(table.rows, parts["train"] if test else np.sort(parts["train"]))
-    counts = {name: len(part) for name, part in parts.items()}
-    log.info("Fitting %s rows; %s are held out.", f"{counts['train']:,}", f"{len(test.y):,}" if test else "none")
-    task = Task(train, test, problem.variables, problem.table.target, table.has_sigma, tuple(table.units))
-    fit = fit_rows(task, request, derive_seed(run_seed, "search", request.method.stream))
-    facts = {"target": task.target, "seed": seed, "rows": counts, "data_hash": problem.data_hash}
-    return replace(fit, provenance=facts | fit.provenance)

@@ -1,11 +1,7 @@
 """One page about one fit: the formula, its constants, the front, and how the formula meets the data."""
 
-import os
 from html import escape
-from pathlib import Path
 
-from gpbench.errors import GpbenchError
-from gpbench.files import write_atomically
 from gpbench.fitting.constants import stand_ins
 from gpbench.fitting.display import columns, rounded, with_error
 from gpbench.fitting.result import Fit, Measurements
@@ -16,32 +12,13 @@ from gpbench.report.canvas import render
 from gpbench.report.document import Block, Bullets, Cell, Document, Section, Table, Text
 from gpbench.report.fit_plots import agreement_figure, fit_figure, front_figure, residual_figure, used_inputs
 
-__all__ = ["check_page_path", "fit_figure", "write_page"]
-
-_MARKER = '<meta name="generator" content="gpbench fit">'
 _STYLE = "<style>#pick { margin-top: 1.5rem; } #pick math { font-size: 1.5em; math-style: normal; }</style>"
 _TYPESET = 80  # nodes
 _LOSSES = {"absolute": "absolute error", "huber": "Huber's loss", "relative": "relative error"}
 
 
-def check_page_path(path: Path) -> None:
-    """Only an earlier page of a fit may be replaced."""
-    if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for a name that is too long)
-        return
-    try:
-        if path.is_file():
-            with path.open("rb") as file:
-                if _MARKER.encode() in file.read(1000):
-                    return
-    except OSError as error:
-        raise GpbenchError(f"cannot read {path}: {error.strerror}; choose another --report") from None
-    raise GpbenchError(
-        f"{path} exists, and is no page that gpbench fit wrote; move it away, or choose another --report"
-    )
-
-
-def write_page(fit: Fit, path: Path) -> None:
-    check_page_path(path)
+def page_of(fit: Fit, head: str) -> str:
+    """The page as HTML, with this further markup in its head."""
     figures: list[Block] = [fit_figure(fit), agreement_figure(fit), residual_figure(fit)]
     sections = [
         Section("constants", "Constants", _summary(fit)),
@@ -52,8 +29,7 @@ def write_page(fit: Fit, path: Path) -> None:
     lead = f'<div class="formula" id="pick">{_equation(fit)}</div>'
     document = Document(f"A formula for {fit.target}", sections)
     images = {block.name: {"png": render(block, "png")[0]} for block in document.figures}
-    page = html.write(document, images, _MARKER + _STYLE, lead)
-    write_atomically(path, page.encode(errors="replace"))
+    return html.write(document, images, head + _STYLE, lead)
 
 
 class _Lettered(MathML):

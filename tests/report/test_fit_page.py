@@ -11,7 +11,8 @@ from gpbench.fitting.constants import described
 from gpbench.fitting.result import Errors, Fit, Fitted, Measurements
 from gpbench.fitting.scores import scores
 from gpbench.models.model import Model
-from gpbench.report.fit_page import check_page_path, fit_figure, write_page
+from gpbench.report.fit_page_file import check_page_path, write_page
+from gpbench.report.fit_plots import fit_figure
 
 HOSTILE = "$\\x{$ <img src=a onerror=alert(1)>"
 

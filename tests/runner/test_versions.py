@@ -14,9 +14,10 @@ from gpbench import GpbenchError, Model, load_suite
 from gpbench.algorithms import registry
 from gpbench.algorithms.gp.settings import GP
 from gpbench.datasets.definitions import TableProblem
+from gpbench.fitting.holdout import fit_table
 from gpbench.fitting.request import Request
 from gpbench.fitting.simplify import simplified
-from gpbench.fitting.table import fit_table, read_table
+from gpbench.fitting.table import read_table
 from gpbench.results import store
 from gpbench.runner.study import Options
 from gpbench.runner.verify import verify

@@ -1,0 +1,47 @@
+"""What `gpbench fit` prints of a finished fit."""
+
+import shutil
+import sys
+
+import click
+
+from gpbench.cli import options
+from gpbench.fitting.display import columns, rounded, thinned, with_error
+from gpbench.fitting.result import Fit
+
+
+def print_front(fit: Fit) -> None:
+    shown, members = columns(fit), thinned(fit)
+    taken = 14 + sum(max(len(heading) + 2, 10) + 2 for heading in shown.values())
+    room = max(30, shutil.get_terminal_size().columns - taken) if sys.stdout.isatty() else sys.maxsize
+    rows = []
+    for member in members:
+        scores = [f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in shown]
+        formula = rounded(member.model, fit.train, fit.errors.loss)
+        formula = formula if len(formula) <= room else formula[: room - 3] + "..."
+        rows.append(["*" * member.chosen, member.model.size, *scores, formula])
+    options.print_table(["", "Size", *shown.values(), "Formula (rounded)"], rows, f"lr{'r' * len(shown)}l")
+    notes = [f"* is the pick{', made on the training rows alone' * bool(fit.test)}. Size counts nodes."]
+    notes += [f"The loss is {fit.errors.loss}."] * (fit.errors.loss != "squared")
+    notes += ["Scores are weighted."] * (fit.train.weights is not None)
+    notes += [f"{len(fit.front) - len(members)} more sizes are saved."] * (len(fit.front) > len(members))
+    click.echo("\n" + " ".join(notes))
+    if not fit.test:
+        click.echo("CV is cross-validated. Only the constants are refitted, so the choice of formula goes untested.")
+
+
+def print_pick(fit: Fit) -> None:
+    pick = fit.pick
+    click.echo(f"\nThe pick:  {fit.target} = {rounded(pick.model, fit.train, fit.errors.loss)}")
+    if fit.units:
+        click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
+    if pick.constants:
+        click.echo(f"Its form:  {fit.target} = {pick.template}")
+        lines = [f"{constant.name} = {with_error(constant)}" for constant in pick.constants]
+        lines[0] += "   (± one standard error)" * (pick.constants[0].error is not None)
+        if any(
+            error and float(f"{value:.3g}") == value and error > 1e-9 * abs(value) for _, value, error in pick.constants
+        ):
+            lines.append("A round value is a simple one within three errors of the best fit.")
+        click.echo("\n".join(" " * 11 + line for line in lines))
+    click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

@@ -109,6 +109,7 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
 
     from gpbench.cli.live import first_ctrl_c, live_line
     from gpbench.fitting.holdout import fit_table
+    from gpbench.fitting.repeats import repeated_rows
     from gpbench.fitting.residuals import advice
     from gpbench.fitting.simplify import simplified
     from gpbench.models.model import Model
@@ -119,7 +120,8 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
     assert table.problem.table is not None
     with first_ctrl_c() as interrupted, live_line(table.problem.table.target, tidy, interrupted) as watch:
         fit = fit_table(table, replace(request, watch=watch, interrupted=interrupted), seed)
-        return replace(fit, warnings=tuple(advice(fit.pick.model, fit.train, fit.test, fit.errors)))
+        fit = replace(fit, warnings=tuple(advice(fit.pick.model, fit.train, fit.test, fit.errors)))
+        return replace(fit, warnings=(*repeated_rows(fit.train, fit.test), *fit.warnings))
 
 
 def _check_page(path: Path, out: Path) -> None:

@@ -2,14 +2,17 @@
 
 import re
 from difflib import get_close_matches
+from textwrap import shorten
 from typing import NamedTuple
 
 from gpbench.errors import GpbenchError
 from gpbench.fitting.request import Task
 from gpbench.fitting.unknowns import unknowns_of
 from gpbench.models.model import Model
+from gpbench.models.printer import quote
 
 _EQUATION = re.compile(r"((?:[^`=]|`[^`]*`)*+)=(.*)", re.DOTALL)
+_NUMBERED = re.compile(r"[xX]\d+")  # as the columns of an array are named
 _SYMBOL = 2  # letters; a name so short is like many others
 
 
@@ -28,9 +31,19 @@ def read_start(text: str, task: Task) -> Start:
         for name in names:
             if name not in task.variables:
                 _check_unknown(name, names, task)
-        return Start(text, unknowns_of(text, task.variables))
+        unknowns = unknowns_of(text, task.variables)
+        is_lone = unknowns == [text.strip()]  # which is a way to ask for the mean
+        if unknowns and len(unknowns) == len(names) and not is_lone:
+            raise GpbenchError(f"it uses no column, so it would be fitted as a constant; {_columns(task)}")
+        return Start(text, unknowns)
     except GpbenchError as error:
         raise GpbenchError(f"the start {text!r:.60}: {error}") from None
+
+
+def _columns(task: Task) -> str:
+    if len(task.variables) == 1:
+        return f"the column is {quote(task.variables[0])}"
+    return "the columns are " + shorten(", ".join(map(quote, task.variables)), 200, placeholder=" ...")
 
 
 def _check_unknown(name: str, names: tuple[str, ...], task: Task) -> None:
@@ -38,6 +51,8 @@ def _check_unknown(name: str, names: tuple[str, ...], task: Task) -> None:
     if name == task.target or name in task.columns:
         role = "the target" if name == task.target else "a column that is no input"
         raise GpbenchError(f"{name!r} is {role}; if you mean an unknown, give it another name")
+    if _NUMBERED.fullmatch(name) and task.variables == tuple(f"x{i}" for i in range(len(task.variables))):
+        raise GpbenchError(f"{name!r} is no column, and too like one for an unknown; {_columns(task)}")
     unused = [column for column in task.variables if column not in names]
     # A header such as "v (km/s)" is easily typed without its unit.
     spellings = {re.sub(r"\s*[(\[].*", "", column).casefold(): column for column in unused}

@@ -1,6 +1,7 @@
 """The default method as a scikit-learn regressor."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import Any, Self
 
@@ -90,6 +91,14 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Each row's squared error counts in proportion to its weight. For error bars, give 1 / sigma²."""
+        # A fit that is refused or interrupted leaves nothing, least of all a former model under the new columns.
+        self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        trial = copy(self)
+        trial._fit(X, y, sample_weight)
+        self.__dict__ = trial.__dict__
+        return self
+
+    def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
         X, y, label = with_plain_names(unmasked(X, "X")), unmasked(y, "y"), getattr(y, "name", None)
         inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         names = tuple(map(str, getattr(self, "feature_names_in_", (f"x{i}" for i in range(inputs.shape[1])))))
@@ -107,7 +116,6 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.front_ = [with_scores(member.model, member.scores) for member in fit.front]
         self.model_ = with_scores(fit.pick.model, fit.pick.scores)
         self.template_, self.constants_ = fit.pick.template, fit.pick.constants
-        return self
 
     def _request(self, columns: list[str]) -> Request:
         own = {key: getattr(self, key) for key in ("functions", "max_length", "max_evaluations", "time_limit")}

@@ -9,10 +9,10 @@ import numpy as np
 from gpbench.algorithms.laws.settings import LOSSES, Laws
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError, lookup
+from gpbench.fitting.method import announce, exact_key, keys_of_gp, method_of
 from gpbench.fitting.result import Errors, Measurements
 from gpbench.fitting.scores import huber_delta
 from gpbench.models.model import Model
-from gpbench.suites.loader import default_method
 
 _FITNESS = {"squared": "rmse", "absolute": "mae", "huber": "huber", "relative": "relative"}
 _LONGEST = 1e7  # seconds, as for time_limit
@@ -43,18 +43,19 @@ class Request:
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], loss: str | None = None, **wishes: Any) -> "Request":
-        given = frozenset(key.casefold().removeprefix("gp.") for key in settings)
-        return cls(
-            default_method(settings), given, None if loss is None else lookup(str(loss), LOSSES, "loss"), **wishes
-        )
+        settings = {exact_key(key): value for key, value in settings.items()}
+        loss = None if loss is None else lookup(str(loss), LOSSES, "loss")
+        return cls(method_of(settings), frozenset(settings), loss, **wishes)
 
     def __post_init__(self) -> None:
         if self.seconds is not None and not 0 < self.seconds <= _LONGEST:
             raise GpbenchError(f"the time must be above 0 and at most {_LONGEST:,.0f} seconds, not {self.seconds:g}")
         if self.is_gp and (self.starts or self.units):
-            keys = ", ".join(sorted(key for key in self.given if key not in Laws.model_fields))
+            keys = ", ".join(keys_of_gp(self.given))
             what = "a formula to start from" if self.starts else "units"
             raise GpbenchError(f"setting {keys} makes this a GP search, which cannot use {what}; leave out either")
+        if isinstance(self.method, Laws) and not self.starts:
+            self.method.check_functions()
         if self.loss and "fitness" in self.given and self._own_loss() != self.loss:
             raise GpbenchError(f"the loss {self.loss} and the setting fitness disagree; give one of them")
 
@@ -84,22 +85,27 @@ class Request:
 
     def method_for(self, task: Task, functions: Sequence[str]) -> Method:
         """With the loss, the time, and the functions that the starts need."""
+        method = self.method.model_copy(update=self._changes(task, functions))
+        announce(method, self.given)
+        return method
+
+    def _changes(self, task: Task, functions: Sequence[str]) -> dict[str, Any]:
         method, changes = self.method, dict[str, Any]()
         if self.seconds:  # a method's own limit counts the time of all its threads, so the wall's comes first
             changes["time_limit"] = self.seconds * (self.cores if self.is_gp else 1)
         if isinstance(method, Laws):
+            method.check_functions(functions)
             lacking = [name for name in functions if name not in method.functions]
             if lacking and "functions" in self.given:
                 raise GpbenchError(f"a start uses {lacking[0]}, which the setting functions lacks; add it there")
-            changes |= {"loss": self.errors(task).loss, "functions": (*method.functions, *lacking)}
-            return method.model_copy(update=changes)
+            return changes | {"loss": self.errors(task).loss, "functions": (*method.functions, *lacking)}
         if (self.seconds or method.time_limit) and "max_evaluations" not in self.given:
             changes["max_evaluations"] = None
         if self.loss and "fitness" not in self.given:
             changes["fitness"] = _FITNESS[self.loss]
         if self.loss == "huber" and "huber_delta" not in self.given:
             changes["huber_delta"] = _first_delta(task.train)
-        return method.model_copy(update=changes)
+        return changes
 
 
 def _first_delta(rows: Measurements) -> float:

@@ -9,8 +9,9 @@ from gpbench.engine.arrays import Token
 from gpbench.engine.kernels import arity
 from gpbench.engine.tree import MAX_DEPTH, MAX_SIZE, Tree
 from gpbench.errors import GpbenchError, lookup
+from gpbench.models.function_names import LOGARITHM_BASES, function_named
 from gpbench.models.notation import IDENTIFIER, OPERATORS, PRECEDENCE
-from gpbench.models.primitives import SPELLINGS, name_of
+from gpbench.models.primitives import name_of
 
 _MULTIPLIED_OUT = 100  # the largest exponent that is written as a product
 
@@ -77,8 +78,9 @@ class _Parser:
 
     def _read_operand(self, kind: str, text: str) -> None:
         if kind == "call":
-            name = lookup(text, [*SPELLINGS, *self.defined], "function")
-            self.waiting.append(_Parenthesis(SPELLINGS.get(name) or self.defined[name]))
+            own = {name.casefold() for name in self.defined}  # a user's own log10 comes first
+            name = function_named(text, [*self.defined, *(name for name in LOGARITHM_BASES if name not in own)])
+            self.waiting.append(_Parenthesis(self.defined.get(name, name)))
         elif kind != "symbol":
             self.starts.append(len(self.output))
             self.output.append(self._leaf(kind, text))
@@ -127,14 +129,17 @@ class _Parser:
             self._call(group.function, group.arguments)
 
     def _call(self, function: str, arguments: int) -> None:
+        wanted = 1 if function in LOGARITHM_BASES else arity(function)
         if function in ("min", "max") and arguments > 2:  # as SymPy prints them
             for _ in range(arguments - 1):
                 self._apply(function)
-        elif arguments == arity(function):
-            self._apply(function)
-        else:
-            expected = ("one argument", "two arguments")[arity(function) - 1]
+        elif arguments != wanted:
+            expected = ("one argument", "two arguments")[wanted - 1]
             raise GpbenchError(f"{name_of(function)} takes {expected}, not {arguments}")
+        elif function in LOGARITHM_BASES:
+            self.output += ["log", LOGARITHM_BASES[function], "log", "div"]
+        else:
+            self._apply(function)
 
     def _apply_waiting(self, binding: int) -> None:
         while self.waiting and isinstance(top := self.waiting[-1], str) and _BINDING[top] >= binding:

@@ -1,12 +1,13 @@
 """The settings of the default search."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field
 
 from gpbench.algorithms.laws.discovery import discover
+from gpbench.algorithms.laws.writing import STAND_INS
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError
 from gpbench.schema import OrNone, Whole, one_of
@@ -19,6 +20,7 @@ from gpbench.search.settings import Common, Evaluations, Functions, Settings
 STAGES = ("products", "sums", "ratios", "curves", "edits", "parts", "leaves", "evolution", "ramps")
 LOSSES = ("squared", "absolute", "huber", "relative")
 _FUNCTIONS = "add sub mul div square cube sqrt pow abs exp log sin cos tanh asin acos atan"
+_USABLE = (*_FUNCTIONS.split(), *STAND_INS.values())
 
 
 class Laws(Method):
@@ -33,6 +35,18 @@ class Laws(Method):
 
     def search(self, run: Run) -> Result:
         return self._briefed_search(NO_BRIEF, run)
+
+    def pinned(self) -> Self:
+        self.check_functions()  # here and not among the fields' checks, which a stored run must pass too
+        return super().pinned()
+
+    def check_functions(self, of_starts: Collection[str] = ()) -> None:
+        """Refuse a function that the search would never try. It keeps those of a formula that it starts from."""
+        if unusable := [name for name in self.functions if name not in (*_USABLE, *of_starts)]:
+            raise GpbenchError(
+                f"functions: the default search cannot use {' or '.join(unusable)}; "
+                f"search by GP, or choose from {', '.join(_USABLE)}"
+            )
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
         super().check_data(inputs, targets, variables)

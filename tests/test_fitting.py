@@ -176,8 +176,8 @@ def fitted(*arguments, target="volts"):
     ("rows", "arguments", "split"),
     [
         (49, [], {"train": 49}),
-        (50, [], {"train": 40, "test": 10}),
-        (20, ["--test-fraction", 0.25], {"train": 15, "test": 5}),
+        (50, [], {"train": 40, "test": 10, "all": 50}),
+        (20, ["--test-fraction", 0.25], {"train": 15, "test": 5, "all": 20}),
         (10_050, ["--test-fraction", 0], {"train": 10_050}),
     ],
 )

@@ -1,3 +1,5 @@
+import signal
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -8,11 +10,13 @@ from gpbench.errors import GpbenchError
 
 if TYPE_CHECKING:
     from gpbench.datasets.definitions import TableProblem
+    from gpbench.fitting.clock import Clock
     from gpbench.fitting.request import Request
     from gpbench.fitting.result import Fit
     from gpbench.fitting.table import Table
 
 _MOST_ROWS = 10_000
+_SIGNALLED = 128  # plus the signal's number, is the exit status that shells give a killed command
 
 
 @click.command("fit")
@@ -41,7 +45,7 @@ _MOST_ROWS = 10_000
 @click.option("--out", type=options.PATH, default="model.json", metavar="MODEL.json", show_default=True)
 @click.option("--report", type=options.PATH, metavar="PAGE.html", help="Also write a page with the fit's figures.")
 @click.option("--test-fraction", type=float, metavar="F", help="The share of rows to hold out [0.2; 0 under 50 rows].")
-@click.option("--max-train-rows", type=int, metavar="N", help=f"Time grows with the rows [{_MOST_ROWS}].")
+@click.option("--max-train-rows", type=int, metavar="N", help=f"The most rows that the search sees [{_MOST_ROWS}].")
 @click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change one of the method's [gp] keys.")
 @options.table_format
 def command(
@@ -49,14 +53,14 @@ def command(
 ) -> None:
     """Find a formula for a table: CSV, TSV, spaced text, xlsx or Parquet. A TABLE of - is standard input.
 
-    Ctrl-C ends the search, and prints and saves the best formula so far.
+    Ctrl-C or SIGTERM ends the search, and prints and saves the best formula so far.
     """
     from dataclasses import replace
 
     from loky import cpu_count
 
-    from gpbench.cli.fit_output import print_front, print_pick
-    from gpbench.fitting.model_file import check_replaceable, save
+    from gpbench.cli.live import noted_signals
+    from gpbench.fitting.model_file import check_replaceable
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table
     from gpbench.fitting.units import units_of
@@ -71,7 +75,22 @@ def command(
     check_replaceable(out, table.problem)
     if report:
         _check_page(report, out)
-    fit = _fit(table, replace(request, units=units_of(units, table.units)), seed)
+    request = replace(request, units=units_of(units, table.units))
+    with noted_signals() as signals:
+        fit, clock = _fit(table, request, seed, signals.name)
+        _deliver(fit, table, out, report)
+    if clock.seconds or signals.first:
+        click.echo(f"{fit.ending} In all, it took {clock.elapsed:.1f} s.", err=True)
+    else:
+        click.echo(fit.ending, err=True)
+    if signals.first not in (None, signal.SIGINT):  # Ctrl-C is an ordinary way to end a search
+        raise click.exceptions.Exit(_SIGNALLED + signals.first)
+
+
+def _deliver(fit: "Fit", table: "Table", out: Path, report: Path | None) -> None:
+    from gpbench.cli.fit_output import print_front, print_pick
+    from gpbench.fitting.model_file import save
+
     over = ", over the last fit of this target" * out.exists()
     try:
         save(fit, out, table.problem)
@@ -86,7 +105,6 @@ def command(
 
         write_page(fit, report)
         click.echo(f"Wrote {report}.", err=True)
-    click.echo(fit.ending, err=True)
 
 
 def _definition(
@@ -104,10 +122,11 @@ def _definition(
     return table.model_copy(update={"test_fraction": 0.0}) if test_fraction == 0 else table  # which no study may have
 
 
-def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
+def _fit(table: "Table", request: "Request", seed: int, interruption: Callable[[], str]) -> tuple["Fit", "Clock"]:
     from dataclasses import replace
 
-    from gpbench.cli.live import first_ctrl_c, live_line
+    from gpbench.cli.live import live_line
+    from gpbench.fitting.clock import Clock
     from gpbench.fitting.holdout import fit_table
     from gpbench.fitting.repeats import repeated_rows
     from gpbench.fitting.residuals import advice
@@ -118,10 +137,12 @@ def _fit(table: "Table", request: "Request", seed: int) -> "Fit":
         return simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
 
     assert table.problem.table is not None
-    with first_ctrl_c() as interrupted, live_line(table.problem.table.target, tidy, interrupted) as watch:
-        fit = fit_table(table, replace(request, watch=watch, interrupted=interrupted), seed)
-        fit = replace(fit, warnings=tuple(advice(fit.pick.model, fit.train, fit.test, fit.errors)))
-        return replace(fit, warnings=(*repeated_rows(fit.train, fit.test), *fit.warnings))
+    clock = Clock(request.seconds, interruption)
+    with live_line(table.problem.table.target, tidy, interruption) as watch:
+        fit = fit_table(table, replace(request, watch=watch), seed, clock)
+        warnings = [*fit.warnings, *repeated_rows(fit.train, fit.test)]
+        warnings += advice(fit.pick.model, fit.rows, None, fit.errors)
+    return replace(fit, warnings=tuple(warnings)), clock
 
 
 def _check_page(path: Path, out: Path) -> None:

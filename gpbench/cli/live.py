@@ -1,4 +1,4 @@
-"""A search at the terminal: the line that shows its best formula, and the Ctrl-C that ends it."""
+"""A search at the terminal: the line that shows its best formula, and the signals that end it."""
 
 import os
 import signal
@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from gpbench.models.model import Model, tree_of
 from gpbench.models.printer import to_text
@@ -16,25 +16,47 @@ _ERASE = "\r\x1b[K"
 _UNWRAPPED = "\x1b[?7l{}\x1b[?7h"  # wide characters must not spill into a second line, which would not be erased
 
 
+class Signals:
+    """The first signal that asked the fit to end."""
+
+    def __init__(self) -> None:
+        self.first: signal.Signals | None = None
+
+    def name(self) -> str:
+        if self.first is None:
+            return ""
+        return "Ctrl-C" if self.first == signal.SIGINT else self.first.name
+
+    def note(self, number: int, _: object) -> None:
+        self.first = self.first or signal.Signals(number)
+        if number == signal.SIGINT:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 @contextmanager
-def first_ctrl_c() -> Iterator[Callable[[], bool]]:
-    """Gives a function that says whether Ctrl-C was pressed. A second one interrupts as usual."""
-    pressed: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        pressed.append(number)
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    previous = signal.signal(signal.SIGINT, note)
+def noted_signals() -> Iterator[Signals]:
+    """Ctrl-C, SIGTERM and SIGHUP are only noted, so that the fit can be saved. A second Ctrl-C interrupts as usual."""
+    signals, numbers = Signals(), [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, a fit outlives its terminal
+        numbers.append(signal.SIGHUP)
+    previous = {number: signal.signal(number, signals.note) for number in numbers}
     try:
-        yield lambda: bool(pressed)
+        yield signals
     finally:
-        signal.signal(signal.SIGINT, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def _despite_a_closed_terminal() -> Iterator[None]:
+    """Writing to a terminal that has been closed fails, which must not cost the fit."""
+    with suppress(OSError):
+        yield
 
 
 @contextmanager
 def live_line(
-    target: str, tidy: Callable[[Model], Model], interrupted: Callable[[], bool]
+    target: str, tidy: Callable[[Model], Model], interrupted: Callable[[], str]
 ) -> Iterator[Callable[[Model], None] | None]:
     """Gives the function to show formulas to, if standard error is a terminal."""
     if not sys.stderr.isatty():
@@ -45,6 +67,7 @@ def live_line(
     def watch(model: Model) -> None:
         best[:] = [model]
 
+    @_despite_a_closed_terminal()
     def draw() -> None:
         while not done.wait(_PERIOD):
             formula = to_text(tree_of(tidy(best[0])), best[0].variables, 4) if best else "..."
@@ -61,4 +84,5 @@ def live_line(
     finally:
         done.set()
         painter.join()
-        sys.stderr.write(_ERASE)
+        with _despite_a_closed_terminal():
+            sys.stderr.write(_ERASE)

@@ -9,6 +9,7 @@ import numpy as np
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.kernels import arity
 from gpbench.engine.tree import Tree
+from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.curve import Curve, Points, gives_scale
 from gpbench.fitting.result import Constant, Errors, Measurements
 from gpbench.fitting.uncertainty import Design, left_out_predictions, standard_errors
@@ -36,10 +37,10 @@ def described(
     return template, tuple(Constant(name, float(values[k]), deviations[k]) for k, name in names.items())
 
 
-def cross_validated(model: Model, train: Measurements, errors: Errors) -> Floats:
-    """Each row's prediction by constants that were refitted without it."""
+def cross_validated(model: Model, train: Measurements, errors: Errors, stop: Stop = never) -> Floats | None:
+    """Each row's prediction by constants that were refitted without it, or None if it was stopped."""
     points = Points.of(train, errors)
-    return left_out_predictions(*curve_of(model, points), points)
+    return left_out_predictions(*curve_of(model, points), points, stop=stop)
 
 
 def stand_ins(variables: int, constants: int) -> list[str]:

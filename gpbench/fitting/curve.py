@@ -17,6 +17,7 @@ from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.result import Errors, Measurements
 
 ROBUST = ("absolute", "huber")
@@ -142,9 +143,15 @@ def _emphasis(residuals: Floats, loss: str) -> tuple[Floats, float]:
 
 @np.errstate(all="ignore")
 def refitted(
-    curve: Curve, values: Floats, points: Points, steps: int = 30, gain: float = 1e-7, linear: Sequence[int] = ()
+    curve: Curve,
+    values: Floats,
+    points: Points,
+    steps: int = 30,
+    gain: float = 1e-7,
+    linear: Sequence[int] = (),
+    stop: Stop = never,
 ) -> Floats:
-    """Levenberg-Marquardt, until a step gains less than this share of the loss.
+    """Levenberg-Marquardt, until a step gains less than this share of the loss, or `stop` says so after one.
 
     The `linear` parameters are solved for after each step, which straightens valleys like that of A*exp(-E/T).
     """
@@ -168,6 +175,8 @@ def refitted(
         if moved := after < loss:
             values, residuals = trial, tried
         if (abs(loss - after) <= gain * loss and damping < _FIRST_DAMPING) or damping > _MOST_DAMPING or not loss:
+            break
+        if stop():
             break
         damping = max(damping / 30, _LEAST_DAMPING) if moved else max(damping * 30, 1e-9)
     return values

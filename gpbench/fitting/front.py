@@ -9,11 +9,12 @@ import numpy as np
 from gpbench.engine.arrays import Floats
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
-from gpbench.fitting.constants import cross_validated, described
+from gpbench.fitting.clock import Clock
+from gpbench.fitting.finishing import Finisher, searched_points
 from gpbench.fitting.given import Start, read_start
+from gpbench.fitting.refit import has_simple_constant, refitted_model
 from gpbench.fitting.request import Request, Task
-from gpbench.fitting.result import Constant, Errors, Fit, Fitted
-from gpbench.fitting.scores import METRIC, huber_delta, reduced_chi2, residuals, scores
+from gpbench.fitting.result import Errors, Fit, Measurements
 from gpbench.fitting.searches import search
 from gpbench.fitting.simplify import simplified
 from gpbench.fitting.units import dimensions_of
@@ -24,93 +25,83 @@ from gpbench.search.brief import Brief
 log = logging.getLogger(__name__)
 
 
-def fit_rows(task: Task, request: Request, seed: int) -> Fit:
+def fit_rows(
+    task: Task, request: Request, seed: int, rows: Measurements | None = None, clock: Clock | None = None
+) -> Fit:
+    """`rows` are all that the table has. With them, the formulas are refitted once they have been scored."""
+    clock = clock or Clock(request.seconds)
     errors, starts = request.errors(task), [read_start(text, task) for text in request.starts]
     dimensions = dimensions_of(request.units, task.variables, task.target) if request.units else None
     if any(start.unknowns for start in starts):
-        fit = _as_they_stand(starts, task, errors._replace(loss=errors.loss or "squared"), seed)
+        clock.seconds = clock.seconds or request.method.time_limit  # which no search is there to keep
+        fit = _as_they_stand(starts, task, rows, errors._replace(loss=errors.loss or "squared"), seed, clock)
     else:
         trees = [tree_of(Model.parse(start.text, task.variables)) for start in starts]
-        fit = _searched(task, request, errors, Brief(task.train.weights, trees, dimensions), seed)
+        fit = _searched(task, rows, request, Brief(task.train.weights, trees, dimensions), seed, clock)
     return replace(fit, units={name: request.units[name] for name in (*task.variables, task.target) if dimensions})
 
 
-def _searched(task: Task, request: Request, errors: Errors, brief: Brief, seed: int) -> Fit:
+def _if_more(rows: Measurements | None, task: Task) -> Measurements | None:
+    return rows if rows and len(rows.y) > len(task.train.y) else None
+
+
+def _searched(task: Task, rows: Measurements | None, request: Request, brief: Brief, seed: int, clock: Clock) -> Fit:
     def model_of(tree: Tree) -> Model:
         model = Model(tree, task.variables)
         return simplified(model, task.train.X) if request.needs_simplifying else model
 
+    asked, whole = request.errors(task), _if_more(rows, task)
     functions = dict.fromkeys(token for tree in brief.starts for token in tree.tokens() if isinstance(token, str))
     method = request.method_for(task, list(functions))
     if watch := request.watch:
         brief = replace(brief, watch=lambda tree: watch(Model(tree, task.variables)))
-    if request.is_gp and errors.loss == "absolute" and brief.weights is not None:
+    if request.is_gp and asked.loss == "absolute" and brief.weights is not None:
         brief = replace(brief, weights=np.sqrt(brief.weights))  # GP weighs each penalty, whatever its power
-    outcome = search(task, request, method, brief, seed)
+    outcome = search(task, request, method, brief, seed, clock)
     assert outcome.best is not None
-    errors = errors._replace(loss=errors.loss or outcome.loss or "squared")
+    errors = asked._replace(loss=asked.loss or outcome.loss or "squared")
     pick = model_of(outcome.best.model)
-    judge = _Judge(task, errors, pick)
-    front = [
-        judge.fitted(model, *described(model, task.train, errors, [task.target]), chosen=model is pick)
-        for model in judge.undominated([model_of(member.model) for member in outcome.front], pick)
-    ]
+    if rows and not whole and not request.is_gp and has_simple_constant(pick):
+        # No row is left to add, but a simple value needs the same support in a small table as in a large one.
+        pick = refitted_model(pick, searched_points(rows, asked, errors), clock.is_overdue)
+    finisher = Finisher(task, whole, errors, pick, clock)
+    models = finisher.undominated([model_of(member.model) for member in outcome.front], pick)
+    chosen = finisher.found(pick, asked, chosen=True)  # first, as the time may not last for all
+    front = [chosen if model is pick else finisher.found(model, asked, chosen=False) for model in models]
+    ending = f"{outcome.ending} {finisher.shortfall()}".rstrip()
     facts = {"settings": method.model_dump(mode="json")}
-    return Fit(front, task.target, task.train, task.test, errors, outcome.ending, provenance=facts)
+    return Fit(front, task.target, task.train, task.test, errors, ending, provenance=facts, whole=whole)
 
 
-def _as_they_stand(starts: list[Start], task: Task, errors: Errors, seed: int) -> Fit:
+def _as_they_stand(
+    starts: list[Start], task: Task, rows: Measurements | None, errors: Errors, seed: int, clock: Clock
+) -> Fit:
     """Of several formulas, the pick has the least cross-validated loss."""
     if plain := [start.text for start in starts if not start.unknowns]:
         raise GpbenchError(
             f"the start {plain[0]!r:.60} would seed a search, but another has unknowns and is fitted without one; "
             "give unknowns to all or to none"
         )
-    found = []
-    for text, unknowns in dict.fromkeys((start.text, ", ".join(start.unknowns)) for start in starts):
-        log.info("The unknowns of %s are the names that are no columns: %s.", text, unknowns)
-        found.append(fit_unknowns(text, task.variables, task.train, errors, seed))
-    judge = _Judge(task, errors, found[0][0])
-    pick = min(found, key=lambda one: (judge.loss(one[3]), one[0].size))
-    front = [judge.fitted(*one, chosen=one is pick) for one in sorted(found, key=lambda one: one[0].size)]
-    ending = "There was no search, because a formula with unknowns is fitted as it stands."
-    return Fit(front, task.target, task.train, task.test, errors, ending)
-
-
-class _Judge:
-    """Scores formulas alike. Huber's delta comes from one of them."""
-
-    def __init__(self, task: Task, errors: Errors, reference: Model) -> None:
-        self._task, self._errors, self._loss = task, errors, errors.loss or "squared"
-        delta = huber_delta(residuals(reference.predict(task.train.X), task.train))
-        self._delta = max(delta, 1e-12 * float(np.ptp(task.train.y)))
-
-    def loss(self, predictions: Floats) -> float:
-        loss = scores("", predictions, self._task.train, self._loss, self._delta)[f"_{METRIC[self._loss]}"]
-        return math.inf if math.isnan(loss) else loss
-
-    def undominated(self, others: list[Model], pick: Model) -> list[Model]:
-        """The pick, and each formula of another size that fits better than all smaller ones."""
-        models = [pick, *(model for model in others if model.size != pick.size)]
-        losses = {model: self.loss(model.predict(self._task.train.X)) for model in models}
-        front, least = [], math.inf
-        for model in sorted(losses, key=lambda model: (model.size, losses[model])):
-            if model is pick or losses[model] < least:
-                front.append(model)
-                least = min(least, losses[model])
-        return front
-
-    def fitted(
-        self, model: Model, template: str, constants: tuple[Constant, ...], cv: Floats | None = None, *, chosen: bool
-    ) -> Fitted:
-        train, test = self._task.train, self._task.test
-        predictions = model.predict(train.X)
-        found = scores("train", predictions, train, self._loss, self._delta)
-        if self._errors.has_sigma:
-            found["train_reduced_chi2"] = reduced_chi2(predictions, train, len(constants))
-        if test:
-            found |= scores("test", model.predict(test.X), test, self._loss, self._delta)
-        elif self._task.cross_validates:
-            cv = cross_validated(model, train, self._errors) if cv is None else cv
-            found |= scores("cv", cv, train, self._loss, self._delta)
-        return Fitted(model, found, chosen, constants, template)
+    unknowns = {start.text: ", ".join(start.unknowns) for start in starts}
+    formulas = []
+    for text, names in unknowns.items():
+        log.info("The unknowns of %s are the names that are no columns: %s.", text, names)
+        formulas.append(fit_unknowns(text, task.variables, task.train, errors, seed, clock))
+    if clock.is_up():
+        ending = f"{clock.ended('fit of the unknowns')}, so better values may exist."
+    else:
+        ending = "There was no search, because a formula with unknowns is fitted as it stands."
+    whole = _if_more(rows, task)
+    finisher = Finisher(task, whole, errors, formulas[0].model, clock)
+    formulas.sort(key=lambda formula: formula.model.size)
+    cvs: list[Floats | None] = [None]
+    if len(formulas) > 1 or (task.cross_validates and not task.test):
+        cvs = [formula.cross_validated(task.train, errors, clock.is_overdue) for formula in formulas]
+    losses = [math.inf if cv is None else finisher.loss(cv) for cv in cvs]
+    if len(formulas) > 1 and any(cv is None for cv in cvs):
+        losses = [finisher.loss(formula.model.predict(task.train.X)) for formula in formulas]
+        ending += " With no time to cross-validate them all, the pick is the formula with the least training loss."
+    pick = losses.index(min(losses))
+    front = [finisher.written(formula, cvs[i], chosen=i == pick) for i, formula in enumerate(formulas)]
+    ending = f"{ending} {finisher.shortfall()}".rstrip()
+    return Fit(front, task.target, task.train, task.test, errors, ending, whole=whole)

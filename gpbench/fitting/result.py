@@ -32,8 +32,11 @@ class Constant(NamedTuple):
 
 @dataclass(frozen=True)
 class Fitted:
-    model: Model
-    scores: dict[str, float]  # train_rmse and so on, and either test_rmse or cv_rmse and so on
+    model: Model  # as it is saved, with constants that were fitted to Fit.rows
+    # train_rmse and so on, and either test_rmse or cv_rmse and so on, are of the formula as it was fitted to Fit.train.
+    # Where a refit followed, all_rmse and so on are of `model` on Fit.rows. A formula other than the pick lacks those,
+    # and its constants and template, if the fit was stopped before its turn.
+    scores: dict[str, float]
     chosen: bool = False
     constants: tuple[Constant, ...] = ()
     template: str = ""  # the formula with those constants' names in it
@@ -43,18 +46,19 @@ class Fitted:
 class Fit:
     front: list[Fitted]  # smallest first
     target: str
-    train: Measurements
-    test: Measurements | None
+    train: Measurements  # the rows that the search saw, and that chose the pick
+    test: Measurements | None  # the rows that were held out until the formulas had been scored
     errors: Errors  # with the loss that the pick was fitted by
     ending: str  # why the search ended, as a sentence
     units: dict[str, str] = field(default_factory=dict)  # by column, as the user wrote them
     warnings: tuple[str, ...] = ()
     provenance: dict[str, Any] = field(default_factory=dict)  # plain facts, for the saved model
+    whole: Measurements | None = None  # all the table's rows, if they are more than `train`, so that a refit followed
 
     @property
     def rows(self) -> Measurements:
-        """The rows that the saved constants were fitted to."""
-        return self.train
+        """The rows that the saved constants were fitted to: all that the table has."""
+        return self.whole or self.train
 
     @property
     def pick(self) -> Fitted:

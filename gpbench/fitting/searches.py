@@ -14,6 +14,7 @@ from typing import Any
 from gpbench.algorithms.method import Method
 from gpbench.engine.random import derive_seed
 from gpbench.engine.tree import Tree
+from gpbench.fitting.clock import Clock
 from gpbench.fitting.request import Request, Task
 from gpbench.lifetime import ONE_THREAD, children_deaf_to_ctrl_c, die_with_parent
 from gpbench.search.brief import Brief
@@ -28,41 +29,47 @@ Handed = tuple[list[Tree], str]  # a worker's front, and why it ended
 _recall: list[Any] = []  # in a worker: the semaphore that is released when it should stop
 
 
-def search(task: Task, request: Request, method: Method, brief: Brief, seed: int) -> Outcome:
+def search(task: Task, request: Request, method: Method, brief: Brief, seed: int, clock: Clock) -> Outcome:
     """The outcome always says why the search ended."""
-    started = time.monotonic()
-    deadline = started + (request.seconds or math.inf)
     count = request.cores - 1 if request.seconds and not request.is_gp else 0
     # Without a budget of its own, a search ends early only once there is nothing more to find.
     is_open = not dict(method)["max_evaluations"]
-    reasons: list[str] = []
-    with _workers(count, task, method, replace(brief, watch=None), seed, deadline) as (futures, recall):
+    reasons: list[str] = []  # from the other searches
+    is_stopped = False
+    with _workers(count, task, method, replace(brief, watch=None), seed, clock.deadline) as (futures, recall):
 
         def stop() -> bool:
-            if reasons:
-                return True
-            if request.interrupted():
-                reasons.append(f"Ctrl-C ended the search after {time.monotonic() - started:.1f} s.")
-            elif time.monotonic() >= deadline:
-                cores = f"{request.cores} core{'s' * (request.cores > 1)}"
-                reasons.append(f"The search ended because its {request.seconds:g} s were spent, on {cores}.")
-            elif is_open:
-                reasons.extend(ending for _, ending in _handed(futures) if ending)
-            return bool(reasons)
+            nonlocal is_stopped
+            if not is_stopped:
+                if is_open and not clock.is_up():
+                    reasons.extend(ending for _, ending in _handed(futures) if ending)
+                is_stopped = clock.is_up() or bool(reasons)
+            return is_stopped
 
         def arrivals() -> list[Tree]:
             while not (is_open or stop() or all(future.done() for future in futures)):
                 wait(futures, 0.05)
             recall()
             wait(futures, _GRACE if stop() else 0)
-            if lost := sum(future.exception() is not None if future.done() else bool(reasons) for future in futures):
+            if lost := sum(future.exception() is not None if future.done() else is_stopped for future in futures):
                 log.warning("%s of the %s searches did not hand in their formulas.", lost, count + 1)
             return [tree for front, _ in _handed(futures) for tree in front]
 
         brief = replace(brief, stop=stop, arrivals=arrivals if count else None)
         outcome = method.solve(task.train.X, task.train.y, task.variables, seed, request.cores - count, brief)
-    ending = outcome.ending or (reasons[0] if reasons else _spent(method, outcome))
+    if outcome.ending or reasons:
+        ending = outcome.ending or reasons[0]
+    elif is_stopped:
+        ending = _cut_short(clock, request.cores)
+    else:
+        ending = _spent(method, outcome)
     return replace(outcome, ending=f"{ending} {outcome.remark}".rstrip())
+
+
+def _cut_short(clock: Clock, cores: int) -> str:
+    if clock.interruption():
+        return f"{clock.ended('search')}."
+    return f"{clock.ended('search')}, on {'1 core' if cores == 1 else f'{cores} cores'}."
 
 
 def _spent(method: Method, outcome: Outcome) -> str:
@@ -109,7 +116,12 @@ def _workers(
 
 def _start(parent: int, semaphore: Any) -> None:
     die_with_parent(parent)
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in (
+        signal.SIGINT,
+        signal.SIGTERM,
+        signal.SIGHUP,
+    ):  # sent to a whole group, they are the parent's to act on
+        signal.signal(number, signal.SIG_IGN)
     _recall[:] = [semaphore]
 
 

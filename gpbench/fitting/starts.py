@@ -12,6 +12,7 @@ import numpy as np
 
 from gpbench.engine.arrays import Floats
 from gpbench.engine.kernels import arity
+from gpbench.fitting.clock import Clock, Stop
 from gpbench.fitting.constants import operations
 from gpbench.fitting.curve import Curve, Points, normalised, refitted, total
 
@@ -49,8 +50,8 @@ def _degree(curve: Curve, columns: set[int]) -> float:
 
 
 @np.errstate(all="ignore")
-def best_values(curve: Curve, points: Points, seed: int) -> Floats | None:
-    """None if no guess gives finite predictions."""
+def best_values(curve: Curve, points: Points, seed: int, clock: Clock) -> Floats | None:
+    """None if no guess gives finite predictions. Once the time is up, the best so far is refined."""
     linear = linear_parameters(curve)
     # Huber's loss bends where each fit's own residuals say, so it cannot compare two fits.
     compared = replace(points, loss="squared" if points.loss == "squared" else "absolute")
@@ -58,17 +59,19 @@ def best_values(curve: Curve, points: Points, seed: int) -> Floats | None:
     if len(rows) < len(points):  # a formula is likeliest to be undefined, or to peak, at the extremes
         table = np.column_stack([points.X[:, _inputs(curve)], points.y])
         rows = np.union1d(rows, [table.argmin(axis=0), table.argmax(axis=0)])
-    found = _explored(curve, compared[rows], linear, np.random.default_rng(seed))
+    found = _explored(curve, compared[rows], linear, np.random.default_rng(seed), clock.is_up)
     if not found:
         return None
     wider = compared[np.union1d(rows, points.sample(25 * _SAMPLE, seed))]
-    found = _ranked(curve, [refitted(curve, values, wider, 100, 1e-9, linear) for values in found[:6]], wider)
+    refined = [refitted(curve, values, wider, 100, 1e-9, linear, clock.is_up) for values in found[:6]]
+    found = _ranked(curve, refined, wider)
     if not found:
         return None
-    return _plainest(curve, refitted(curve, found[0], points, 300, 1e-13, linear), wider)
+    best = refitted(curve, found[0], points, 300, 1e-13, linear, clock.is_overdue)
+    return _plainest(curve, best, wider, clock.is_overdue)
 
 
-def _explored(curve: Curve, points: Points, linear: list[int], random: np.random.Generator) -> list[Floats]:
+def _explored(curve: Curve, points: Points, linear: list[int], random: np.random.Generator, stop: Stop) -> list[Floats]:
     others = [k for k in range(curve.count) if k not in linear]
     if not others:
         return list(_screened(curve, np.zeros((1, curve.count)), points, linear))
@@ -86,7 +89,9 @@ def _explored(curve: Curve, points: Points, linear: list[int], random: np.random
             ranked = _screened(curve, group, points, linear)
             # The very best guesses often share one basin, so some come from further down.
             picks = np.unique(np.geomspace(1, 200, _REFINED // len(groups)).round().astype(int)) - 1
-            found += [refitted(curve, ranked[k], points, 40, 1e-6, linear) for k in picks if k < len(ranked)]
+            found += [refitted(curve, ranked[k], points, 40, 1e-6, linear, stop) for k in picks if k < len(ranked)]
+            if found and stop():
+                return _ranked(curve, found, points)
         found = _ranked(curve, found, points)
         history.append(_loss(curve, found[0], points) if found else math.inf)
         patience = max(_ROUNDS[0], len(others))
@@ -200,7 +205,7 @@ def _ranked(curve: Curve, found: list[Floats], points: Points) -> list[Floats]:
     return [values for _, values in kept]
 
 
-def _plainest(curve: Curve, values: Floats, points: Points) -> Floats:
+def _plainest(curve: Curve, values: Floats, points: Points, stop: Stop) -> Floats:
     """The same predictions with phases within half a turn, and fewer minus signs: a width is positive."""
     outputs = points.outputs(curve, values)
 
@@ -211,6 +216,8 @@ def _plainest(curve: Curve, values: Floats, points: Points) -> Floats:
     phases = [k for k in range(curve.count) if _is_phase(curve, k)]
     flips = [each[list(group)].any(axis=0) for size in (1, 2, 3) for group in combinations(range(curve.count), size)]
     for flip in flips[:500] * 2:
+        if stop():
+            break
         for shift in [0, *(math.pi * each[k] for k in phases)]:
             trial = np.where(flip, -values, values) + shift
             if np.delete(np.sign(trial) - np.sign(values), phases).sum() > 0 and is_same(trial):

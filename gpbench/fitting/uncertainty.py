@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpbench.engine.arrays import Floats
+from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.curve import HUBER, Curve, Points, normalised, refitted, robust_deviation
 
 _BLOCK = 20_000  # rows of the Jacobian that are held at once
@@ -82,7 +83,10 @@ def _half_sparsity(residuals: Floats, rank: int) -> float:
     return float(high - low) / (4 * reach)
 
 
-def left_out_predictions(curve: Curve, values: Floats, points: Points, linear: Sequence[int] = ()) -> Floats:
+def left_out_predictions(
+    curve: Curve, values: Floats, points: Points, linear: Sequence[int] = (), stop: Stop = never
+) -> Floats | None:
+    """None if it was stopped, as a fold that is not fully refitted still knows the rows that were left out."""
     rows = len(points)
     if rows < 2 or not curve.count:
         return points.outputs(curve, values)
@@ -92,5 +96,7 @@ def left_out_predictions(curve: Curve, values: Floats, points: Points, linear: S
     predictions = np.empty(rows)
     for fold in range(folds.max() + 1):
         out = folds == fold
-        predictions[out] = points[out].outputs(curve, refitted(curve, values, points[~out], steps, 1e-5, linear))
+        predictions[out] = points[out].outputs(curve, refitted(curve, values, points[~out], steps, 1e-5, linear, stop))
+        if stop():
+            return None
     return predictions

@@ -1,12 +1,14 @@
 """Fitting a formula that the user wrote, such as A*exp(-E/T), as it stands."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
+from gpbench.fitting.clock import Clock, Stop, never
 from gpbench.fitting.curve import Curve, Points, gives_scale
 from gpbench.fitting.result import Constant, Errors, Measurements
 from gpbench.fitting.starts import best_values, linear_parameters
@@ -19,10 +21,31 @@ def unknowns_of(text: str, variables: Sequence[str]) -> list[str]:
     return [name for name in Model.parse(text).variables if name not in variables]
 
 
+class Written(NamedTuple):
+    """A user's formula, with values for its unknowns."""
+
+    template: str
+    variables: Sequence[str]
+    names: list[str]
+    curve: Curve
+    values: Floats
+
+    @property
+    def model(self) -> Model:
+        return Model(_with_signs_folded(self.curve.tree(self.values.tolist())), self.variables)
+
+    def constants(self, rows: Measurements, errors: Errors) -> tuple[Constant, ...]:
+        deviations = standard_errors(self.curve, self.values, Points.of(rows, errors), gives_scale(errors))
+        return tuple(map(Constant, self.names, self.values.tolist(), deviations))
+
+    def cross_validated(self, rows: Measurements, errors: Errors, stop: Stop = never) -> Floats | None:
+        linear = linear_parameters(self.curve)
+        return left_out_predictions(self.curve, self.values, Points.of(rows, errors), linear, stop)
+
+
 def fit_unknowns(
-    text: str, variables: Sequence[str], train: Measurements, errors: Errors, seed: int
-) -> tuple[Model, str, tuple[Constant, ...], Floats]:
-    """The fitted model, its template, its constants, and each row's cross-validated prediction."""
+    text: str, variables: Sequence[str], train: Measurements, errors: Errors, seed: int, clock: Clock | None = None
+) -> Written:
     names = unknowns_of(text, variables)
     if len(names) > len(train.y):
         raise GpbenchError(
@@ -31,22 +54,14 @@ def fit_unknowns(
         )
     curve = Curve(tree_of(Model.parse(text, [*variables, *names])).tokens(), len(variables), len(names))
     points = Points.of(train, errors)
-    values = best_values(curve, points, seed) if names else np.empty(0)
+    values = best_values(curve, points, seed, clock or Clock()) if names else np.empty(0)
     if values is None or not np.isfinite(points.outputs(curve, values)).all():
         tried = f", whatever values were tried for {', '.join(names)}" if names else ""
         raise GpbenchError(
             f"the formula is not finite on every row{tried}; "
             "look for a division by 0, or a root or logarithm of a negative number"
         )
-    deviations = standard_errors(curve, values, points, gives_scale(errors))
-    constants = tuple(map(Constant, names, values.tolist(), deviations))
-    model = Model(_with_signs_folded(curve.tree(values.tolist())), variables)
-    return (
-        model,
-        " ".join(text.splitlines()).strip(),
-        constants,
-        left_out_predictions(curve, values, points, linear_parameters(curve)),
-    )
+    return Written(" ".join(text.splitlines()).strip(), variables, names, curve, values)
 
 
 def _with_signs_folded(tree: Tree) -> Tree:

@@ -37,8 +37,14 @@ def test_unknowns_are_the_names_that_are_no_columns():
 @pytest.mark.parametrize("text", LAWS)
 def test_a_law_is_fitted_without_starting_values(text):
     rows, truth = sample(text)
-    model, template, constants, predictions = fit_unknowns(text, ["x"], rows, Errors(has_sigma=True), 0)
-    assert (template, [constant.name for constant in constants]) == (text, unknowns_of(text, ["x"]))
+    errors = Errors(has_sigma=True)
+    formula = fit_unknowns(text, ["x"], rows, errors, 0)
+    model, constants, predictions = (
+        formula.model,
+        formula.constants(rows, errors),
+        formula.cross_validated(rows, errors),
+    )
+    assert (formula.template, [constant.name for constant in constants]) == (text, unknowns_of(text, ["x"]))
     assert all(abs(c.value - true) < 4 * c.error < abs(true) for c, true in zip(constants, truth, strict=True))
     fitted, left_out = (np.mean(rows.weights * (f - rows.y) ** 2) for f in (model.predict(rows.X), predictions))
     assert fitted < left_out < 3
@@ -47,9 +53,10 @@ def test_a_law_is_fitted_without_starting_values(text):
 def test_written_numbers_stay_and_a_repeated_unknown_is_one_number():
     x = np.linspace(1, 2, 9)
     y = 3 * x + 5 * x**2
-    model, _, (a,), _ = fit_unknowns("a*x + a*x**2 + 0.25", ["x"], table(x, y), Errors(), 0)
-    assert a.value == pytest.approx((y - 0.25) @ (x + x**2) / np.sum((x + x**2) ** 2))
-    assert model.constants.tolist() == [a.value, a.value, 0.25]
+    formula = fit_unknowns("a*x + a*x**2 + 0.25", ["x"], table(x, y), Errors(), 0)
+    (a,) = formula.values
+    assert a == pytest.approx((y - 0.25) @ (x + x**2) / np.sum((x + x**2) ** 2))
+    assert formula.model.constants.tolist() == [a, a, 0.25]
 
 
 @pytest.mark.parametrize("loss", ["huber", "absolute"])
@@ -57,13 +64,13 @@ def test_a_robust_loss_ignores_wild_rows(loss):
     x = np.linspace(0, 8, 50)
     y = 5 * np.exp(-0.7 * x) + 0.01 * noise(50)
     y[[11, 40]] = 300, -80
-    constants = fit_unknowns("a*exp(-k*x)", ["x"], table(x, y), Errors(loss), 0)[2]
-    assert [constant.value for constant in constants] == pytest.approx([5, 0.7], rel=0.01)
+    values = fit_unknowns("a*exp(-k*x)", ["x"], table(x, y), Errors(loss), 0).values
+    assert values == pytest.approx([5, 0.7], rel=0.01)
 
 
 def test_relative_error_fits_every_decade_and_a_seed_repeats():
     rows = sample("A*exp(-E/x)", 0.02, 600)[0]._replace(weights=None)
-    first, second = (fit_unknowns("A*exp(-E/x)", ["x"], rows, Errors("relative"), 3)[0] for _ in range(2))
+    first, second = (fit_unknowns("A*exp(-E/x)", ["x"], rows, Errors("relative"), 3).model for _ in range(2))
     assert first == second
     assert first.size == 6
     assert first.predict(rows.X) == pytest.approx(rows.y, rel=0.1)

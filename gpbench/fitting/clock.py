@@ -1,0 +1,53 @@
+"""When a fit must stop looking for formulas, and when it must stop working on those that it has."""
+
+import math
+import time
+from collections.abc import Callable
+
+# Scoring and refitting may go on past a stop, for this share of the time until then. The bounds are in seconds:
+# enough for a small table's whole front, and less than the ten that Docker leaves between SIGTERM and SIGKILL.
+_GRACE = 0.1
+_LEAST_GRACE, _MOST_GRACE = 0.6, 5.0
+
+Stop = Callable[[], bool]
+
+
+def never() -> bool:
+    return False
+
+
+class Clock:
+    """Runs from its making. `interruption` names what has asked the fit to end, such as Ctrl-C, or is empty."""
+
+    def __init__(self, seconds: float | None = None, interruption: Callable[[], str] = str) -> None:
+        self.seconds, self.interruption = seconds, interruption
+        self._started = time.monotonic()
+        self._stopped: float | None = None
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._started
+
+    @property
+    def deadline(self) -> float:
+        """As a reading of `time.monotonic`, which other processes share."""
+        return self._started + (self.seconds or math.inf)
+
+    def is_up(self) -> bool:
+        """Whether the search for formulas must end."""
+        return bool(self.interruption()) or time.monotonic() >= self.deadline
+
+    def is_overdue(self) -> bool:
+        """Whether the work after the search must end too. Its grace runs from the first time that it asks too late."""
+        if not self.is_up():
+            return False
+        if self._stopped is None:
+            self._stopped = self.elapsed
+        grace = min(max(_GRACE * self._stopped, _LEAST_GRACE), _MOST_GRACE)
+        return self.elapsed >= self._stopped + grace
+
+    def ended(self, what: str) -> str:
+        """A sentence, without its full stop, on why and when this part of the fit was cut short."""
+        if cause := self.interruption():
+            return f"{cause} ended the {what} after {self.elapsed:.1f} s"
+        return f"The {what} ended after {self.elapsed:.1f} s, because its {self.seconds:g} s were spent"

@@ -1,0 +1,144 @@
+"""What follows a search: each formula is scored, refitted on all the rows, and given its standard errors."""
+
+import math
+
+import numpy as np
+
+from gpbench.algorithms.laws.shelf import knee
+from gpbench.engine.arrays import Floats
+from gpbench.fitting.clock import Clock
+from gpbench.fitting.constants import cross_validated, described
+from gpbench.fitting.curve import Points
+from gpbench.fitting.refit import refitted_model, refitted_values
+from gpbench.fitting.request import Task
+from gpbench.fitting.result import Errors, Fitted, Measurements
+from gpbench.fitting.scores import METRIC, huber_delta, reduced_chi2, residuals, scores, shares
+from gpbench.fitting.table import take
+from gpbench.fitting.unknowns import Written
+from gpbench.models.model import Model
+
+_KNEE = 0.1  # the share of the targets that the search takes to be too small to have a relative error
+
+
+def searched_points(rows: Measurements, asked: Errors, errors: Errors) -> Points:
+    """Rows under the loss that the search minimised.
+
+    Where it chose relative errors unasked, a target near 0 must not outweigh all the others.
+    """
+    if errors.loss == "relative" and asked.loss is None:
+        sizes = np.hypot(rows.y, knee(rows.y, _KNEE))
+        return Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors("squared"))
+    return Points.of(rows, errors)
+
+
+class Finisher:
+    """Treats formulas alike. Huber's delta comes from one of them.
+
+    `whole` has all the table's rows, if there are more than the training rows.
+    """
+
+    def __init__(self, task: Task, whole: Measurements | None, errors: Errors, reference: Model, clock: Clock) -> None:
+        self._task, self._whole, self._errors, self._clock = task, whole, errors, clock
+        self._loss = errors.loss or "squared"
+        delta = huber_delta(residuals(reference.predict(task.train.X), task.train))
+        self._delta = max(delta, 1e-12 * float(np.ptp(task.train.y)))
+        self._is_cut_short = False
+        self._unfinished: list[Fitted] = []
+
+    def loss(self, predictions: Floats) -> float:
+        loss = scores("", predictions, self._task.train, self._loss, self._delta)[f"_{METRIC[self._loss]}"]
+        return math.inf if math.isnan(loss) else loss
+
+    def undominated(self, others: list[Model], pick: Model) -> list[Model]:
+        """The pick, and each formula of another size that fits better than all smaller ones."""
+        models = [pick, *(model for model in others if model.size != pick.size)]
+        losses = {model: self.loss(model.predict(self._task.train.X)) for model in models}
+        front, least = [], math.inf
+        for model in sorted(losses, key=lambda model: (model.size, losses[model])):
+            if model is pick or losses[model] < least:
+                front.append(model)
+                least = min(least, losses[model])
+        return front
+
+    def found(self, model: Model, asked: Errors, *, chosen: bool) -> Fitted:
+        """A formula from a search. Once the time is gone, any but the pick is kept as the search left it."""
+        self._is_cut_short = False
+        if not chosen and self._must_stop():
+            return self._noted(Fitted(model, self._split_scores(model, None)))
+        cv = None
+        if self._task.cross_validates and not self._task.test:
+            cv = cross_validated(model, self._task.train, self._errors, self._must_stop)
+        saved = model
+        if self._whole:
+            saved = refitted_model(model, searched_points(self._whole, asked, self._errors), self._must_stop)
+        template, constants = described(saved, self._defined_rows(saved), self._errors, [self._task.target])
+        found = self._split_scores(model, cv) | self._fit_scores(model, saved, len(constants))
+        return self._noted(Fitted(saved, found, chosen, constants, template))
+
+    def written(self, formula: Written, cv: Floats | None, *, chosen: bool) -> Fitted:
+        """A formula with unknowns, and its cross-validated predictions if there was time for them."""
+        self._is_cut_short = cv is None and self._task.cross_validates and not self._task.test
+        saved = formula
+        if self._whole:
+            points = Points.of(self._whole, self._errors)
+            saved = formula._replace(values=refitted_values(formula.curve, formula.values, points, self._must_stop))
+        constants = saved.constants(self._defined_rows(saved.model), self._errors)
+        found = self._split_scores(formula.model, cv) | self._fit_scores(formula.model, saved.model, len(constants))
+        return self._noted(Fitted(saved.model, found, chosen, constants, formula.template))
+
+    def shortfall(self) -> str:
+        """A sentence on the work that the clock cut short, if it cut any."""
+        if not self._unfinished:
+            return ""
+        others = sum(not member.chosen for member in self._unfinished)
+        formulas = []
+        if others < len(self._unfinished):
+            formulas.append("the pick")
+        if others:
+            formulas.append(f"{others} of the other formulas")
+        work = []
+        if self._task.cross_validates and not self._task.test:
+            work.append("cross-validating")
+        if self._whole:
+            work.append("refitting")
+        cause = self._clock.interruption() or "The limit"
+        return f"{cause} left no time to finish {' and '.join(work) or 'describing'} {' and '.join(formulas)}."
+
+    def _must_stop(self) -> bool:
+        if self._clock.is_overdue():
+            self._is_cut_short = True
+        return self._is_cut_short
+
+    def _noted(self, member: Fitted) -> Fitted:
+        if self._is_cut_short:
+            self._unfinished.append(member)
+        return member
+
+    def _defined_rows(self, model: Model) -> Measurements:
+        rows = self._whole or self._task.train
+        defined = np.flatnonzero(np.isfinite(model.predict(rows.X)))
+        return take(rows, defined) if 0 < len(defined) < len(rows.y) else rows
+
+    def _split_scores(self, model: Model, cv: Floats | None) -> dict[str, float]:
+        train, test = self._task.train, self._task.test
+        found = scores("train", model.predict(train.X), train, self._loss, self._delta)
+        if test:
+            found |= scores("test", model.predict(test.X), test, self._loss, self._delta)
+        elif cv is not None:
+            found |= scores("cv", cv, train, self._loss, self._delta)
+        elif self._task.cross_validates:
+            found |= {name.replace("train", "cv"): math.nan for name in found}
+        if self._errors.has_sigma:
+            found["train_reduced_chi2"] = math.nan  # until the constants have been counted
+        return found
+
+    def _fit_scores(self, scored: Model, saved: Model, constants: int) -> dict[str, float]:
+        train, whole, found = self._task.train, self._whole, {}
+        if self._errors.has_sigma:
+            found["train_reduced_chi2"] = reduced_chi2(scored.predict(train.X), train, constants)
+        if whole:
+            predictions = saved.predict(whole.X)
+            found |= scores("all", predictions, whole, self._loss, self._delta)
+            if self._errors.has_sigma:
+                found["all_reduced_chi2"] = reduced_chi2(predictions, whole, constants)
+        return found

@@ -95,7 +95,7 @@ def test_stored_files_predict_the_same_bits_and_may_be_replaced(path, expected):
     ("change", "message"),
     [
         ({"format": "other"}, "no gpbench model"),
-        ({"format_version": 3}, "newer"),
+        ({"format_version": 4}, "newer"),
         ({"format_version": "2"}, "damaged: format_version"),
         ({"model": "__import__('os')"}, "damaged: at character 1"),
         ({"variables": "ab"}, "damaged: variables"),

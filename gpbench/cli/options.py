@@ -35,7 +35,7 @@ class Commands(click.Group):
 
 
 def table_format(command: F) -> F:
-    sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet [the first].")
+    sheet = click.option("--sheet", metavar="NAME", help="The workbook's sheet [the first visible one].")
     decimal = click.option(
         "--decimal", metavar=".|,", type=choice(".", ","), help="The decimal mark, where the table leaves it open."
     )

@@ -6,7 +6,6 @@ import math
 import re
 import statistics
 import sys
-import zipfile
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from decimal import Decimal
@@ -15,11 +14,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from gpbench.datasets.numbers import Stored, is_number
-from gpbench.errors import GpbenchError, lookup
+from gpbench.datasets.times import is_time
+from gpbench.datasets.workbook import WORKBOOK_LIMIT, read_sheet
+from gpbench.errors import GpbenchError
 from gpbench.files import decode, read_bytes, refuse_above
 
 TEXT_LIMIT = 1 << 30  # bytes, unpacked
-WORKBOOK_LIMIT = 1 << 28
 COLUMN_LIMIT = 10_000
 COMMENT_MARKS = ("#", "%")
 STDIN = Path("-")
@@ -37,12 +37,13 @@ class Cells(NamedTuple):
     layout: str  # in words
     hint: str = ""  # for when the wanted table is not there
     starts_with_header: bool = False  # for certain
+    hidden_first: str | None = None  # a workbook's first sheet, if it was passed over for being hidden
 
 
-def read_cells(path: Path, sheet: str | None = None, encoding: str | None = None) -> Cells:
+def read_cells(path: Path, sheet: str | None = None, encoding: str | None = None, may_be_hidden: bool = False) -> Cells:
     try:
         if path.suffix.lower() in (".xlsx", ".xlsm"):
-            return _read_workbook(path, sheet)
+            return _read_workbook(path, sheet, may_be_hidden)
         if path.suffix.lower() in (".parquet", ".pq"):
             return _read_parquet(path)
     except OSError as error:
@@ -130,6 +131,8 @@ def _separator(text: str) -> str:
         scores[" "] *= 0.6  # splitting a TSV at its spaces also finds numbers in "Sensor 1"
     if lines and "," not in lines[0] and all(map(is_number, lines[1:])):
         scores[","] = 0  # one column, with decimal commas
+    if lines[1:] and "," not in lines[0] and all(map(is_time, lines[1:])):
+        return "\t"  # one column, whose spaces and commas are within its dates
     return max(scores, key=lambda separator: scores[separator])
 
 
@@ -144,20 +147,14 @@ def _likeness(lines: list[str], separator: str) -> float:
     return sum(min(share, 1) for share in shares) / max(len(rows), 1)
 
 
-def _read_workbook(path: Path, sheet: str | None) -> Cells:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with zipfile.ZipFile(path) as archive:
-            refuse_above(sum(member.file_size for member in archive.infolist()), WORKBOOK_LIMIT)
-        workbook = CalamineWorkbook.from_path(path)
-        name = lookup(sheet, workbook.sheet_names, "sheet") if sheet else workbook.sheet_names[0]
-        values = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-    except (zipfile.BadZipFile, CalamineError) as error:
-        raise GpbenchError(f"it is no readable xlsx workbook ({error}); save it again, or as CSV") from None
-    others = ", ".join(repr(other) for other in workbook.sheet_names if other != name)
-    hint = f" (this is sheet {name!r}; set sheet to read {others})" if others else ""
-    return Cells(*_typed_rows(values), "", f"sheet {name!r}", hint)
+def _read_workbook(path: Path, wanted: str | None, may_be_hidden: bool) -> Cells:
+    sheet = read_sheet(path, wanted, may_be_hidden)
+    others = ", ".join(map(repr, sheet.others))
+    hint = f" (this is sheet {sheet.name!r}; set sheet to read {others})" if others else ""
+    layout = f"sheet {sheet.name!r}"
+    if sheet.hidden_first:
+        layout += f", as {sheet.hidden_first!r} is hidden"
+    return Cells(*_typed_rows(sheet.rows), "", layout, hint, hidden_first=sheet.hidden_first)
 
 
 def _read_parquet(path: Path) -> Cells:

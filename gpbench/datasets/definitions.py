@@ -203,6 +203,8 @@ class TableProblem(TableFormat, Splitting):
     columns: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
     ignore: tuple[str, ...] = ()
     drop_incomplete: StrictBool = False
+    # Whether to leave out summary rows, row numbers and hidden sheets. A study's data hash records what came of it.
+    tidy: StrictBool | None = Field(default=None, exclude=True)
     truth: OrNone[str] = None
 
     @model_validator(mode="after")

@@ -30,6 +30,13 @@ class Stored(str):
     __slots__ = ()
 
 
+class CellError(Exception):
+    """What is wrong with one of some cells. The caller knows its row and column."""
+
+    def __init__(self, place: int, complaint: str) -> None:
+        self.place, self.complaint = place, complaint
+
+
 def is_missing(cell: str) -> bool:
     return (folded := cell.strip().casefold()) in _MISSING or bool(_SPREADSHEET_ERROR.fullmatch(folded))
 

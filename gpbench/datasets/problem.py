@@ -9,6 +9,7 @@ from gpbench.datasets.splits import check_rows, split_rows
 from gpbench.datasets.synthetic import draw, with_noise
 from gpbench.engine.random import Random, derive_seed
 from gpbench.errors import GpbenchError
+from gpbench.models.layout import Layout
 from gpbench.models.model import Model
 
 
@@ -20,8 +21,7 @@ class Problem:
     data_hash: str
     table: Dataset | None = None
     test_table: Dataset | None = None
-    decimal: str | None = None  # the mark that a user's table was read with
-    columns: tuple[str, ...] = ()  # all of a fitted table's, in the file's order
+    layout: Layout | None = None  # of a table that `fit` read
 
     @property
     def reproducible(self) -> bool:
@@ -57,7 +57,7 @@ class Problem:
         return {name: sets[name] for name in definition.splits}
 
 
-Tables = dict[str, tuple[Dataset, Dataset | None, str | None]]
+Tables = dict[str, tuple[Dataset, Dataset | None]]
 _AFTER_READING = {*Splitting.model_fields, "truth"}
 
 
@@ -78,7 +78,7 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None, table
     key = repr([setting for setting in definition if setting[0] not in _AFTER_READING])
     if key not in tables:
         tables[key] = _read(definition, mirror)
-    table, test, decimal = tables[key]
+    table, test = tables[key]
     try:
         check_rows(definition, len(table.y))
     except GpbenchError as error:
@@ -90,18 +90,18 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None, table
         except GpbenchError as error:
             raise GpbenchError(f"problems.{name}.truth: {error}") from None
     data_hash = digest(*table[:2], *(test[:2] if test else ()))
-    return Problem(name, definition, table.variables, data_hash, table, test, decimal)
+    return Problem(name, definition, table.variables, data_hash, table, test)
 
 
-def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tuple[Dataset, Dataset | None, str | None]:
+def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tuple[Dataset, Dataset | None]:
     # Imported here, because workers need neither the network's libraries nor the spreadsheets'.
     from gpbench.datasets.published import load_published
     from gpbench.datasets.tables import read_dataset
 
     if isinstance(definition, CatalogProblem):
-        return load_published(definition.dataset, mirror), None, None
-    table, decimal = read_dataset(definition)
+        return load_published(definition.dataset, mirror), None
+    table, layout, *_ = read_dataset(definition)
     if definition.test_file is None:
-        return table, None, decimal
-    same_columns = {"file": definition.test_file, "columns": table.variables, "ignore": ()}
-    return table, read_dataset(definition.model_copy(update=same_columns), decimal)[0], decimal
+        return table, None
+    same_columns = {"file": definition.test_file, "target": table.target, "columns": table.variables, "ignore": ()}
+    return table, read_dataset(definition.model_copy(update=same_columns), training=layout).dataset

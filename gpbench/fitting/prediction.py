@@ -15,14 +15,17 @@ from gpbench.datasets.definitions import TableFormat
 from gpbench.datasets.numbers import is_word
 from gpbench.datasets.tables import Columns, read_columns
 from gpbench.engine.arrays import Floats
+from gpbench.errors import GpbenchError
+from gpbench.fitting.units import converted, written_unit
 from gpbench.models.model import tree_of
 from gpbench.models.source import used_columns
-from gpbench.models.stored import Stored
+from gpbench.models.stored import Contents, Stored
 
 log = logging.getLogger(__name__)
 
 _NAME = "prediction"
 _LISTED = 5  # rows
+_ROUNDING = 1e-14  # relative; a change of unit may move a value so far past the end of its range
 
 
 class Predictions(NamedTuple):
@@ -39,7 +42,13 @@ def predict_table(stored: Stored, size: int | None, path: Path, form: TableForma
     model = stored.model(size)
     used = used_columns(tree_of(model))
     names = [model.variables[column] for column in used]
-    table = read_columns(path, names, form, stored.contents.decimal)
+    table = read_columns(path, names, form, stored.contents)
+    try:
+        for place, name in enumerate(names):
+            table.numbers[:, place] = _in_training_unit(table, place, name, stored.contents)
+    except GpbenchError as error:
+        raise GpbenchError(f"{path}: {error}") from None
+    _name_result(stored.contents)
     inputs = np.zeros((len(table.numbers), len(model.variables)))
     inputs[:, used] = table.numbers
     values = model.predict(inputs)
@@ -51,11 +60,39 @@ def predict_table(stored: Stored, size: int | None, path: Path, form: TableForma
     return Predictions(values, table)
 
 
+def _in_training_unit(table: Columns, place: int, name: str, contents: Contents) -> Floats:
+    values, own_name = table.numbers[:, place], table.names[place]
+    if contents.meaning(name):
+        return values
+    unit, training_unit = written_unit(own_name, table.units), _written_in_training(name, contents)
+    wanted = contents.units.get(name, training_unit)
+    if unit and wanted and unit not in (wanted, training_unit):
+        return converted(values, own_name, unit, wanted)
+    if wanted and not unit:
+        log.info("The table gives %r no unit, so it is taken to be in %s.", own_name, wanted)
+    elif unit and not wanted and table.units[own_name]:
+        log.warning("Note: %r is in %s here, but the model does not know which unit it was fitted in.", name, unit)
+    return values
+
+
+def _written_in_training(name: str, contents: Contents) -> str | None:
+    return written_unit(name, dict.fromkeys([name, *(contents.columns or ())]) | contents.table_units)
+
+
+def _name_result(contents: Contents) -> None:
+    target = contents.target
+    if meaning := contents.meaning(target):
+        log.info("The prediction is of %r, which is %s.", target, meaning)
+    elif unit := contents.units.get(target) or contents.table_units.get(target):
+        log.info("The prediction is of %r, in %s.", target, unit)
+
+
 def _warn_of_range(table: Columns, names: list[str], ranges: Mapping[str, tuple[float, float]]) -> None:
     anywhere, lines = np.zeros_like(table.gaps), []
     for name, values in zip(names, table.numbers.T, strict=True):
         low, high = ranges.get(name, (-np.inf, np.inf))
-        if (outside := ((values < low) | (values > high)) & ~table.gaps).any():
+        is_beyond = (values < low - _ROUNDING * abs(low)) | (values > high + _ROUNDING * abs(high))
+        if (outside := is_beyond & ~table.gaps).any():
             anywhere |= outside
             share, rows = _tally(table, outside)
             lines.append(f"  {name!r} is outside {low:.12g} to {high:.12g} in {share}: {rows}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpbench.datasets.problem import Problem
 from gpbench.fitting.result import Fit, Fitted
+from gpbench.models.layout import Layout
 from gpbench.models.stored import FORMAT, FORMAT_VERSION
 from gpbench.version import VERSION
 
@@ -24,10 +25,9 @@ def record_of(fit: Fit, problem: Problem) -> dict[str, Any]:
         "units": fit.units,
         "ending": fit.ending,
         "warnings": fit.warnings,
-        "columns": problem.columns or None,
+        **(problem.layout or Layout()).model_dump(mode="json"),
         "ranges": _ranges(fit),
         "front": [_formula(member) | {"chosen": member.chosen} for member in fit.front],
-        "decimal": problem.decimal,
         "data_hash": problem.data_hash,
     }
     return record | {key: value for key, value in fit.provenance.items() if key not in record}

@@ -11,10 +11,11 @@ from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem
 from gpbench.datasets.sample import digest
 from gpbench.datasets.splits import check_rows
-from gpbench.datasets.tables import read_in_full
+from gpbench.datasets.tables import Reading, read_dataset
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.result import Measurements
+from gpbench.fitting.units import converted, is_unit, written_unit
 
 log = logging.getLogger(__name__)
 
@@ -32,11 +33,15 @@ class Table(NamedTuple):
 def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None = None) -> Table:
     if sigma is not None and weights is not None:
         raise GpbenchError("--sigma and --weights both weigh the rows; give one")
-    reading = read_in_full(spec, [name for name in (sigma, weights) if name is not None])
+    reading = read_dataset(
+        spec.model_copy(update={"tidy": True}), [name for name in (sigma, weights) if name is not None]
+    )
     data = reading.dataset
     rows = Measurements(data.X, data.y, None, reading.row_numbers)
     try:
         for name, values in reading.aside.items():
+            if sigma is not None:
+                values = _in_targets_unit(values, name, reading)
             rows = weighted(rows, values, f"column {name!r}", is_sigma=sigma is not None)
         if len(rows.y) < _FEW and "test_fraction" not in spec.model_fields_set:
             spec = spec.model_copy(update={"test_fraction": 0.0})
@@ -44,8 +49,16 @@ def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None
     except GpbenchError as error:
         raise GpbenchError(f"{Path(spec.file).name}: {error}") from None
     data_hash = digest(data.X, data.y)
-    problem = Problem(_NAME, spec, data.variables, data_hash, data, decimal=reading.decimal, columns=reading.columns)
-    return Table(problem, rows, sigma is not None, reading.units)
+    problem = Problem(_NAME, spec, data.variables, data_hash, data, layout=reading.layout)
+    units = reading.units | {name: clock.unit for name, clock in reading.layout.clocks.items()}
+    return Table(problem, rows, sigma is not None, units | dict.fromkeys(reading.layout.flags, "1"))
+
+
+def _in_targets_unit(sigma: Floats, name: str, reading: Reading) -> Floats:
+    unit, wanted = (written_unit(column, reading.units) for column in (name, reading.dataset.target))
+    if unit and wanted and unit != wanted and is_unit(unit) and is_unit(wanted):
+        return converted(sigma, name, unit, wanted, are_differences=True)
+    return sigma
 
 
 def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = False) -> Measurements:

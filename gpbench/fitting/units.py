@@ -1,33 +1,22 @@
-"""The columns' units: where they are written, and what dimensions they have."""
+"""The columns' units: where they are written, what dimensions they have, and how one converts to another."""
 
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from fractions import Fraction
-from functools import cache
-from typing import Any
 
+import numpy as np
+
+from gpbench.datasets.headings import read_heading
+from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup
+from gpbench.fitting.unit_text import Unit, read_unit, registry
 from gpbench.search.brief import Dimensions
 
 log = logging.getLogger(__name__)
 
-_LONGEST, _HIGHEST = 100, 24  # characters, and powers
-_IN_HEADER = re.compile(r".*?\S\s*(?:\((.*)\)|\[(.*)\])")
-_CELSIUS = re.compile(r"(?:deg(?:ree)?s?[_ ]?|°\s?)[CF]|℃|℉|[cC]elsius|[fF]ahrenheit")
-# Only dimensions matter, so a unit that pint lacks or takes for another may stand as any of its kind.
-_STAND_INS = {
-    r"M_?(?i:sun|sol|earth|jup)|M_?[☉⊙⊕]|(?:sol|earth|jupiter)Mass": "kg",
-    r"R_?(?i:sun|sol|earth|jup)|R_?[☉⊙⊕]|(?:sol|earth|jupiter)Rad|AU|lyr": "m",
-    r"L_?(?i:sun|sol)|L_?[☉⊙]|solLum": "W",
-    r"[mµμuk]?Jy|jansky": "(kg/s/s)",
-    r"m?mag|dex|dB|pp[bt]|counts|none": "dimensionless",
-    _CELSIUS.pattern: "K",
-}
-_POWER = r"\*\*\s*(?:[-+]?[0-9]{1,2}(?:\.[0-9]{1,6})?|\([-+]?[0-9]{1,2}(?:\.[0-9]{1,6}|/[1-9][0-9]?)?\))"
-_LEXEME = re.compile(
-    rf"(?P<power>{_POWER})(?![\w.]|\s*\*\*)|(?P<number>[0-9]+\.?[0-9]*(?:[eE][-+]?[0-9]+)?)|[^\W\d]\w*|\*(?!\*)|[/() ]"
-)
+# Names of a temperature itself. Under any other, it may be a rise or a difference, which no offset applies to.
+_TEMPERATURE = re.compile(r"T\d?|θ|(?i:temp(?:erature?)?)")
 
 
 def units_of(texts: Iterable[str], row: Mapping[str, str | None]) -> dict[str, str]:
@@ -51,11 +40,14 @@ def units_of(texts: Iterable[str], row: Mapping[str, str | None]) -> dict[str, s
     return own | given
 
 
+def written_unit(name: str, row: Mapping[str, str | None]) -> str | None:
+    """A column's unit in the table itself: in the row of units, or else in its name."""
+    in_name = None if row[name] else read_heading(name, row).unit
+    return row[name] if in_name is None else in_name
+
+
 def _in_table(row: Mapping[str, str | None]) -> dict[str, str]:
-    found = {name: cell for name, cell in row.items() if cell is not None}
-    for name in row:
-        if not found.get(name) and len(name) < 10 * _LONGEST and (match := _IN_HEADER.fullmatch(name)):
-            found[name] = match[1] or match[2] or ""
+    found = {name: unit for name in row if (unit := written_unit(name, row)) is not None}
     if not found:
         raise GpbenchError('the table has no row of units, nor headers such as "v (km/s)"; write --units "v=km/s, ..."')
     return found
@@ -68,50 +60,62 @@ def dimensions_of(units: Mapping[str, str], variables: Sequence[str], target: st
             f"no unit is given for {', '.join(map(repr, lacking[:8]))}; every column in use needs one, "
             f'so write "{lacking[0]}=1" for a pure number'
         )
-    powers = [_powers(name, units[name]) for name in columns]
+    read = {name: _read(units[name], name, columns) for name in columns}
+    log.info("Units: %s.", "; ".join(f"{name!r}, {units[name] or 1}, is {unit}" for name, unit in read.items()))
+    for name, unit in read.items():
+        if _zero(unit):
+            log.warning(
+                "Note: %r is in %s, whose zero is arbitrary. A law may be simpler in kelvin.", name, units[name]
+            )
+    powers = [_powers(read[name]) for name in columns]
     bases = sorted({base for own in powers for base in own})
     *inputs, last = (tuple(own.get(base, Fraction()) for base in bases) for own in powers)
     return Dimensions(tuple(inputs), last)
 
 
-@cache
-def _registry() -> Any:
-    import pint
-
-    return pint.UnitRegistry()
-
-
-def _powers(column: str, unit: str) -> dict[str, Fraction]:
-    fault = f"cannot read the unit {unit!r:.60} of {column!r}"
-    text = _harmless(unit) if len(unit) <= _LONGEST else None
-    if text is None:
-        raise GpbenchError(f"{fault}; write it like kg*m/s^2, or as 1 for a pure number")
+def is_unit(text: str) -> bool:
+    """A name's brackets may also hold a remark, as in `error (stat)`."""
     try:
-        powers = dict(_registry().parse_units(text).dimensionality)
-    except Exception as error:  # pint lets through whatever its tokenizer and its arithmetic raise
-        names = getattr(error, "unit_names", None)
-        cause = f": {names[0]!r} is unknown" if names else ""
-        raise GpbenchError(f"{fault}{cause}; write any unit of the same kind, or 1 for a pure number") from None
-    if not all(abs(power) <= _HIGHEST for power in powers.values()):
-        raise GpbenchError(f"{fault}; its powers must be at most {_HIGHEST}")
-    if _CELSIUS.fullmatch(unit.strip("[]() ")):
-        log.warning("Note: %r is in %s, whose zero is arbitrary. A law may be simpler in kelvin.", column, unit)
-    return {base: Fraction(power).limit_denominator(100) for base, power in powers.items()}
+        read_unit(text, "", "")
+    except GpbenchError:
+        return False
+    return True
 
 
-def _harmless(unit: str) -> str | None:
-    """The unit with each factor made 1 and only short numbers as powers, as pint would work out 9**9**9."""
-    from pint.util import string_preprocessor
+def converted(values: Floats, name: str, unit: str, wanted: str, *, are_differences: bool = False) -> Floats:
+    """The values of the column `name`, which are in `unit`, in the wanted one. It says so, if they change."""
+    fault = f"{name!r} is in {unit!r:.60}, but is needed in {wanted!r:.60}"
+    remedy = f"convert the column, and write {wanted!r:.60} as its unit"
+    try:
+        source, goal = _read(unit, name), _read(wanted, name)
+    except GpbenchError as error:
+        raise GpbenchError(f"{fault}, and gpbench {error}") from None
+    if source.pint.dimensionality != goal.pint.dimensionality:
+        raise GpbenchError(f"{fault}, which measures something else; {remedy}")
+    if not (source.is_exact and goal.is_exact):
+        raise GpbenchError(f"{fault}, and the factor between them is in doubt; {remedy}")
+    if source == goal:
+        return values
+    has_offset = not np.isclose(_zero(source), _zero(goal))
+    if has_offset and not (are_differences or _TEMPERATURE.fullmatch(read_heading(name, ()).quantity)):
+        raise GpbenchError(f"{fault}, and it may hold temperatures or their differences; {remedy}")
+    quantities = registry().Quantity(values, source.pint)
+    log.info("Converted %r from %s to %s.", name, source, goal)
+    if are_differences:
+        zero = registry().Quantity(0.0, source.pint)
+        return np.asarray(quantities.m_as(goal.pint) - zero.m_as(goal.pint))
+    return np.asarray(quantities.m_as(goal.pint))
 
-    text = re.sub(r"^\[(.*)\]$", r"\1", unit.strip()).replace("−", "-").replace("%", " percent ").strip()
-    if not text.strip("-–()"):
-        return ""
-    text = re.sub(r"(?<=[^\W\d])(?<![0-9.][eE])(-?[1-9])(?![\w])", r"^\1", text)  # m2, s-1
-    text = re.sub(r"(?<=[^\W\d])\.(?=[^\W\d])|(?<=[0-9])\.(?=[A-DF-Za-df-z])|[×⋅]", "*", text)  # N.m
-    for pattern, stand_in in _STAND_INS.items():
-        text = re.sub(rf"(?<![^\W\d])(?:{pattern})(?![A-Za-z_])", stand_in, text)
-    text = string_preprocessor(text.replace("{", "(").replace("}", ")"))
-    lexemes = list(_LEXEME.finditer(text))
-    if "".join(lexeme[0] for lexeme in lexemes) != text:
-        return None
-    return "".join("1" if lexeme["number"] else lexeme[0] for lexeme in lexemes)
+
+def _read(unit: str, name: str, names: Collection[str] = ()) -> Unit:
+    return read_unit(unit, name, read_heading(name, names).quantity)
+
+
+def _zero(unit: Unit) -> float:
+    """Where a temperature scale has its zero, in kelvin. Any other unit has it at 0."""
+    is_temperature = unit.pint.dimensionality == registry().kelvin.dimensionality
+    return float(registry().Quantity(0.0, unit.pint).m_as("kelvin")) if is_temperature else 0.0
+
+
+def _powers(unit: Unit) -> dict[str, Fraction]:
+    return {base: Fraction(power).limit_denominator(100) for base, power in unit.pint.dimensionality.items()}

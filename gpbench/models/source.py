@@ -5,6 +5,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime, timedelta
 from itertools import count
 from string import ascii_uppercase
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from typing import NamedTuple
 from gpbench.engine.kernels import arity
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError, lookup_each
+from gpbench.models.layout import Clock, Layout
 from gpbench.models.notation import PRECEDENCE
 from gpbench.models.primitives import PRIMITIVES
 
@@ -22,6 +24,10 @@ _OPERAND = re.compile(r"\{([ab])\}")
 
 _EXCEL_LENGTH, _EXCEL_NESTING, _EXCEL_COLUMNS, _EXCEL_LARGEST = 8192, 64, 16_384, 9.99999999999999e307
 _OTHER_WAYS = "take a smaller size, or export to NumPy or C"
+
+# Before this day, spreadsheets disagree on the calendar, or have none.
+_EXCEL_FIRST_DAY = datetime(1900, 3, 1)
+_PLAIN = Layout()  # of a table of numbers right under its header
 
 _PYTHON_WORDS = {*keyword.kwlist, "np"}
 # The keywords of C and C++, the macros in lower case, and the functions that formulas call.
@@ -44,12 +50,16 @@ class _Term(NamedTuple):
     is_number: bool = False
 
 
-def to_numpy(tree: Tree, variables: Sequence[str]) -> str:
+def to_numpy(tree: Tree, variables: Sequence[str], layout: Layout = _PLAIN) -> str:
     names = _identifiers(variables, _PYTHON_WORDS.__contains__)
+    pairs = list(zip(names, variables, strict=True))
     steps, result = _statements(tree, names, "numpy")
     lines = ['"""A formula exported by gpbench."""', "", "import numpy as np", "", "", "def predict("]
-    lines += [f"    {name},{_remark('#', name, variable)}" for name, variable in zip(names, variables, strict=True)]
+    lines += [f"    {name},{_remark('#', name, variable, layout)}" for name, variable in pairs]
     lines += ["):", '    """Takes numbers or arrays. Where the formula is undefined, it gives NaN or an infinity."""']
+    for name, variable in pairs:
+        if clock := layout.clocks.get(variable):
+            lines += _counted_in_numpy(name, clock)
     lines += [f"    {name} = np.asarray({name}, dtype=np.float64)" for name in names]
     lines += ['    with np.errstate(all="ignore"):', *(f"        {name} = {text}" for name, text in steps)]
     if len(used_columns(tree)) < len(names) or len(tree) == 1:  # the result has the shape of all the inputs
@@ -58,12 +68,23 @@ def to_numpy(tree: Tree, variables: Sequence[str]) -> str:
     return "\n".join([*lines, f"        return {result}", ""])
 
 
-def to_c(tree: Tree, variables: Sequence[str]) -> str:
+def _counted_in_numpy(name: str, clock: Clock) -> list[str]:
+    """NumPy would turn its own dates into floats by another origin and unit, without a word."""
+    span = f"np.asarray({name})"
+    if clock.origin:
+        span = f'({span} - np.datetime64("{clock.origin.replace(tzinfo=None).isoformat()}"))'
+    return [
+        f'    if np.asarray({name}).dtype.kind in "Mm":',
+        f'        {name} = {span} / np.timedelta64({clock.step.total_seconds():.0f}, "s")',
+    ]
+
+
+def to_c(tree: Tree, variables: Sequence[str], layout: Layout = _PLAIN) -> str:
     names = _identifiers(variables, lambda name: bool(_C_WORDS.fullmatch(name) or _C_MACRO.fullmatch(name)))
     steps, result = _statements(tree, names, "c")
     used = set(used_columns(tree))
     parameters = [
-        f"    double {name}{',' * (name != names[-1])}{_remark('//', name, variable)}"
+        f"    double {name}{',' * (name != names[-1])}{_remark('//', name, variable, layout)}"
         for name, variable in zip(names, variables, strict=True)
     ]
     lines = ["// A formula exported by gpbench. With -ffp-contract=off, + - * / round as they do there."]
@@ -73,7 +94,7 @@ def to_c(tree: Tree, variables: Sequence[str]) -> str:
     return "\n".join([*lines, f"    return {result};", "}", ""])
 
 
-def to_spreadsheet(tree: Tree, variables: Sequence[str], header: Sequence[str]) -> str:
+def to_spreadsheet(tree: Tree, variables: Sequence[str], header: Sequence[str], layout: Layout = _PLAIN) -> str:
     for constant in tree.constants.tolist():
         if constant and not sys.float_info.min <= abs(constant) <= _EXCEL_LARGEST:
             raise GpbenchError(f"Excel has no number such as {constant!r}; export to NumPy or C")
@@ -85,19 +106,37 @@ def to_spreadsheet(tree: Tree, variables: Sequence[str], header: Sequence[str]) 
             raise GpbenchError(f"the formula passes Excel's limit of {_EXCEL_LENGTH:,} characters; {_OTHER_WAYS}")
         return term
 
-    cells = cells_of(tree, variables, header)
-    text = _fold(tree, [cells.get(name, "") for name in variables], "spreadsheet", write).upper()
+    cells = cells_of(tree, variables, header, layout.first_row)
+    numbers = {name: _counted_in_spreadsheet(cell, name, layout) for name, cell in cells.items()}
+    text = _fold(tree, [numbers.get(name, "") for name in variables], "spreadsheet", write).upper()
     if _nesting(text) > _EXCEL_NESTING:
         raise GpbenchError(f"the formula passes Excel's limit of {_EXCEL_NESTING} nested functions; {_OTHER_WAYS}")
     return f"={text}"
+
+
+def _counted_in_spreadsheet(cell: str, name: str, layout: Layout) -> str:
+    """A spreadsheet holds dates and times in days, and makes a truth value of TRUE but not of yes."""
+    if name in layout.flags:
+        tests = [f"{cell}=TRUE", *(f'TRIM({cell})="{word}"' for word in layout.flags[name])]
+        return f"IF(OR({','.join(tests)}),1,0)"
+    if name not in layout.clocks:
+        return cell
+    clock, days = layout.clocks[name], cell
+    if origin := clock.origin:
+        if origin.tzinfo or origin < _EXCEL_FIRST_DAY:
+            raise GpbenchError(f"a spreadsheet has no date such as {origin} in {name!r}; export to NumPy or C")
+        days = f"({cell}-DATE({origin.year},{origin.month},{origin.day}))"
+        if time_of_day := origin - datetime(origin.year, origin.month, origin.day):
+            days = f"({days}-{time_of_day.total_seconds()!r}/86400)"
+    return days if clock.unit == "days" else f"({days}*{timedelta(days=1) // clock.step})"
 
 
 def used_columns(tree: Tree) -> list[int]:
     return sorted({token for token in tree.tokens() if isinstance(token, int)})
 
 
-def cells_of(tree: Tree, variables: Sequence[str], header: Sequence[str]) -> dict[str, str]:
-    """The cell in row 2 of each variable that the tree reads."""
+def cells_of(tree: Tree, variables: Sequence[str], header: Sequence[str], row: int) -> dict[str, str]:
+    """The cell in this row of each variable that the tree reads."""
     names, cells = [variables[column] for column in used_columns(tree)], {}
     for name, match in zip(names, lookup_each(names, header, "column"), strict=True):
         if header.count(match) > 1:
@@ -108,7 +147,7 @@ def cells_of(tree: Tree, variables: Sequence[str], header: Sequence[str]) -> dic
         while place:
             place, letter = divmod(place - 1, 26)
             letters = ascii_uppercase[letter] + letters
-        cells[name] = f"{letters}2"
+        cells[name] = f"{letters}{row}"
     return cells
 
 
@@ -191,6 +230,8 @@ def _spelled(name: str) -> Iterator[str]:
             yield char
 
 
-def _remark(mark: str, identifier: str, name: str) -> str:
+def _remark(mark: str, identifier: str, name: str, layout: Layout) -> str:
     """repr escapes line breaks, and its closing quote keeps a backslash from joining the next line to the comment."""
+    if meaning := layout.meaning(name):
+        return f"  {mark} {name!r} is {meaning}"
     return "" if identifier == name else f"  {mark} {name!r}"

@@ -1,20 +1,23 @@
-"""Reads a saved model of either format. fitting/saved.py writes one, and docs/models.md describes it."""
+"""Reads a saved model of any format. fitting/saved.py writes one, and docs/models.md describes it."""
 
 import json
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictFloat, model_validator
 
 from gpbench.errors import GpbenchError
 from gpbench.files import decode, read_bytes
-from gpbench.models.model import Model, with_scores
+from gpbench.models import source
+from gpbench.models.layout import Layout
+from gpbench.models.model import Model, _names, tree_of
 from gpbench.schema import PositiveCount, Schema, as_stored
 
 FORMAT = "gpbench model"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SIZE_LIMIT = 1 << 24
 
 _REMEDY = "`gpbench fit` writes one"
@@ -29,14 +32,14 @@ class _Member(_Formula):
     size: PositiveCount
 
 
-class Contents(_Formula):
-    """The keys that gpbench reads back. Its own formula is the pick. Format 1 has no front, columns or ranges."""
+class Contents(_Formula, Layout):
+    """The keys that gpbench reads back. Its own formula is the pick. Older formats lack those with defaults."""
 
     format_version: Annotated[int, Field(strict=True, ge=1)]
     variables: tuple[str, ...]
-    decimal: Literal[".", ","] | None = None
+    target: str = ""
+    units: dict[str, str] = Field(default_factory=dict)
     front: tuple[_Member, ...] = ()
-    columns: tuple[str, ...] | None = None
     ranges: dict[str, tuple[StrictFloat, StrictFloat]] = Field(default_factory=dict)
 
     @model_validator(mode="after")
@@ -45,6 +48,27 @@ class Contents(_Formula):
             if low > high:
                 raise ValueError(f"the range of {name!r:.40} ends below its start")
         return self
+
+
+class _SavedModel(Model):
+    """Its exports read dates, times and yes or no as its training table was read."""
+
+    def __init__(self, model: Model, scores: Mapping[str, float], layout: Layout) -> None:
+        super().__init__(tree_of(model), model.variables)
+        self._scores, self._layout = scores, layout
+
+    def to_numpy(self) -> str:
+        return source.to_numpy(self._tree, self._variables, self._layout)
+
+    def to_c(self) -> str:
+        return source.to_c(self._tree, self._variables, self._layout)
+
+    def to_spreadsheet(self, columns: Iterable[str] | None = None) -> str:
+        if columns is None:
+            header, layout = self._layout.columns or self._variables, self._layout
+        else:
+            header, layout = tuple(_names(columns, "columns")), self._layout.model_copy(update={"first_row": 2})
+        return source.to_spreadsheet(self._tree, self._variables, header, layout)
 
 
 @dataclass(frozen=True)
@@ -96,4 +120,4 @@ def read(path: Path) -> Stored:
 
 def _parse(formula: _Formula, contents: Contents) -> Model:
     scores = {name: math.nan if value is None else value for name, value in formula.scores.items()}
-    return with_scores(Model.parse(formula.model, contents.variables), scores, contents.columns)
+    return _SavedModel(Model.parse(formula.model, contents.variables), scores, contents)

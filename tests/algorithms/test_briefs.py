@@ -93,8 +93,9 @@ def test_a_formula_from_outside_is_tuned_and_can_win(where):
 def test_dimensions_agree(text, strictly, loosely):
     analysis = Analysis(Dimensions((LENGTH, TIME, SPEED), LENGTH))
     form = writing.read(tree(text).tokens(), [*map(forms.variable, range(3))])
-    assert (analysis._replace(is_strict=True).agrees(form), analysis.agrees(form)) == (strictly, loosely)
-    assert analysis.agrees(forms.normal(analysis.repaired(form)))
+    repaired = forms.normal(analysis.repaired(form))
+    assert (analysis._replace(is_strict=True).agrees(form), repaired == forms.normal(form)) == (strictly, loosely)
+    assert forms.normal(analysis.repaired(repaired)) == repaired
 
 
 def test_with_units_the_whole_front_scales_as_the_target_does():

@@ -31,7 +31,7 @@ def labelled(text, header, labels, separator=","):
 
 def read(content, name="t.csv", **settings):
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return read_dataset(TableProblem.check({"file": name, "target": "Flow"} | settings))[0]
+    return read_dataset(TableProblem.check({"file": name, "target": "Flow"} | settings)).dataset
 
 
 def check(data):

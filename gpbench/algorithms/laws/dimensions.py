@@ -42,6 +42,10 @@ class Analysis(NamedTuple):
     is_strict: bool = False
 
     def agrees(self, form: Sum) -> bool:
+        """Where constants may have units, any form does: a coefficient may be 1 m/s as well as 2 m/s."""
+        return not self.is_strict or self._balances(form)
+
+    def _balances(self, form: Sum) -> bool:
         try:
             return self._of_sum(form) in (None, self.dimensions.target)
         except _ClashError:
@@ -52,7 +56,7 @@ class Analysis(NamedTuple):
         wanted, terms = self.dimensions.target if wanted is None else wanted, []
         for factors, coefficient in form:
             term = Term(tuple(map(self._repaired_factor, factors)), coefficient)
-            fits = self._replace(dimensions=self.dimensions._replace(target=wanted)).agrees((term,))
+            fits = self._replace(dimensions=self.dimensions._replace(target=wanted))._balances((term,))
             terms.append(term if fits else Term(term.factors, forms.freed(coefficient)))
         return tuple(terms)
 

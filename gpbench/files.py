@@ -1,11 +1,13 @@
 """Reading a user's text file, and writing a file so that a crash cannot leave half of it."""
 
+import fcntl
 import gzip
 import os
 import shutil
+import tempfile
 import zlib
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from gpbench.errors import GpbenchError
@@ -44,6 +46,51 @@ def decode(content: bytes, remedy: str = "save it as UTF-8") -> tuple[str, str]:
     return str(match), match.encoding
 
 
+def check_writable(path: Path, option: str) -> None:
+    """Tries the steps of writing a file, and leaves nothing behind, so that long work cannot end with nowhere to go."""
+    target = Path(os.path.realpath(path))
+    try:
+        obstacle = _obstacle_to_writing(target)
+    except OSError as error:
+        obstacle = error.strerror
+    if obstacle:
+        raise GpbenchError(f"cannot write {path}: {obstacle}; choose another {option}")
+
+
+def _obstacle_to_writing(target: Path) -> str | None:
+    if target.is_symlink():
+        return "its links form a loop"
+    if target.exists() and not target.is_file():
+        return "it is a folder" if target.is_dir() else "it is no ordinary file"
+    if target.exists() and not os.access(target, os.W_OK):
+        return "it is read-only"
+    folder = next(parent for parent in target.parents if os.path.lexists(parent))
+    if not folder.is_dir():
+        return f"{folder.name} is no folder"
+    with tempfile.TemporaryDirectory(prefix=".gpbench-", dir=folder) as trial:
+        draft = _draft_of(trial / target.relative_to(folder))
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        draft.write_bytes(b"\n")  # an empty file fits on a full disk
+    return None
+
+
+@contextmanager
+def locked_folder(path: Path) -> Iterator[None]:
+    """Of the processes that read and then replace a file in the folder of this one, one goes at a time."""
+    folder = Path(os.path.realpath(path)).parent
+    with ExitStack() as stack:
+        with suppress(OSError):  # some network file systems have no locks, and a write reports any other fault
+            folder.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(folder, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+
+
+def _draft_of(target: Path) -> Path:
+    return target.with_name(f".{target.name}.draft")
+
+
 def write_atomically(path: Path, content: bytes | memoryview) -> None:
     """Afterwards, and after a crash at any point, `path` holds either what it held or all of `content`."""
     write_together({path: content})
@@ -53,7 +100,7 @@ def write_together(contents: Mapping[Path, bytes | memoryview]) -> None:
     """Write each file atomically, and replace none until all are on the disk, so that a full disk changes nothing."""
     # A link stays a link, and the file that it names is replaced.
     targets = {path: Path(os.path.realpath(path)) for path in contents}
-    drafts = {path: target.with_name(f".{target.name}.draft") for path, target in targets.items()}
+    drafts = {path: _draft_of(target) for path, target in targets.items()}
     try:
         for path, draft in drafts.items():
             draft.parent.mkdir(parents=True, exist_ok=True)

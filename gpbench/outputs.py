@@ -1,4 +1,4 @@
-"""Writes a folder of files without losing one of the user's.
+"""Writes a folder of files, or one file, without losing one of the user's.
 
 A manifest in the folder has the hash of each file that gpbench wrote there. Only a file that still has that hash is
 replaced, or removed once it is out of date.
@@ -6,7 +6,9 @@ replaced, or removed once it is out of date.
 
 import json
 import logging
+import operator
 import os
+import shutil
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,12 +19,13 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from gpbench.errors import GpbenchError
-from gpbench.files import write_together
+from gpbench.files import check_writable, write_atomically, write_together
 
 MANIFEST = ".gpbench-files.json"
 BACKUP = ".gpbench-backup"
 
 Manifest = dict[str, dict[str, str]]  # by kind of output and name of file, its SHA-256
+Comparison = Callable[[bytes, bytes], bool]
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +69,35 @@ def write_outputs(outputs: Sequence[Output]) -> None:
     _remove(stale, edited=[path for path in stale if found[path] != ours[path]])
 
 
+def check_output(path: Path, option: str) -> None:
+    """That a file can be written, and that a copy can be kept of any that it replaces."""
+    check_writable(path, option)
+    if path.exists():
+        check_writable(_vacant(path.parent) / path.name, option)
+
+
+def write_keeping_copy(path: Path, content: bytes, are_alike: Comparison = operator.eq) -> Path | None:
+    """Returns where the earlier contents are kept, unless there were none or the new ones are like them."""
+    copy = None
+    if path.exists() and not are_alike(earlier := path.read_bytes(), content):
+        copy = keep_copy(path, earlier, are_alike)
+    write_atomically(path, content)
+    return copy
+
+
+def keep_copy(path: Path, content: bytes, are_alike: Comparison) -> Path:
+    """Puts these contents among a file's backups, unless their like is there already, and returns their place."""
+    for folder in sorted((path.parent / BACKUP).glob("*")):
+        if (copy := folder / path.name).is_file() and are_alike(copy.read_bytes(), content):
+            return copy
+    copy = _vacant(path.parent) / path.name
+    write_atomically(copy, content)
+    if path.is_file():
+        with suppress(OSError):  # a private file's copy stays private, where the file system has modes
+            shutil.copymode(path, copy)
+    return copy
+
+
 def _hash(path: Path) -> str:
     if not path.is_file():
         return "not a file"
@@ -99,11 +131,11 @@ def _refuse(paths: list[Path]) -> None:
 
 def _backups(files: list[tuple[Path, str]]) -> dict[Path, bytes]:
     """A file's looks cannot rule out every edit, so a file that is known only by them is copied first."""
+    return {_vacant(folder) / name: (folder / name).read_bytes() for folder, name in files}
 
-    def vacant(folder: Path) -> Path:
-        return next(place for number in count(1) if not (place := folder / BACKUP / str(number)).exists())
 
-    return {vacant(folder) / name: (folder / name).read_bytes() for folder, name in files}
+def _vacant(folder: Path) -> Path:
+    return next(place for number in count(1) if not (place := folder / BACKUP / str(number)).exists())
 
 
 def _remove(stale: list[Path], edited: list[Path]) -> None:

@@ -11,7 +11,7 @@ import sys
 import click
 
 from gpbench.cli import datasets, drop, export, fit, judge, merge, predict, report, run, status, suites, verify
-from gpbench.cli.options import Commands
+from gpbench.cli.repeated import Strict
 from gpbench.errors import GpbenchError
 from gpbench.version import VERSION
 
@@ -24,7 +24,7 @@ def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> No
         context.exit()
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.group(cls=Strict, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.option(
     "--version",
     is_flag=True,

@@ -60,7 +60,6 @@ def command(
     from loky import cpu_count
 
     from gpbench.cli.live import noted_signals
-    from gpbench.fitting.model_file import check_replaceable
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table
     from gpbench.fitting.units import units_of
@@ -72,9 +71,7 @@ def command(
         raise GpbenchError("--time and the setting time_limit both limit the search; give one")
     sigma, weights = given.pop("sigma"), given.pop("weights")
     table = read_table(_definition(**given), sigma, weights)
-    check_replaceable(out, table.problem)
-    if report:
-        _check_page(report, out)
+    _check_outputs(table, out, report)
     request = replace(request, units=units_of(units, table.units))
     with noted_signals() as signals:
         fit, clock = _fit(table, request, seed, signals.name)
@@ -91,20 +88,24 @@ def _deliver(fit: "Fit", table: "Table", out: Path, report: Path | None) -> None
     from gpbench.cli.fit_output import print_front, print_pick
     from gpbench.fitting.model_file import save
 
-    over = ", over the last fit of this target" * out.exists()
-    try:
-        save(fit, out, table.problem)
-    finally:  # a full disk must not cost the formula, nor a closed pipe the file
+    notes = []
+    try:  # a full disk must not cost the formula, nor a closed pipe or terminal the files
+        if earlier := save(fit, out, table.problem):
+            notes.append(f"The earlier {out} is kept as {earlier}.")
+        notes.append(f"Saved in {out}. Next: gpbench predict {options.quoted(out)} TABLE")
+        if report:
+            from gpbench.report.fit_page_file import write_page
+
+            if earlier := write_page(fit, report, table.problem):
+                notes.append(f"The earlier {report} is kept as {earlier}.")
+            notes.append(f"Wrote {report}.")
+    finally:
         print_front(fit)
         print_pick(fit)
-    for warning in fit.warnings:
-        click.echo(f"Warning: {warning}", err=True)
-    click.echo(f"Saved in {out}{over}. Next: gpbench predict {options.quoted(out)} TABLE", err=True)
-    if report:
-        from gpbench.report.fit_page_file import write_page
-
-        write_page(fit, report)
-        click.echo(f"Wrote {report}.", err=True)
+        for warning in fit.warnings:
+            click.echo(f"Warning: {warning}", err=True)
+        for note in notes:
+            click.echo(note, err=True)
 
 
 def _definition(
@@ -145,11 +146,18 @@ def _fit(table: "Table", request: "Request", seed: int, interruption: Callable[[
     return replace(fit, warnings=tuple(warnings)), clock
 
 
-def _check_page(path: Path, out: Path) -> None:
+def _check_outputs(table: "Table", out: Path, report: Path | None) -> None:
+    from gpbench.fitting.model_file import check_replaceable
+    from gpbench.outputs import check_output
+
+    check_output(out, "--out")
+    check_replaceable(out, table.problem)
+    if not report:
+        return
     from gpbench.report.fit_page_file import check_page_path
 
-    if path.resolve() == out.resolve():
-        raise GpbenchError(f"--report and --out are both {path}; give each its own file")
-    check_page_path(path)
-    if not (folder := next(parent for parent in path.absolute().parents if parent.exists())).is_dir():
-        raise GpbenchError(f"{folder} is no folder; choose another --report")
+    check_output(report, "--report")
+    model, page = out.resolve(), report.resolve()
+    if page.is_relative_to(model) or model.is_relative_to(page):
+        raise GpbenchError(f"--report {report} and --out {out} take the same place; give each its own file")
+    check_page_path(report, table.problem)

@@ -9,31 +9,55 @@ from gpbench.datasets.cells import STDIN
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem
 from gpbench.errors import GpbenchError
-from gpbench.files import write_atomically
+from gpbench.files import locked_folder
 from gpbench.fitting.result import Fit
 from gpbench.fitting.saved import record_of
 from gpbench.models.stored import read
+from gpbench.outputs import keep_copy, write_keeping_copy
+
+# An ending can hold a time, so two fits that found the very same may differ in these.
+_INCIDENTAL = ("ending", "checksum")
 
 
-def save(fit: Fit, path: Path, problem: Problem) -> None:
-    check_replaceable(path, problem)  # another fit may have ended during this one
+def save(fit: Fit, path: Path, problem: Problem) -> Path | None:
+    """Returns where the model that was there is kept, if it was another."""
     record = record_of(fit, problem)
-    record["source_hash"] = _source_hash(problem)
-    record["checksum"] = _hash(record)
-    write_atomically(path, (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode())
+    record["source_hash"] = source_hash(problem)
+    record["checksum"] = short_hash(record)
+    content = (json.dumps(record, indent=2, ensure_ascii=False) + "\n").encode()
+    with locked_folder(path):
+        try:
+            check_replaceable(path, problem)
+        except GpbenchError as error:
+            copy = keep_copy(path, content, _are_alike)
+            raise GpbenchError(f"this model is saved in {copy}, because by the end of the fit {error}") from None
+        return write_keeping_copy(path, content, _are_alike)
 
 
-def _hash(value: Any) -> str:
+def _are_alike(first: bytes, second: bytes) -> bool:
+    incidental = dict.fromkeys(_INCIDENTAL)
+    try:
+        return bool(json.loads(first) | incidental == json.loads(second) | incidental)
+    except (ValueError, TypeError):  # a copy that was edited may be anything
+        return False
+
+
+def short_hash(value: Any) -> str:
     return sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-def _source_hash(problem: Problem) -> str | None:
+def source_hash(problem: Problem) -> str | None:
     """Tells one table from another after its rows have changed, without revealing where it lies."""
     table = problem.definition
     assert isinstance(table, TableProblem)
     path = Path(table.file)
     # What comes through a pipe is another table each time.
-    return _hash([str(path.resolve()), table.sheet]) if path != STDIN and path.is_file() else None
+    return short_hash([str(path.resolve()), table.sheet]) if path != STDIN and path.is_file() else None
+
+
+def is_same_table(problem: Problem, data: str | None, source: str | None) -> bool:
+    """Whether these hashes are of the problem's numbers, or else of its file."""
+    return data == problem.data_hash or (source is not None and source == source_hash(problem))
 
 
 def check_replaceable(path: Path, problem: Problem) -> None:
@@ -45,12 +69,12 @@ def check_replaceable(path: Path, problem: Problem) -> None:
     except GpbenchError:
         raise GpbenchError(f"{path} exists and is no model that this gpbench wrote; choose another --out") from None
     assert problem.table is not None
-    checksum, source = record.pop("checksum", None), _source_hash(problem)
-    if checksum not in (None, _hash(record)):
+    checksum = record.pop("checksum", None)
+    if checksum not in (None, short_hash(record)):
         obstacle = "was edited after gpbench wrote it"
     elif record.get("target") != problem.table.target:
         obstacle = f"holds a model of {record.get('target')!r}, not of {problem.table.target!r}"
-    elif record.get("data_hash") != problem.data_hash and not (source and source == record.get("source_hash")):
+    elif not is_same_table(problem, record.get("data_hash"), record.get("source_hash")):
         obstacle = f"holds a model of {problem.table.target!r} from other data"
     else:
         return

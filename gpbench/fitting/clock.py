@@ -8,6 +8,7 @@ from collections.abc import Callable
 # enough for a small table's whole front, and less than the ten that Docker leaves between SIGTERM and SIGKILL.
 _GRACE = 0.1
 _LEAST_GRACE, _MOST_GRACE = 0.6, 5.0
+_MOMENT = 1e-9  # seconds; a limit of 0 would be none
 
 Stop = Callable[[], bool]
 
@@ -32,6 +33,13 @@ class Clock:
     def deadline(self) -> float:
         """As a reading of `time.monotonic`, which other processes share."""
         return self._started + (self.seconds or math.inf)
+
+    def share(self, parts: int) -> "Clock":
+        """A clock for the first of so many equal parts of the time that is left."""
+        share = Clock(None, self.interruption)
+        if self.seconds:
+            share.seconds = max(self.seconds - self.elapsed, _MOMENT) / parts
+        return share
 
     def is_up(self) -> bool:
         """Whether the search for formulas must end."""

@@ -83,12 +83,16 @@ def _as_they_stand(
             "give unknowns to all or to none"
         )
     unknowns = {start.text: ", ".join(start.unknowns) for start in starts}
-    formulas = []
+    formulas, is_hurried = [], False
     for text, names in unknowns.items():
         log.info("The unknowns of %s are the names that are no columns: %s.", text, names)
-        formulas.append(fit_unknowns(text, task.variables, task.train, errors, seed, clock))
+        share = clock.share(len(unknowns) - len(formulas))
+        formulas.append(fit_unknowns(text, task.variables, task.train, errors, seed, share))
+        is_hurried = is_hurried or share.is_up()
     if clock.is_up():
         ending = f"{clock.ended('fit of the unknowns')}, so better values may exist."
+    elif is_hurried:
+        ending = f"A formula spent its share of the {clock.seconds:g} s, so better values may exist for its unknowns."
     else:
         ending = "There was no search, because a formula with unknowns is fitted as it stands."
     whole = _if_more(rows, task)

@@ -4,12 +4,14 @@ import subprocess
 
 import numpy as np
 import pytest
-from conftest import require
+from conftest import ROOT, require
 
+from gpbench.datasets.definitions import TableProblem
 from gpbench.errors import GpbenchError
 from gpbench.fitting.constants import described
 from gpbench.fitting.result import Errors, Fit, Fitted, Measurements
 from gpbench.fitting.scores import scores
+from gpbench.fitting.table import read_table
 from gpbench.models.model import Model
 from gpbench.report.fit_page_file import check_page_path, write_page
 from gpbench.report.fit_plots import fit_figure
@@ -41,6 +43,10 @@ def fit_of(formulas, X, names, target="y", errors=Errors("squared"), held=0, uni
     )
 
 
+def problem():
+    return read_table(TableProblem(file=str(ROOT / "data/example-pump.csv"), target="flow")).problem
+
+
 def uniform(low, high, *shape):
     return np.random.default_rng(1).uniform(low, high, shape)
 
@@ -62,7 +68,7 @@ def test_the_page_works_offline_in_a_browser(tmp_path):
     require("chromium")
     formulas, errors = ["2", f"3*`{HOSTILE}` + 2/t"], Errors("squared", has_sigma=True)
     fit = fit_of(formulas, uniform(1, 2, 30, 2), [HOSTILE, "t"], "</title>$^$", errors, 5, {"t": "<b>m</b>"})
-    write_page(fit, page := tmp_path / "page.html")
+    write_page(fit, page := tmp_path / "page.html", problem())
     page.write_text(page.read_text().replace("</body>", PROBE + "</body>"))
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-component-update"]
     flags = ["--headless", "--no-sandbox", "--disable-gpu", f"--user-data-dir={tmp_path / 'profile'}", *offline]
@@ -83,12 +89,12 @@ def test_the_page_works_offline_in_a_browser(tmp_path):
 
 def test_only_a_page_of_a_fit_is_replaced(tmp_path):
     fit = fit_of(["1", "2.5"], uniform(0, 1, 9), ["x"])
-    write_page(fit, page := tmp_path / "new" / "page.html")
-    check_page_path(page)
+    write_page(fit, page := tmp_path / "new" / "page.html", problem())
+    check_page_path(page, problem())
     page.write_text("<html>my own</html>")
     for path in (page, tmp_path):
         with pytest.raises(GpbenchError, match="no page that"):
-            write_page(fit, path)
+            write_page(fit, path, problem())
     assert page.read_text() == "<html>my own</html>"
 
 

@@ -40,12 +40,13 @@ def _is_json_object(path: Path) -> bool:
 
 
 def _export_model(path: Path, form: str, size: int | None) -> None:
-    from gpbench.models.model import tree_of
+    from gpbench.models.model import tree_of, with_ranges
     from gpbench.models.source import cells_of
     from gpbench.models.stored import read
 
     stored = read(path)
-    model, contents = stored.model(size), stored.contents
+    contents = stored.contents
+    model = with_ranges(stored.model(size), contents.ranges)
     click.echo(getattr(model, f"to_{form}")().rstrip("\n"))
     for name in (*model.variables, contents.target):
         if meaning := contents.meaning(name):

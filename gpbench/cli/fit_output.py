@@ -6,7 +6,7 @@ import sys
 import click
 
 from gpbench.cli import options
-from gpbench.fitting.display import columns, rounded, thinned, with_error
+from gpbench.fitting.display import columns, rounded, shown_constants, thinned
 from gpbench.fitting.result import Fit
 
 
@@ -17,7 +17,7 @@ def print_front(fit: Fit) -> None:
     rows = []
     for member in members:
         scores = [f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in shown]
-        formula = rounded(member.model, fit.train, fit.errors.loss)
+        formula = rounded(member.model, fit.rows, fit.errors.loss)
         formula = formula if len(formula) <= room else formula[: room - 3] + "..."
         rows.append(["*" * member.chosen, member.model.size, *scores, formula])
     options.print_table(["", "Size", *shown.values(), "Formula (rounded)"], rows, f"lr{'r' * len(shown)}l")
@@ -32,12 +32,14 @@ def print_front(fit: Fit) -> None:
 
 def print_pick(fit: Fit) -> None:
     pick = fit.pick
-    click.echo(f"\nThe pick:  {fit.target} = {rounded(pick.model, fit.train, fit.errors.loss)}")
+    click.echo(f"\nThe pick:  {fit.target} = {rounded(pick.model, fit.rows, fit.errors.loss)}")
     if fit.units:
         click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
     if pick.constants:
         click.echo(f"Its form:  {fit.target} = {pick.template}")
-        lines = [f"{constant.name} = {with_error(constant)}" for constant in pick.constants]
+        lines = [
+            f"{constant.name} = {text}" for constant, text in zip(pick.constants, shown_constants(fit), strict=True)
+        ]
         lines[0] += "   (± one standard error)" * (pick.constants[0].error is not None)
         if any(
             error and float(f"{value:.3g}") == value and error > 1e-9 * abs(value) for _, value, error in pick.constants

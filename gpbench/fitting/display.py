@@ -1,34 +1,45 @@
-"""A fit as text, rounded no further than its error allows."""
+"""A fit as text, rounded no further than its predictions allow."""
 
 import math
-from contextlib import suppress
+from decimal import Context, Decimal
 
 import numpy as np
 
-from gpbench.errors import GpbenchError
 from gpbench.fitting.result import Constant, Fit, Fitted, Measurements
 from gpbench.fitting.scores import METRIC, shares
-from gpbench.models.model import Model, tree_of
-from gpbench.models.typeset import DIGITS, to_display
+from gpbench.models.model import Model
+from gpbench.models.printer import to_text
+from gpbench.models.rounding import ALL_DIGITS, Leeway, rounded_text
+from gpbench.models.typeset import to_display
 
 _ROWS = 12
 _LOSSES = {"mae": "MAE", "huber": "Huber", "relative": "rel. error"}
+_CHECKED = 2000  # rows; each choice of digits is tried on them all
+_MEDIAN_MISS = 0.6745  # of Gaussian errors, in deviations
+_EXACT = 12  # digits of a constant whose error lies beyond them
+_UNDETERMINED = 6  # digits of a constant that has no error
 
 
-def rounded(model: Model, train: Measurements, loss: str | None = None) -> str:
-    """Rounding may move the outputs by a tenth of the model's error, or a thousandth of the target's deviation."""
-    outputs = model.predict(train.X)
-    with np.errstate(all="ignore"):
-        unit = np.abs(train.y) if loss == "relative" and train.y.all() else 1 / np.sqrt(shares(train))
-        typical = np.median if loss in ("absolute", "huber") else np.mean
-        floor = min(np.var(train.y) * np.mean(unit**-2), 1 if loss == "relative" else math.inf) / 1e6
-        tolerance = max(typical(((outputs - train.y) / unit) ** 2) / 100, floor)
-        for digits in range(DIGITS, 16, 2):
-            text = to_display(tree_of(model), model.variables, digits)
-            with suppress(GpbenchError):  # simplifying can leave a formula undefined
-                if np.mean(((Model.parse(text, model.variables).predict(train.X) - outputs) / unit) ** 2) <= tolerance:
-                    return text
-    return str(model)
+def rounded(model: Model, rows: Measurements, loss: str | None = None) -> str:
+    return rounded_text(model, _leeway(model, rows, loss), to_display)
+
+
+def quickly_rounded(model: Model, rows: Measurements) -> str:
+    """As it stands, for a line that is drawn during the search, whose time SymPy would take."""
+    return rounded_text(model, _leeway(model, rows, None), to_text)
+
+
+@np.errstate(all="ignore")
+def _leeway(model: Model, rows: Measurements, loss: str | None) -> Leeway:
+    is_relative = loss == "relative" and bool(rows.y.all())
+    units = np.abs(rows.y) if is_relative else 1 / np.sqrt(shares(rows))
+    step = math.ceil(len(rows.y) / _CHECKED)
+    checked = np.union1d(np.arange(0, len(rows.y), step), [rows.X.argmin(axis=0), rows.X.argmax(axis=0)])
+    X, y, units = rows.X[checked], rows.y[checked], units[checked]
+    misses = np.abs(model.predict(X) - y) / units
+    # The median, since a few wild rows are no reason to be careless of the others.
+    error = float(np.median(np.nan_to_num(misses, posinf=0))) / _MEDIAN_MISS
+    return Leeway(model, X, error * units, is_relative)
 
 
 def columns(fit: Fit) -> dict[str, str]:
@@ -52,15 +63,40 @@ def thinned(fit: Fit) -> list[Fitted]:
     return front
 
 
-def with_error(constant: Constant) -> str:
-    """The error to two digits, and the value to the same place."""
+def shown_constants(fit: Fit) -> list[str]:
+    """Each of the pick's constants with its error, in enough digits that its form with these values is the model.
+
+    Constants that offset each other, as those of a polynomial in years do, need far more than their errors suggest.
+    """
+    pick = fit.pick
+    if not pick.constants:
+        return []
+    form = Model.parse(pick.template, [*pick.model.variables, *(constant.name for constant in pick.constants)])
+    leeway = _leeway(pick.model, fit.rows, fit.errors.loss)
+    for extra in range(ALL_DIGITS + 1):
+        texts = [with_error(constant, extra) for constant in pick.constants]
+        values = np.tile([float(text.split()[0]) for text in texts], (len(leeway.X), 1))
+        if leeway.admits(form.predict(np.hstack([leeway.X, values]))):
+            break
+    return texts
+
+
+def with_error(constant: Constant, extra: int = 0) -> str:
+    """The error to two digits, and the value to the same place, or to so many more."""
     value, error = constant.value, constant.error
     if error is None or not math.isfinite(error):
-        return f"{value:.6g} (the data do not determine it)"
-    if error <= 1e-12 * abs(value):
-        return f"{value:.12g} ± {error:.1g}"
-    place = math.floor(math.log10(float(f"{error:.1e}"))) - 1
-    power = math.floor(math.log10(max(abs(value), error)))
-    if -4 <= power < 6:
-        return " ± ".join(f"{round(number, -place):.{max(0, -place)}f}" for number in (value, error))
-    return " ± ".join(f"{number / 10.0**power:.{max(0, power - place)}f}e{power}" for number in (value, error))
+        return f"{value:.{min(_UNDETERMINED + extra, ALL_DIGITS)}g} (the data do not determine it)"
+    if error <= abs(value) / 10**_EXACT:
+        return f"{value:.{min(_EXACT + extra, ALL_DIGITS)}g} ± {error:.1g}"
+    place = Decimal(f"{error:.1e}").adjusted() - 1
+    power = Decimal(repr(max(abs(value), error))).adjusted()
+    last_place = Decimal(value).adjusted() - ALL_DIGITS + 1
+    value_place = min(place, max(place - extra, last_place))
+    return f"{_to_place(value, value_place, power)} ± {_to_place(error, place, power)}"
+
+
+def _to_place(number: float, place: int, power: int) -> str:
+    """The number with its last digit at 10**place, and in units of 10**power unless that is near 1."""
+    context = Context(prec=3 * ALL_DIGITS)
+    figures = Decimal(number).quantize(Decimal(f"1e{place}"), context=context)
+    return f"{figures:f}" if -4 <= power < 6 else f"{figures.scaleb(-power, context):f}e{power}"

@@ -15,7 +15,7 @@ from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Measurements
 from gpbench.fitting.table import weighted
 from gpbench.fitting.units import units_of
-from gpbench.models.model import as_floats, unmasked, with_plain_names, with_scores
+from gpbench.models.model import as_floats, unmasked, with_plain_names, with_ranges, with_scores
 
 try:
     from joblib import effective_n_jobs
@@ -113,8 +113,9 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         seed = int(check_random_state(self.random_state).randint(2**31))
         task = Task(rows, None, names, target, cross_validates=False)  # scikit-learn has its own ways
         fit = fit_rows(task, self._request([*names, target]), seed)
-        self.front_ = [with_scores(member.model, member.scores) for member in fit.front]
-        self.model_ = with_scores(fit.pick.model, fit.pick.scores)
+        ranges = {name: (column.min(), column.max()) for name, column in zip(names, rows.X.T, strict=True)}
+        self.front_ = [with_ranges(with_scores(member.model, member.scores), ranges) for member in fit.front]
+        self.model_ = with_ranges(with_scores(fit.pick.model, fit.pick.scores), ranges)
         self.template_, self.constants_ = fit.pick.template, fit.pick.constants
 
     def _request(self, columns: list[str]) -> Request:

@@ -45,7 +45,8 @@ def advice(model: Model, train: Measurements, test: Measurements | None, errors:
         warnings.insert(0, _name_rows(rows.row_numbers[finite][wild]))
     if is_scaled:
         residuals = (points.y - (calm if wild.any() else predictions)) / points.units
-        warnings += _chi_squared(residuals[~wild], curve.count)
+        scope = _scope(rows.row_numbers[finite][wild], test is not None)
+        warnings += [scope + warning for warning in _chi_squared(residuals[~wild], curve.count)]
     return warnings
 
 
@@ -167,6 +168,16 @@ def _calls_for_relative(points: Points, predictions: Floats, calm: Floats) -> st
     return "the errors grow with the target" if trend.pvalue < _CHANCE else None
 
 
+def _scope(wild_rows: NDArray[np.intp], has_held_out: bool) -> str:
+    """Which rows a chi-squared is of, where they are not those of the one among the scores."""
+    scope = "over the held-out rows too, " if has_held_out else ""
+    if len(wild_rows) == 1:
+        return f"{scope}refitted without row {wild_rows[0]}, "
+    if len(wild_rows) > 1:
+        return f"{scope}refitted without {len(wild_rows):,} wild rows, "
+    return scope
+
+
 def _chi_squared(residuals: Floats, parameters: int) -> list[str]:
     freedom = len(residuals) - parameters
     if freedom < 1:
@@ -179,4 +190,4 @@ def _chi_squared(residuals: Floats, parameters: int) -> list[str]:
         cause = "the error bars and so the constants' errors are too large, or the formula follows the noise"
     else:
         return []
-    return [f"the reduced chi-squared is {reduced:.3g}, far from 1: {cause}; {remedy}"]
+    return [f"the reduced chi-squared is {reduced:.4g}, far from 1: {cause}; {remedy}"]

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from copy import copy
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -25,12 +26,15 @@ from gpbench.models.printer import to_text
 if TYPE_CHECKING:
     import sympy
 
+Ranges = Mapping[str, tuple[float, float]]  # each variable's least and greatest value
+
 
 class Model:
     """An immutable formula. Make one with `Model.parse` or `Model.load`; `str(model)` parses back to the same bits."""
 
     _scores: Mapping[str, float] = MappingProxyType({})
     _columns: tuple[str, ...] | None = None  # the training table's
+    _ranges: Ranges = MappingProxyType({})  # of the rows that its scores are of
 
     def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
         self._tree = tree
@@ -51,7 +55,8 @@ class Model:
         """Read what `gpbench fit` saved: its pick, or the member of its front that has this size."""
         from gpbench.models.stored import read
 
-        return read(Path(path)).model(size)
+        stored = read(Path(path))
+        return with_ranges(stored.model(size), stored.contents.ranges)
 
     @staticmethod
     def load_front(path: str | os.PathLike[str]) -> "list[Model]":
@@ -59,7 +64,7 @@ class Model:
         from gpbench.models.stored import read
 
         stored = read(Path(path))
-        return [stored.model(size) for size in stored.sizes]
+        return [with_ranges(stored.model(size), stored.contents.ranges) for size in stored.sizes]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -108,10 +113,15 @@ class Model:
         return to_sympy(self._tree, self._variables)
 
     def to_latex(self) -> str:
-        """The formula as LaTeX mathematics for display: simplified where that is quick, and rounded."""
+        """The formula as LaTeX mathematics for display, simplified where that is quick.
+
+        A model from a fit is rounded as far as its predictions hold. Any other keeps all its digits.
+        """
+        from gpbench.models.rounding import leeway_within, rounded_model
         from gpbench.models.typeset import Latex, typeset
 
-        return "".join(typeset(self._tree, self._variables, Latex())).strip()
+        shown = rounded_model(self, leeway_within(self, self._ranges, self._scores))
+        return "".join(typeset(shown._tree, self._variables, Latex())).strip()
 
     def to_numpy(self) -> str:
         """The source of a Python module whose function `predict` takes a number or an array for each variable."""
@@ -165,6 +175,13 @@ def with_scores(model: Model, scores: Mapping[str, float], columns: tuple[str, .
     scored = Model(model._tree, model._variables)
     scored._scores, scored._columns = dict(scores), columns
     return scored
+
+
+def with_ranges(model: Model, ranges: Ranges) -> Model:
+    """For gpbench's own use: a copy that knows where it was fitted, and so how far it can be rounded."""
+    ranged = copy(model)
+    ranged._ranges = dict(ranges)
+    return ranged
 
 
 def _names(given: Iterable[str], kind: str) -> list[str]:

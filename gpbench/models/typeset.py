@@ -7,20 +7,24 @@ formula is a list of pieces, and only what is short is set as a fraction or unde
 import html
 import math
 import re
+import sys
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Protocol
 
+import numpy as np
 import sympy
 
 from gpbench.engine.tree import Tree
 from gpbench.latex_text import escape
 from gpbench.models.primitives import PRIMITIVES
 from gpbench.models.printer import quote, to_text
-from gpbench.models.symbolic import Centred, simplified
+from gpbench.models.symbolic import Bracketed, Centred, simplified
 
-DIGITS = 4
 _SHORT = 30  # characters
+_NUMBER = 6  # characters of a typical one
+_NEGATION = "-"  # subtraction is "−"
+_LIKE_MATHEMATICS = re.compile(r"^[\d.]|[-−+*/^|=,()×·]")  # a name such as 2019, a-b or d/m, which needs brackets
 _READABLE = 80  # nodes; simplifying a front of larger formulas took SymPy a third of the time of `fit`
 _OPERATORS = {name: row.operator for name, row in PRIMITIVES.items() if row.operator}
 
@@ -72,7 +76,9 @@ class MathML:
     def operator(self, symbol: str) -> str:
         if symbol == " ":
             return '<mspace width="0.17em"></mspace>'
-        return f'<mo stretchy="false" lspace="0" rspace="0">{symbol}</mo>' if symbol in "()|/" else f"<mo>{symbol}</mo>"
+        if symbol in "()[]|/":
+            return f'<mo stretchy="false" lspace="0" rspace="0">{symbol}</mo>'
+        return f"<mo>{symbol.replace(_NEGATION, '−')}</mo>"
 
     def number(self, digits: str) -> str:
         return f"<mn>{digits}</mn>"
@@ -119,102 +125,156 @@ class Plain:
         return f"{base}**{exponent}" if re.fullmatch(r"[\w.]+", exponent) else f"{base}**({exponent})"
 
 
-def to_display(tree: Tree, variables: Sequence[str], digits: int = DIGITS) -> str:
-    """Plain text, rounded, and simplified if it is short enough to read."""
+def to_display(tree: Tree, variables: Sequence[str], digits: int | None = None) -> str:
+    """Plain text, simplified if it is short enough to read. models/rounding.py finds how many digits are enough."""
     if len(tree) > _READABLE:
         return to_text(tree, variables, digits)
-    text = "".join(typeset(tree, variables, Plain(), digits))
-    text = re.sub(r"\*10\*\*(?:\( (-) (\d+)\)|(\d+))", r"e\1\2\3", text)
-    return re.sub(r"(^|\(|, ) - ", r"\1-", text)
+    return to_simplified(tree, variables, digits)
 
 
-def typeset(tree: Tree, variables: Sequence[str], markup: Markup, digits: int = DIGITS) -> list[str]:
+def to_simplified(tree: Tree, variables: Sequence[str], digits: int | None = None) -> str:
+    """Plain text, simplified however long it is."""
+    return "".join(typeset(tree, variables, Plain(), digits))
+
+
+def typeset(tree: Tree, variables: Sequence[str], markup: Markup, digits: int | None = None) -> list[str]:
+    """Without `digits`, each number has all of its own."""
     return _Typesetter(markup, digits).pieces(simplified(tree, variables, digits))
 
 
-def _is_short(expression: Any) -> bool:
+def _is_short(parts: list[Any]) -> bool:
     width = 0
-    for node in sympy.preorder_traversal(expression):
-        width += len(node.name) + 1 if node.is_Symbol else DIGITS + 2 if node.is_Float else 2 if node.args else 1
+    for node in chain.from_iterable(map(sympy.preorder_traversal, parts)):
+        width += len(node.name) + 1 if node.is_Symbol else _NUMBER if node.is_Float else 2 if node.args else 1
         if width > _SHORT:
             return False
     return True
 
 
+def _split(term: Any) -> tuple[Any, list[Any]]:
+    """A term's coefficient and its other factors. SymPy leaves cos(2) or sqrt(3) apart, and hides their signs."""
+    factors = sympy.Mul.make_args(term)
+    numbers = [factor if factor.is_Number else factor.evalf(17) for factor in factors if factor.is_number]
+    coefficient = sympy.Mul(*numbers)
+    return coefficient if coefficient.is_Number else sympy.nan, [factor for factor in factors if not factor.is_number]
+
+
+def _is_negative(term: Any) -> bool:
+    return bool(_split(term)[0].is_extended_negative)
+
+
+def _is_divisor(factor: Any) -> bool:
+    return bool(factor.is_Pow and factor.exp.is_number and _is_negative(factor.exp))
+
+
+def _in_figures(size: Any, digits: int | None) -> str:
+    """A number that is not negative, as Python would write it."""
+    value = float(size)
+    if size and not sys.float_info.min <= value < math.inf:  # the square of 1e200*x has such a coefficient
+        return re.sub(r"\.?0*e", "e", str(sympy.Float(size, digits or 17)))
+    if digits:
+        return f"{value:.{digits}g}"
+    return min(repr(value).removesuffix(".0"), np.format_float_scientific(value, trim="-"), key=len)
+
+
 class _Typesetter:
-    def __init__(self, markup: Markup, digits: int) -> None:
+    def __init__(self, markup: Markup, digits: int | None) -> None:
         self._markup, self._digits = markup, digits
 
     def pieces(self, node: Any) -> list[str]:
+        if isinstance(node, Bracketed):
+            return self.pieces(node.args[0])
+        if node.is_Add and not node.is_number:
+            terms = sorted(node.args, key=lambda term: (bool(term.is_number), _is_negative(term)))
+        else:
+            terms = [node]
+        pieces: list[str] = []
+        for term in terms:
+            coefficient, factors = _split(term)
+            is_negative = bool(coefficient.is_extended_negative)
+            if pieces:
+                pieces.append(self._markup.operator("−" if is_negative else "+"))
+            elif is_negative:
+                pieces.append(self._markup.operator(_NEGATION))
+            pieces += self._product(abs(coefficient), factors)
+        return pieces
+
+    def _product(self, size: Any, factors: list[Any]) -> list[str]:
+        above = [factor for factor in factors if not _is_divisor(factor)]
+        below = [sympy.Pow(f.base, -f.exp, evaluate=f.exp == -1) for f in factors if _is_divisor(f)]
+        if factors and self._is_reciprocal(size):
+            size, below = sympy.S.One, [1 / size, *below]
+        if size != 1 or not above:
+            above.insert(0, size)
+        if not below:
+            return self._factors(above)
+        if _is_short(above) and _is_short(below):
+            top, bottom = (self.pieces(side[0]) if len(side) == 1 else self._factors(side) for side in (above, below))
+            return [self._markup.fraction("".join(top), "".join(bottom))]
+        pieces = self._factors(above)
+        for divisor in below:
+            is_scientific = divisor.is_Number and not self._is_plain_number(divisor)
+            pieces += [self._markup.operator("/"), *(self._bracketed if is_scientific else self._factor)(divisor)]
+        return pieces
+
+    def _is_reciprocal(self, size: Any) -> bool:
+        """Whether an unrounded coefficient is much shorter as a divisor, as in x/1.7."""
+        if self._digits or not (size.is_finite and size):
+            return False
+        return len(_in_figures(size, None)) > len(_in_figures(1 / size, None)) + _NUMBER
+
+    def _factors(self, factors: list[Any]) -> list[str]:
+        pieces = self._factor(factors[0])
+        for previous, factor in pairwise(factors):
+            opens_with_number = factor.is_Pow and factor.base.is_number
+            pieces.append(self._markup.operator(" " if previous.is_Number and not opens_with_number else "·"))
+            pieces += self._factor(factor)
+        return pieces
+
+    def _factor(self, node: Any) -> list[str]:
         markup = self._markup
         if isinstance(node, Centred):
             name, sign, mean = node.name.rsplit(" ", 2)
-            inside = markup.variable(name) + markup.operator(sign.replace("-", "−")) + markup.number(mean)
+            inside = self._variable(name) + markup.operator(sign.replace("-", "−")) + self._figures(mean)
             return [markup.operator("("), inside, markup.operator(")")]
         if node.is_Symbol:
-            return [markup.variable(node.name)]
-        if node.is_Add:
-            return self._sum(node)
-        if (node.is_Number or node.is_Mul) and node.as_coeff_Mul()[0].is_negative:
-            return [markup.operator("−"), *self._grouped(-node)]
-        if node.is_number and (node.is_Atom or not node.is_Mul):
-            return [self._number(node)]
-        if node.is_Mul or (node.is_Pow and node.exp.is_negative):
-            return self._product(node)
+            return [self._variable(node.name)]
+        if node.is_Number:
+            return [self._figures(_in_figures(node, self._digits)) if node.is_finite else markup.variable("undefined")]
+        if isinstance(node, Bracketed | sympy.Add | sympy.Mul) or _is_divisor(node):
+            return self._bracketed(node)
         if node.is_Pow:
             return self._power(node)
-        if isinstance(node, sympy.Abs) and not markup.flat:
+        # Bars within bars do not show which belong together.
+        if isinstance(node, sympy.Abs) and not markup.flat and not node.args[0].has(sympy.Abs):
             return [markup.operator("|"), *self.pieces(node.args[0]), markup.operator("|")]
         arguments = [piece for argument in node.args for piece in (markup.operator(","), *self.pieces(argument))]
         name = markup.function(type(node).__name__.lower())
         return [name + markup.operator("("), *arguments[1:], markup.operator(")")]
 
-    def _number(self, node: Any) -> str:
+    def _bracketed(self, node: Any) -> list[str]:
+        return [self._markup.operator("("), *self.pieces(node), self._markup.operator(")")]
+
+    def _variable(self, name: str) -> str:
         markup = self._markup
-        if not (node.is_real and math.isfinite(node)):
-            return markup.variable("undefined")
-        mantissa, _, exponent = f"{abs(float(node)):.{self._digits}g}".partition("e")
-        digits = markup.operator("−") * bool(node.is_negative) + markup.number(mantissa)
+        if not markup.flat and _LIKE_MATHEMATICS.search(name):
+            return markup.operator("[") + markup.variable(name) + markup.operator("]")
+        return markup.variable(name)
+
+    def _figures(self, text: str) -> str:
+        markup = self._markup
+        mantissa, _, exponent = text.partition("e")
         if not exponent:
-            return digits
-        power = markup.operator("−") * (int(exponent) < 0) + markup.number(str(abs(int(exponent))))
-        return digits + markup.operator("×") + markup.power(markup.number("10"), power)
+            return markup.number(mantissa)
+        if markup.flat:
+            return f"{mantissa}e{int(exponent)}"
+        sign = markup.operator(_NEGATION) if int(exponent) < 0 else ""
+        power = markup.power(markup.number("10"), sign + markup.number(str(abs(int(exponent)))))
+        return markup.number(mantissa) + markup.operator("×") + power
 
-    def _grouped(self, node: Any, always: bool = False) -> list[str]:
-        inside = self.pieces(node)
-        return [self._markup.operator("("), *inside, self._markup.operator(")")] if always or node.is_Add else inside
-
-    def _sum(self, node: Any) -> list[str]:
-        pieces: list[str] = []
-        for term in sorted(
-            node.args, key=lambda term: (bool(term.is_Number), bool(term.as_coeff_Mul()[0].is_negative))
-        ):
-            negative = bool(term.as_coeff_Mul()[0].is_negative)
-            pieces += [self._markup.operator("−" if negative else "+")] * (negative or bool(pieces))
-            pieces += self._grouped(-term if negative else term)
-        return pieces
-
-    def _product(self, node: Any) -> list[str]:
-        factors = sympy.Mul.make_args(node)
-        below = [sympy.Pow(f.base, -f.exp, evaluate=f.exp == -1) for f in factors if f.is_Pow and f.exp.is_negative]
-        above = [f for f in factors if not (f.is_Pow and f.exp.is_negative)] or [sympy.S.One]
-        if not below:
-            return self._factors(above)
-        if _is_short(sympy.Tuple(*above)) and _is_short(sympy.Tuple(*below)):
-            top, bottom = (self.pieces(side[0]) if len(side) == 1 else self._factors(side) for side in (above, below))
-            return [self._markup.fraction("".join(top), "".join(bottom))]
-        return self._factors(above) + [
-            piece for f in below for piece in (self._markup.operator("/"), *self._grouped(f))
-        ]
-
-    def _factors(self, factors: list[Any]) -> list[str]:
-        pieces = self._grouped(factors[0])
-        for previous, factor in pairwise(factors):
-            pieces += [
-                self._markup.operator(" " if previous.is_Number and not factor.is_number else "·"),
-                *self._grouped(factor),
-            ]
-        return pieces
+    def _is_plain_number(self, node: Any) -> bool:
+        """Whether it has neither a sign nor a power of ten."""
+        return bool(node.is_Number and node.is_nonnegative and "e" not in _in_figures(node, self._digits))
 
     def _power(self, node: Any) -> list[str]:
         markup = self._markup
@@ -223,9 +283,9 @@ class _Typesetter:
             for _ in range(node.exp.q.bit_length() - 1):
                 root = markup.root(root)
             return [root if node.exp.p == 1 else markup.power(root, str(node.exp.p))]
-        if node.exp == sympy.S.Half and _is_short(node.base):
+        if node.exp == sympy.S.Half and _is_short([node.base]):
             return [markup.root("".join(self.pieces(node.base)))]
-        bare = node.base.is_Symbol or (node.base.is_Number and node.base.is_finite and 0.001 <= node.base < 1000)
-        *start, last = self._grouped(node.base, always=not bare)
+        is_bare = node.base.is_Symbol or self._is_plain_number(node.base)
+        *start, last = self._factor(node.base) if is_bare else self._bracketed(node.base)
         exponent = markup.number(str(node.exp)) if node.exp.is_Rational else "".join(self.pieces(node.exp))
         return [*start, markup.power(last, exponent)]

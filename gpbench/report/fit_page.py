@@ -3,8 +3,8 @@
 from html import escape
 
 from gpbench.fitting.constants import stand_ins
-from gpbench.fitting.display import columns, rounded, with_error
-from gpbench.fitting.result import Fit, Measurements
+from gpbench.fitting.display import columns, rounded, shown_constants
+from gpbench.fitting.result import Fit
 from gpbench.models.model import Model, tree_of
 from gpbench.models.typeset import MathML, typeset
 from gpbench.report import html
@@ -47,7 +47,7 @@ def _equation(fit: Fit) -> str:
     names = [*pick.model.variables, *(constant.name for constant in pick.constants)]
     model = Model.parse(pick.template, names) if pick.template else pick.model
     aliases = stand_ins(len(pick.model.variables), len(pick.constants))
-    pieces = typeset(tree_of(model), aliases, _Lettered(dict(zip(aliases, names, strict=True))), 12)
+    pieces = typeset(tree_of(model), aliases, _Lettered(dict(zip(aliases, names, strict=True))))
     return html.mathematics([MathML().variable(fit.target) + "<mo>=</mo>", *pieces])
 
 
@@ -59,9 +59,8 @@ def _summary(fit: Fit) -> list[Block]:
     blocks: list[Block] = []
     if fit.pick.constants:
         source = "the error bars" if fit.errors.has_sigma else "the scatter of the rows"
-        rows = [
-            [Cell(constant.name), Cell(with_error(constant), value=constant.value)] for constant in fit.pick.constants
-        ]
+        shown = zip(fit.pick.constants, shown_constants(fit), strict=True)
+        rows = [[Cell(constant.name), Cell(text, value=constant.value)] for constant, text in shown]
         caption = f"The standard errors come from {source}, and hold if the formula is right."
         blocks.append(Table("constants", caption, ["Constant", "Value ± standard error"], rows))
     names = [fit.target, *(fit.pick.model.variables[column] for column in used_inputs(fit))]
@@ -75,13 +74,9 @@ def _summary(fit: Fit) -> list[Block]:
 
 def _front(fit: Fit) -> Table:
     shown, rows = columns(fit), []
-    # Choosing the digits evaluates each formula, for which a few of the rows will do.
-    step = -(-len(fit.train.y) // 2000)
-    X, y, weights, row_numbers = fit.train
-    few = Measurements(X[::step], y[::step], None if weights is None else weights[::step], row_numbers[::step])
     for member in fit.front:
         model, scores = member.model, [member.scores[name] for name in shown]
-        formula = rounded(model, few, fit.errors.loss)
+        formula = rounded(model, fit.rows, fit.errors.loss)
         numbers = [Cell(f"{score:.4g}".replace("nan", "undefined"), member.chosen, score) for score in scores]
         rows.append([Cell(str(model.size), member.chosen, model.size), *numbers, Cell(formula, member.chosen)])
     caption = "The best formula of each size. The chosen one is bold."

@@ -1,14 +1,24 @@
 """What the runs found and what they cost: sizes, times and the best formulas."""
 
+import math
+from contextlib import suppress
+
 import numpy as np
 
-from gpbench.models.model import Model, tree_of
+from gpbench.datasets.definitions import FormulaProblem
+from gpbench.datasets.synthetic import draw
+from gpbench.errors import GpbenchError
+from gpbench.models.model import Model, Ranges, tree_of
 from gpbench.models.primitives import PRIMITIVES
+from gpbench.models.rounding import Leeway, leeway_within, rounded_model
 from gpbench.report import wording
 from gpbench.report.document import Cell, Formula, Table, Text
 from gpbench.report.error_tables import best_of, mark, marks_note
 from gpbench.report.view import View
 from gpbench.report.wording import measure_name, score
+
+_CHECKED = 500  # rows of each set, on which a rounded formula is tried
+_REACH = 3  # deviations from its mean, within which a column has nearly all its values
 
 
 def size_measure(view: View) -> str:
@@ -51,11 +61,37 @@ def best_models(view: View) -> list[Formula]:
         scores = [f"{measure_name(m)} {score(best[m], m)}" for m in map(view.measure, ("train", "test"))]
         caption = f"{problem}: {best['method']}, run {best['run']}; {best['size']} nodes, {', '.join(scores)}."
         model = Model.parse(best["model"], view.data.results.study.data[problem].variables)
-        formulas.append(Formula(caption, model, plain=view.is_long))
+        leeway = _leeway(view, str(problem), best["method"], model, math.sqrt(best["train_mse"]))
+        formulas.append(Formula(caption, rounded_model(model, leeway, is_typeset=not view.is_long), view.is_long))
     return formulas
+
+
+def _leeway(view: View, problem: str, method: str, model: Model, rmse: float) -> Leeway | None:
+    """A results file has no rows. But a formula's can be drawn again, and standardising shows where a table's lie."""
+    definition = view.suite.problems[problem]
+    if isinstance(definition, FormulaProblem):
+        with suppress(GpbenchError):  # another release may have drawn what this one cannot
+            sets = draw(definition, 0).values()
+            return Leeway(model, np.vstack([rows.X[:: math.ceil(len(rows.X) / _CHECKED)] for rows in sets]), rmse)
+    if view.suite.methods[method].settings.get("standardize"):
+        return leeway_within(model, _standardised_ranges(model), {"train_rmse": rmse})
+    return None
+
+
+def _standardised_ranges(model: Model) -> Ranges:
+    tokens, ranges = tree_of(model).tokens(), {}
+    for start in range(len(tokens)):
+        match tokens[start : start + 5]:
+            case [int(column), float(shift), "add" | "sub" as operation, float(deviation), "div"]:
+                mean = shift if operation == "sub" else -shift
+                ranges[model.variables[column]] = (mean - _REACH * deviation, mean + _REACH * deviation)
+    return ranges
 
 
 def note(formulas: list[Formula]) -> Text:
     used = {token for formula in formulas for token in tree_of(formula.model).tokens()}
-    opening = "Each problem's best model by training error, rounded for display. gpbench export gives it exactly."
+    opening = (
+        "Each problem's best model by training error, rounded only where its predictions are seen to hold. "
+        "gpbench export gives it exactly."
+    )
     return Text(" ".join([opening, *(row.meaning for name, row in PRIMITIVES.items() if row.meaning and name in used)]))

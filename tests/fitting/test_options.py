@@ -40,7 +40,8 @@ def test_a_setting_of_gp_says_that_it_chose_gp_and_an_idle_one_is_named(caplog):
     settings = {"population": 30, "elitism": 3, "tuning.rate": 0.1, "tuning.steps": 2, "precision": "float32"}
     GPRegressor(max_evaluations=200, settings=settings).fit(X[:, None], X)
     assert caplog.messages == [
-        "Note: setting elitism, population, tuning.rate, tuning.steps makes this a GP search, in place of the default one.",
+        "Note: setting elitism, population, tuning.rate, tuning.steps makes this a GP search, "
+        "in place of the default one.",
         "Note: beside the other settings, elitism has no effect.",
         "Note: beside the other settings, tuning.rate has no effect.",
     ]

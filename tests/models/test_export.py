@@ -83,20 +83,20 @@ def test_awkward_names_stay_plain_variables():
 @pytest.mark.parametrize(
     ("text", "latex"),
     [
-        ("x + x + 0.123456", r"2\,x +0.1235"),
+        ("x + x + 0.123456", r"2\,x +0.123456"),
         ("aq(x, y)", r"\frac{x }{\sqrt{{y }^{2}+1}}"),
-        ("(x + 1) * (x - 1) + 1", "{x }^{2}"),
+        ("x * x / 1.7", r"\frac{{x }^{2}}{1.7}"),
         ("pdiv(1.5e-7, x)", r"\mathrm{pdiv}(1.5{\times}{10}^{-7},x )"),
     ],
 )
-def test_latex_is_simplified_and_rounded(text, latex):
+def test_latex_is_simplified_and_keeps_its_digits(text, latex):
     assert Model.parse(text).to_latex() == latex
 
 
 def test_a_variable_far_from_zero_stays_centred():
     model = Model.parse("square((t - 1700043210.25) / 2000) + (x - 1) / 2")
-    assert typeset.to_display(tree_of(model), model.variables) == "0.5*x + 2.5e-7*(t - 1700043210)**2 - 0.5"
-    assert "(t -1700043210{)}^{2}" in model.to_latex()
+    assert typeset.to_display(tree_of(model), model.variables, 4) == "0.5*x + 2.5e-7*(t - 1700043210)**2 - 0.5"
+    assert "(t -1700043210.25{)}^{2}" in model.to_latex()
     assert "t - 1700043210.25" in to_text(tree_of(model), model.variables, 4)
 
 

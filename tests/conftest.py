@@ -2,6 +2,7 @@ import csv
 import io
 import os
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,11 @@ tuning = { top = 0.2 }
 [problems.f4-20]
 [problems.f5-20]
 """
+
+
+def pytest_configure():
+    """A script's background jobs ignore Ctrl-C, and so would the commands to which the tests send it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -96,11 +96,10 @@ def rewrites(form: Sum, sample: Sample, functions: Collection[str]) -> list[Sum]
     ):
         changes = [*_other_functions(inner[i], functions)]
         found += _shifts(form, path, i, sample)
-        if 0 < least <= size < np.inf:
+        # The reciprocal of a subnormal number overflows.
+        if 0 < least <= size < np.inf and 1 / least < np.inf and len(parts) < 3:
             inverse = forms.call(GROUP, inner[i : i + 1], -1.0)
-            changes += [forms.call(GROUP, bent, -1.0) for bent in _bent(inverse, 1 / least, functions)] * (
-                len(parts) < 3
-            )
+            changes += [forms.call(GROUP, bent, -1.0) for bent in _bent(inverse, 1 / least, functions)]
         changes += _bent(inner[i : i + 1], size, functions) if 0 < size < np.inf else []
         found += [forms.replaced(form, path, forms.with_term(inner, i, change)) for change in changes]
     for path, inner in forms.sums(form):

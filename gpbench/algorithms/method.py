@@ -15,6 +15,8 @@ from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.losses import LOSSES, relative_weights
 from gpbench.search.objective import LossFunction
 from gpbench.search.outcome import Attempt, Outcome
+from gpbench.search.overdraft import Overdrawn
+from gpbench.search.run import LoopRules
 from gpbench.search.settings import Common, Settings
 from gpbench.search.units import Units, check_scales, check_single
 
@@ -45,8 +47,17 @@ class Method(Common):
     ) -> Outcome:
         """Do one run, which is the same on any number of threads."""
         self.check_data(inputs, targets, variables)
-        attempt = Attempt(self._run_settings(), inputs, targets, variables, seed, threads, brief)
-        outcome = attempt.conduct(partial(self._briefed_search, brief), self._loss(attempt.run), self._label())
+        settings, loop = self._run_settings(), self._loop_rules()
+        while True:
+            attempt = Attempt(settings, inputs, targets, variables, seed, threads, brief, loop)
+            try:
+                outcome = attempt.conduct(partial(self._briefed_search, brief), self._loss(attempt.run), self._label())
+                break
+            except Overdrawn as overdrawn:
+                if overdrawn.generations is None:
+                    loop = loop._replace(overdraft=False)
+                else:
+                    settings = settings.model_copy(update={"generations": overdrawn.generations})
         return outcome if self.reproducible else replace(outcome, reproducible=False)
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
@@ -120,6 +131,9 @@ class Method(Common):
 
     def _run_settings(self) -> Settings:
         return Settings.of(Settings(), {key: getattr(self, key) for key in Common.model_fields})
+
+    def _loop_rules(self) -> LoopRules:
+        return LoopRules()
 
     def _loss(self, run: Run) -> str | LossFunction:
         return "rmse"

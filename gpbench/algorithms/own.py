@@ -5,7 +5,7 @@ import json
 import random
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, ClassVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, get_type_hints
 
 import numpy as np
 from pydantic import BeforeValidator, Field, JsonValue, PydanticUserError, TypeAdapter, ValidationError
@@ -20,6 +20,7 @@ from gpbench.search.arrays import Floats
 from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.declaration import version_of
 from gpbench.search.outcome import Outcome
+from gpbench.search.run import LoopRules
 
 
 class OwnAlgorithm(SteppedMethod):
@@ -28,6 +29,7 @@ class OwnAlgorithm(SteppedMethod):
     algorithm: Annotated[UserCode, BeforeValidator(read_code)]
     params: dict[str, JsonValue] = Field(default_factory=dict)
     version: Count = 0  # as the function declares it, once it has been loaded
+    loop_version: Literal[1, 2] = 2  # of `run.generations`; runs that were stored with the first must still repeat
 
     def identity(self) -> tuple[str, int]:
         return label(self.algorithm), self.version
@@ -82,6 +84,11 @@ class OwnAlgorithm(SteppedMethod):
         except (NameError, TypeError):  # annotations that only a type checker can resolve
             hints = {}
         return {key: _as_type(value, hints.get(key, Any), f"{label(code)}'s {key}") for key, value in params.items()}
+
+    def _loop_rules(self) -> LoopRules:
+        if self.loop_version == 1:
+            return LoopRules()
+        return LoopRules(overdraft=True, follows_offers=True)
 
     def _label(self) -> str:
         return label(self.algorithm)

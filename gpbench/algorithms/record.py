@@ -34,12 +34,14 @@ class MethodRecord(Schema):
         if kind is None:
             raise GpbenchError(f"this gpbench has no version {self.version} of the algorithm {self.algorithm}")
         try:
-            return kind.check(self.settings)
+            return self.continued(kind.check(self.settings))
         except GpbenchError as error:
             raise GpbenchError(f"this gpbench does not understand its settings ({error})") from None
 
     def continued(self, method: Method) -> Method:
         """The method in this record's version, so that a study which began under an older release can go on."""
+        if self.has_earlier_loop and isinstance(method, OwnAlgorithm):
+            return method.model_copy(update={"loop_version": 1})
         kind = versions(self.algorithm).get(self.version)
         if kind and method.identity()[0] == self.algorithm and type(method) is not kind:
             with suppress(GpbenchError):  # the settings need the newer version, which is then refused as a change
@@ -58,6 +60,11 @@ class MethodRecord(Schema):
     def is_users(self) -> bool:
         """Whether the algorithm is a function of the user's, and not a built-in one."""
         return ":" in self.algorithm
+
+    @property
+    def has_earlier_loop(self) -> bool:
+        """Whether a user's algorithm ran on the first version of `run.generations`, which files did not name."""
+        return self.is_users and self.settings.get("loop_version", 1) == 1
 
     @property
     def outside(self) -> bool:

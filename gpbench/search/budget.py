@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from gpbench.search.crew import Crew
+from gpbench.search.overdraft import Overdraft
 from gpbench.search.settings import Settings
 
 _UNLIMITED = 2**62
@@ -20,32 +21,42 @@ class Budget:
         self.crew, self._stop = crew, stop
         self.deadline = crew.clock() + (settings.time_limit or math.inf)
         self.ends_on_time = False  # whether a step may end the run at the deadline, because no loop will
-        self._rows, self._spent = rows, 0
-        self._limit = settings.max_evaluations and settings.max_evaluations * rows
+        self.spent = 0
+        self.limit = (settings.max_evaluations or 0) * rows  # 0 is none
+        self.overdraft = Overdraft(self.limit)
+        self._rows = rows
 
     @property
     def evaluations(self) -> float:
-        return self._spent / self._rows
+        return self.spent / self._rows
 
     @property
     def whole_evaluations(self) -> int:
-        return -(-self._spent // self._rows)
+        return -(-self.spent // self._rows)
 
     @property
     def left(self) -> float:
-        return (self._limit - self._spent) / self._rows if self._limit else math.inf
+        if self.overdraft.is_drawn:
+            return 0.0
+        return (self.limit - self.spent) / self._rows if self.limit else math.inf
 
     def is_late(self) -> bool:
         return (self.deadline < math.inf and self.crew.clock() > self.deadline) or bool(self._stop and self._stop())
 
     def affordable(self, rows: int) -> int:
         """How many evaluations on so many rows are left."""
-        return min((self._limit - self._spent) // rows, _UNLIMITED) if self._limit else _UNLIMITED
+        if self.overdraft.is_drawn:
+            return 0
+        return min((self.limit - self.spent) // rows, _UNLIMITED) if self.limit else _UNLIMITED
 
     def spend(self, trees: int, rows: int) -> None:
-        if trees > self.affordable(rows) or (self.ends_on_time and self.is_late()):
+        if self.ends_on_time and self.is_late():
             raise Spent
-        self.record(trees, rows)
+        if trees <= self.affordable(rows):
+            self.record(trees, rows)
+        elif not self.overdraft.draw(trees * rows, self.crew.clock()):
+            raise Spent
 
     def record(self, trees: int, rows: int) -> None:
-        self._spent += trees * rows
+        self.spent += trees * rows
+        self.overdraft.note_use()

@@ -16,7 +16,8 @@ from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.budget import Spent
 from gpbench.search.crew import Crew
 from gpbench.search.objective import LossFunction, Objective
-from gpbench.search.run import Result, Run
+from gpbench.search.overdraft import Overdrawn
+from gpbench.search.run import LoopRules, Result, Run
 from gpbench.search.settings import Settings
 from gpbench.search.trees import Batch, Tree, Trees, nodes_of, roots_of
 from gpbench.search.units import Units
@@ -74,30 +75,50 @@ class Attempt:
         seed: int,
         threads: int = 1,
         brief: Brief = NO_BRIEF,
+        loop: LoopRules = LoopRules(),  # noqa: B008
     ) -> None:
         self._crew, self._watch = Crew(threads), brief.watch
         self._started = self._crew.clock()
         self._units = units = Units(settings, inputs, targets)
         data = Data(units.standard_inputs(inputs), units.standard_targets(targets))
-        self.run = Run(settings, data, variables, seed, units, self._crew, brief)
+        self.run = Run(settings, data, variables, seed, units, self._crew, brief, loop)
 
     def conduct(self, algorithm: Callable[[Run], Any], loss: str | LossFunction, name: str) -> Outcome:
         run, returned = self.run, None
         run._loss, run._on_champion = loss, self._show if self._watch else None
         try:
             returned = algorithm(run)
+            self._check_overdraft(returned, name)
         except Spent:
             if not len(run.front):
                 raise GpbenchError(f"{name} ran out of evaluations before it had offered a finite model") from None
         finally:
             self._crew.close()
-            run._loss, run._on_champion = (
-                "rmse",
-                None,
-            )  # a function may refer to the run, and a cycle would keep the data alive
+            # A function may refer to the run, and a cycle would keep the data alive.
+            run._loss, run._on_champion = "rmse", None
         run._end_generation(even_if_quiet=False)
         result = self._result(returned, name)
         return self._from_outside(result, name) if result.predict else self._from_trees(result)
+
+    def _check_overdraft(self, returned: Any, name: str) -> None:
+        """Only a result that was offered within the budget is sure to have gained nothing from an overdraft."""
+        budget = self.run._budget
+        overdraft = budget.overdraft
+        if not overdraft.is_drawn:
+            return
+        if not overdraft.was_used_after_loop and self._was_offered(returned):
+            return
+        if overdraft.was_exhausted:  # the algorithm counts on catching Spent
+            raise Overdrawn(None)
+        generations = overdraft.affordable_generations(budget.spent, budget.limit)
+        if generations is None:
+            raise GpbenchError(f"max_evaluations does not cover {name}'s first generation and the code after its loop")
+        raise Overdrawn(generations)
+
+    def _was_offered(self, returned: Any) -> bool:
+        if isinstance(returned, Trees) and len(returned) == 1:
+            returned = returned[0]
+        return returned is None or (isinstance(returned, Tree) and returned in list(self.run.front))
 
     def _show(self, champion: Tree) -> None:
         if watch := self._watch:
@@ -126,7 +147,8 @@ class Attempt:
         # Models are scaled as the objective that judged the offers does it, or else as the last that was made.
         objective = run._archive.referee or run._latest or run.objective()
         [best] = self._deliver([result.tree], objective)
-        seconds = self._crew.clock() - self._started
+        # What was done on an overdraft is no part of the run.
+        seconds = (run._budget.overdraft.drawn_at or self._crew.clock()) - self._started
         champions = iter(self._deliver([line.champion for line in run._history if line.champion], objective))
         outcome = Outcome(
             seconds if result.seconds is None else float(result.seconds),

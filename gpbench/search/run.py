@@ -47,6 +47,16 @@ class Result:
     """Its CPU time, which the run's clock misses if other threads or processes spend it."""
 
 
+class LoopRules(NamedTuple):
+    """How `Run.generations` ends. Built-in algorithms watch the budget themselves, and need neither rule."""
+
+    overdraft: bool = False
+    """A generation that the budget cannot pay for is finished all the same; see overdraft.py."""
+    follows_offers: bool = False
+    """For a loop that offers first and breeds afterwards: a line of the history has the cost at its last offer, and
+    children that were paid for get one more generation in which to be offered."""
+
+
 class Milestone(NamedTuple):
     champion: Tree | None
     evaluations: int
@@ -65,7 +75,10 @@ class Run:
         units: Units,
         crew: Crew,
         brief: Brief,
+        loop: LoopRules,
     ) -> None:
+        self._loop = loop
+        self._spent_at_offer: int | None = None  # in whole evaluations, at this generation's last offer
         self._settings, self._seed = settings, seed
         self._random = Random(seed)
         self._rows = Rows(data, Origin(self._random, units.zero, units.target_unit))
@@ -153,16 +166,25 @@ class Run:
 
         A second loop goes on where the first was left.
         """
-        self._budget.ends_on_time = False
+        budget = self._budget
+        budget.ends_on_time = False
+        has_unoffered = False
         if self._generation >= 0:
             self._end_generation(even_if_quiet=False)
-        while self._generation < self._settings.generations:
-            if self._generation >= 0 and (self._budget.left <= 0 or self._budget.is_late()):
-                return
-            self._generation += 1
-            yield self._generation
-            self._end_generation(even_if_quiet=True)
-            self._grove.tidy()
+        try:
+            while self._generation < self._settings.generations and not budget.overdraft.is_drawn:
+                is_unpaid = self._generation >= 0 and budget.left <= 0
+                if (is_unpaid and not has_unoffered) or (self._generation >= 0 and budget.is_late()):
+                    return
+                self._generation += 1
+                budget.overdraft.note_generation(budget.spent)
+                self._open_overdraft()
+                yield self._generation
+                has_unoffered = self._has_spent_since_offer()
+                self._end_generation(even_if_quiet=not (is_unpaid or budget.overdraft.is_drawn))
+                self._grove.tidy()
+        finally:  # also where the algorithm breaks out of the loop
+            budget.overdraft.note_loop_end(budget.spent)
 
     def offer(self, trees: Batch, objective: Objective, fitness: ArrayLike | None = None) -> None:
         """Put forward trees that the objective has scored. That costs nothing; with `fitness`, not even a look-up.
@@ -175,8 +197,13 @@ class Run:
         if fitness is None and not objective._has_scored:
             self._budget.spend(len(batch), len(objective.rows))
         values = objective(batch, paid=True) if fitness is None else as_vector(fitness, "fitness", len(batch))
+        if self._budget.overdraft.is_drawn:
+            self._budget.overdraft.note_use()
+            return
         self._archive.offer(batch, values, objective)
         self._budget.ends_on_time = self._generation < 0
+        self._spent_at_offer = self._budget.whole_evaluations
+        self._open_overdraft()
 
     def spend(self, trees: int, rows: int) -> None:
         """Pay for outputs that were computed without an objective: those of so many trees on so many rows."""
@@ -190,14 +217,29 @@ class Run:
             if name not in self._names and len(self._names) == LOG_LIMIT:
                 raise GpbenchError(f"a run may log at most {LOG_LIMIT} names")
             self._names.add(name)
-            self._log[name] = float(value)
+            if not self._budget.overdraft.is_drawn:
+                self._log[name] = float(value)
+
+    def _open_overdraft(self) -> None:
+        """Without a loop there is no generation to finish, and without an offer no result to fall back on."""
+        has_offer = self._archive.referee is not None
+        self._budget.overdraft.is_open = self._loop.overdraft and self._generation >= 0 and has_offer
+
+    def _has_spent_since_offer(self) -> bool:
+        if not self._loop.follows_offers or self._spent_at_offer is None:
+            return False
+        return self._budget.whole_evaluations > self._spent_at_offer
 
     def _end_generation(self, even_if_quiet: bool) -> None:
+        spent = self._budget.whole_evaluations
+        if self._loop.follows_offers and self._spent_at_offer is not None:
+            spent = self._spent_at_offer
+        self._spent_at_offer = None
         champion = self._archive.take_champion()
         if champion is not None and self._on_champion:
             self._on_champion(champion)
         if even_if_quiet or champion is not None or self._log:
             if champion is None and self._history:
                 champion = self._history[-1].champion
-            self._history.append(Milestone(champion, self._budget.whole_evaluations, self._log))
+            self._history.append(Milestone(champion, spent, self._log))
             self._log = {}

@@ -12,6 +12,7 @@ def command(results: Path) -> None:
     from gpbench.results import store
     from gpbench.runner.forecast import progress
     from gpbench.runner.local import available_cores
+    from gpbench.runner.overdue import last_seen
 
     stored = store.read(results, ["seconds", "reason"])
     cells, suite = progress(stored), stored.study.suite
@@ -21,6 +22,10 @@ def command(results: Path) -> None:
         left, cores = sum(cell.seconds_left or 0 for cell in cells), available_cores()
         cpu, clock = options.duration(left), options.duration(left / cores)
         click.echo(f"Time left: about {cpu} of CPU time, or {clock} on {cores} cores")
+    stored_keys = stored.keys()
+    for run in last_seen(results):
+        if any((run.problem, run.method, number) not in stored_keys for number in run.runs):
+            click.echo(f"Overdue: {run.name()}, had been going for {options.duration(run.seconds)} when last seen")
     if open_cells := [cell for cell in cells if cell.failed or cell.missing]:
         click.echo()
         rows = [(cell.problem, cell.method, cell.done, cell.failed, cell.missing) for cell in open_cells]

@@ -121,6 +121,9 @@ class DaskExecutor:
         self._ask(task.add_done_callback, lambda _: _settle(future, self._outcome(task)))
         return future
 
+    def finished_runs(self, future: Future[list[Row]]) -> int | None:
+        return None
+
     def _outcome(self, task: Any) -> list[Row] | Exception:
         try:
             rows: list[Row] | str = task.result()

@@ -4,7 +4,7 @@ import json
 import math
 import platform
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -51,7 +51,7 @@ class Batch:
         return {"problem": self.problem, "method": self.method, "run": run, "status": "failed", "reason": reason}
 
 
-def execute_batch(batch: Batch, problem: Problem) -> list[Row]:
+def execute_batch(batch: Batch, problem: Problem, on_finished: Callable[[], None] | None = None) -> list[Row]:
     """Do the batch's runs in order until its time is up, so that short runs share a trip and long ones do not wait."""
     from gpbench.runner.time_limit import execute_limited
 
@@ -60,6 +60,8 @@ def execute_batch(batch: Batch, problem: Problem) -> list[Row]:
     for run in batch.runs:
         row = execute(batch, problem, run)
         rows.append(row | judged(row, problem))
+        if on_finished:
+            on_finished()
         if time.monotonic() > deadline:
             break
     return rows

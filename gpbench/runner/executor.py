@@ -20,5 +20,8 @@ class Executor(Protocol):
         Batches that are to be alone are never in flight together with others.
         """
 
+    def finished_runs(self, future: Future[list[Row]]) -> int | None:
+        """How many runs of a batch in flight are done, where that can be known."""
+
     def close(self) -> None:
         """Abandon whatever is in flight, at once."""

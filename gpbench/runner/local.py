@@ -5,6 +5,7 @@ import signal
 import sys
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
+from typing import Any
 
 from loky import ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
@@ -14,9 +15,11 @@ from gpbench.lifetime import ONE_THREAD, ProcessGroup, children_deaf_to_ctrl_c, 
 from gpbench.runner.execute import BATCH_SECONDS, Batch, Row, execute_batch
 
 _held: list[Problem] = []  # in a worker: the one problem whose data it has
+_finished: list[Any] = []  # in a worker: the semaphore that it releases after each run
 
 
-def _start(parent: int, group: int) -> None:
+def _start(parent: int, group: int, finished: Any) -> None:
+    _finished[:] = [finished]
     die_with_parent(parent)
     os.setpgid(0, group)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # to a terminal the group is in the background, yet it may print
@@ -28,7 +31,7 @@ def _work(batch: Batch, problem: Problem | None) -> list[Row]:
     if problem:
         _held[:] = [problem]
     # loky replaces a worker whose memory has grown. The new one has no data, and says so by doing no run.
-    return execute_batch(batch, _held[0]) if _held else []
+    return execute_batch(batch, _held[0], _finished[0].release) if _held else []
 
 
 class _Worker:
@@ -39,6 +42,15 @@ class _Worker:
         self._group: ProcessGroup | None = None
         self._problem: str | None = None
         self._future: Future[list[Row]] | None = None
+        self._finished: Any = None  # a semaphore, which unlike a shared number has no lock that a dying worker keeps
+        self._finished_count = 0
+
+    def finished_runs(self, future: Future[list[Row]]) -> int | None:
+        if future is not self._future:
+            return None
+        while self._finished.acquire(False):
+            self._finished_count += 1
+        return self._finished_count
 
     def is_idle(self) -> bool:
         return self._future is None or self._future.done()
@@ -52,13 +64,17 @@ class _Worker:
             self.close()
         self._problem, self._group = None, ProcessGroup()
         # The context is explicit because joblib, which scikit-learn imports, registers its own copy under the name.
-        self._pool = ProcessPoolExecutor(
-            1, context=LokyContext(), initializer=_start, initargs=(os.getpid(), self._group.id), env=ONE_THREAD
-        )
+        context = LokyContext()
+        self._finished = context.Semaphore(0)
+        arguments = os.getpid(), self._group.id, self._finished
+        self._pool = ProcessPoolExecutor(1, context=context, initializer=_start, initargs=arguments, env=ONE_THREAD)
         with children_deaf_to_ctrl_c():
             return self._send(self._pool, batch, problem)
 
     def _send(self, pool: ProcessPoolExecutor, batch: Batch, problem: Problem) -> Future[list[Row]]:
+        while self._finished.acquire(False):  # what the last batch left
+            pass
+        self._finished_count = 0
         future: Future[list[Row]] = pool.submit(_work, batch, None if self._problem == problem.name else problem)
         self._problem, self._future = problem.name, future
         return future
@@ -82,6 +98,10 @@ class LocalExecutor:
 
     def submit(self, batch: Batch, problem: Problem, alone: bool) -> Future[list[Row]]:
         return next(worker for worker in self._workers if worker.is_idle()).submit(batch, problem)
+
+    def finished_runs(self, future: Future[list[Row]]) -> int | None:
+        counts = (worker.finished_runs(future) for worker in self._workers)
+        return next((count for count in counts if count is not None), None)
 
     def close(self) -> None:
         for worker in self._workers:

@@ -18,6 +18,7 @@ from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Row
 from gpbench.runner.executor import Executor
 from gpbench.runner.local import LocalExecutor, available_cores
+from gpbench.runner.overdue import Watch
 from gpbench.runner.plan import Plan, make_plan
 from gpbench.runner.revision import typed
 from gpbench.suites.loader import load_suite
@@ -26,6 +27,7 @@ from gpbench.suites.suite import Suite, choose
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 2.0
+_MOST_NAMED = 10  # overdue runs, or reasons for failing; `status` has the rest
 
 
 @dataclass(frozen=True)
@@ -116,10 +118,13 @@ def run_study(suite: Suite, options: Options) -> int:
                 writer.compact(plan.study)
             elif plan.redescribes:
                 writer.add(plan.study, [])
+            watch = Watch(path)
             try:
-                failed = _collect(plan, executor, writer)
+                failed = _collect(plan, executor, writer, watch)
             except Interrupted as stop:
                 message = f"{stop} in {store.whereabouts(path)}. Repeat the command to go on."
+                for run in watch.overdue[:_MOST_NAMED]:
+                    message += f"\n{run.name()}, had been going for {run.seconds:.0f} s."
                 raise Interrupted(stop.signal_number, message) from None
         writer.compact(plan.study)
     return plan.failed + failed
@@ -156,19 +161,20 @@ def announce(plan: Plan, suite: Suite, options: Options, backup: Path | None = N
         )
 
 
-def _collect(plan: Plan, executor: Executor, writer: store.Writer) -> int:
+def _collect(plan: Plan, executor: Executor, writer: store.Writer, watch: Watch) -> int:
     unsaved: list[Row] = []
     reasons: set[str] = set()
     saved_at, failed, done = time.monotonic(), 0, plan.planned - plan.missing
     with stop_requests() as stops, tqdm(total=plan.planned, initial=done, unit="run", smoothing=0, disable=None) as bar:
         try:
-            for rows in dispatch(plan.batches, plan.problems, executor):
+            for rows in dispatch(plan.batches, plan.problems, executor, watch.look_at):
+                watch.note_finished(rows)
                 unsaved += rows
                 done += len(rows)
                 bar.update(len(rows))
                 for row in (row for row in rows if row["status"] != "ok"):
                     failed += 1
-                    if row["reason"] not in reasons and len(reasons) < 10:
+                    if row["reason"] not in reasons and len(reasons) < _MOST_NAMED:
                         reasons.add(row["reason"])
                         bar.clear()
                         log.warning(

@@ -47,6 +47,9 @@ class InProcess:
         future.set_result(rows)
         return future
 
+    def finished_runs(self, future):
+        return None
+
     def close(self):
         pass
 

@@ -3,7 +3,7 @@
 import time
 
 from benchmarks.measure import gecco, gecco_method, show
-from gpbench.suites.loader import default_method
+from gpbench.fitting.method import method_of
 
 ROWS = 10_000
 
@@ -13,8 +13,8 @@ def main() -> None:
     methods = {
         "GPCorLLS": gecco_method("GPCorLLS"),
         "GPCorLLS in float32": gecco_method("GPCorLLS", precision="float32"),
-        "nsga2": default_method({"population": 500, "max_evaluations": 50_000}),
-        "default": default_method({}),
+        "nsga2": method_of({"population": 500, "max_evaluations": 50_000}),
+        "default": method_of({}),
     }
     for name, method in methods.items():
         seconds, outcomes = {1: [], 2: []}, {}

@@ -2,28 +2,18 @@
 
 import logging
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from gpbench.algorithms import presets
 from gpbench.algorithms.gp.settings import GP
 from gpbench.algorithms.laws.settings import Laws
 from gpbench.algorithms.method import Method
-from gpbench.algorithms.registry import SHARED_KEYS, read_method
-from gpbench.errors import GpbenchError, lookup
-from gpbench.suites.source import Table, anchor_code, merge, nested
+from gpbench.algorithms.registry import read_method
+from gpbench.errors import GpbenchError
+from gpbench.suites.methods import read_changes
+from gpbench.suites.source import Table, merge, nested
 
 log = logging.getLogger(__name__)
-
-
-def exact_key(typed: str) -> str:
-    """A setting's dotted key, however it was typed."""
-    key, dot, rest = typed.removeprefix("gp.").partition(".")
-    if "." not in rest:  # what lies deeper is a parameter of the user's code, whose letter case counts
-        rest = rest.lower()
-    return lookup(key, SHARED_KEYS, "setting") + dot + rest
 
 
 def keys_of_gp(keys: Iterable[str]) -> list[str]:
@@ -35,8 +25,8 @@ def method_of(settings: Mapping[str, Any]) -> Method:
     """The method with these changes, by their exact keys. The functions of the default search are left unchecked."""
     try:
         if keys_of_gp(settings):
-            under, over = presets.layers(presets.NSGA2)
-            return read_method(_changed(under | over, settings)).pruned().pinned()
+            preset = presets.essence(presets.NSGA2) | presets.defaults(presets.NSGA2, settings)
+            return read_method(_changed(preset, settings)).pruned().pinned()
         table = _changed({}, settings)
         if "precision" in table:
             GP.check({"precision": table.pop("precision")})
@@ -48,13 +38,11 @@ def method_of(settings: Mapping[str, Any]) -> Method:
 
 
 def _changed(table: Table, settings: Mapping[str, Any]) -> Table:
-    for dotted, value in settings.items():
+    for dotted, value in read_changes(settings):
         key, dot, _ = dotted.partition(".")
         if dot and not isinstance(table.get(key), dict):
             raise GpbenchError(f"{dotted}: there is no {key} table to change; set {key} whole")
-        if isinstance(value, np.generic):  # as a grid search passes
-            value = value.item()
-        table = merge(table, nested(dotted, anchor_code({key: value}, Path.cwd())[key]))
+        table = merge(table, nested(dotted, value))
     return table
 
 

@@ -9,10 +9,11 @@ import numpy as np
 from gpbench.algorithms.laws.settings import LOSSES, Laws
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError, lookup
-from gpbench.fitting.method import announce, exact_key, keys_of_gp, method_of
+from gpbench.fitting.method import announce, keys_of_gp, method_of
 from gpbench.fitting.result import Errors, Measurements
 from gpbench.fitting.scores import huber_delta
 from gpbench.models.model import Model
+from gpbench.suites.methods import exact_key
 
 _FITNESS = {"squared": "rmse", "absolute": "mae", "huber": "huber", "relative": "relative"}
 _LONGEST = 1e7  # seconds, as for time_limit

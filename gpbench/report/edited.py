@@ -66,9 +66,6 @@ def _sources(stored: SuiteRecord, suite: Suite) -> dict[str, str]:
 def _changes(stored: SuiteRecord, old: str, suite: Suite, name: str) -> list[str]:
     """How the suite's method differs from a stored one, apart from what `run --set` changed."""
     record, method = stored.methods[old], suite.methods[name]
-    # Under a new name, the default method is today's, and not what an earlier release called so.
-    if name == old and name in suite.formerly and record.algorithm == suite.formerly[name].NAME:
-        method = suite.formerly[name]
     method = record.continued(method)
     # Only importing code would tell its version, or the hash of an installed module.
     known: dict[str, Any] = {"version": record.settings["version"]} if "version" in record.settings else {}

@@ -11,7 +11,7 @@ from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.study import DataRecord, Key, Request, Study, summarise
 from gpbench.runner.execute import Batch
-from gpbench.runner.revision import Revision, as_begun, began_otherwise, revise, typed
+from gpbench.runner.revision import Revision, revise, typed
 from gpbench.suites.suite import Suite
 
 log = logging.getLogger(__name__)
@@ -108,9 +108,14 @@ def _in_stored_versions(suite: Suite, study: Study) -> Suite:
     methods = dict(suite.methods)
     for name, record in study.suite.methods.items():
         if name in methods:
-            if began_otherwise(suite, name, record):
-                log.info("%s goes on as the method that it was when this study began.", name)
-            methods[name] = as_begun(suite, name, record)
+            if record.has_earlier_loop:
+                log.warning(
+                    "%s goes on with the loop of gpbench 0.2.0, in which a budget can cut off an algorithm's last "
+                    "children and the code after its loop. `--redo %s` starts it again with the present one.",
+                    name,
+                    typed([name]),
+                )
+            methods[name] = record.continued(methods[name])
     return suite.model_copy(update={"methods": methods})
 
 

@@ -51,15 +51,6 @@ class Revision:
             yield f"{old} is now {new}, which has the same settings and keeps its runs."
 
 
-def as_begun(suite: Suite, name: str, record: MethodRecord) -> Method:
-    """A study goes on with the algorithms and versions that it began with, where this release has newer ones."""
-    return record.continued(suite.formerly[name] if began_otherwise(suite, name, record) else suite.methods[name])
-
-
-def began_otherwise(suite: Suite, name: str, record: MethodRecord) -> bool:
-    return name in suite.formerly and record.algorithm == suite.formerly[name].NAME
-
-
 class _Compared:
     """A grid has many pairs of methods, so each one's settings are laid out once."""
 
@@ -82,14 +73,17 @@ class _Matcher:
     def same(self, old: str, new: str) -> bool:
         if old not in self._stored or new not in self._suite.methods:
             return False
-        suite, record, keeps_name = self._suite, self._stored[old].record, old.casefold() == new.casefold()
-        key = new, record.algorithm, record.version, keeps_name
+        record = self._stored[old].record
+        key = new, record.algorithm, record.version, record.has_earlier_loop
         if key not in self._current:
-            # Under a new name, the default method is today's, and not what an earlier release called so.
-            current = _recorded(as_begun(suite, new, record) if keeps_name else record.continued(suite.methods[new]))
+            current = _recorded(record.continued(self._suite.methods[new]))
             self._current[key] = _Compared(current) if current else None
         other = self._current[key]
         return self._stored[old].same(other) if other else old == new
+
+    def is_outdated(self, old: str, new: str) -> bool:
+        """Whether starting again would give other runs than the stored ones."""
+        return self._stored[old].record.has_earlier_loop or not self.same(old, new)
 
 
 def _recorded(method: Method) -> MethodRecord | None:
@@ -113,7 +107,7 @@ def revise(stored: Results, suite: Suite, chosen: Collection[str], redo: Collect
         new = asked.get(old.casefold())
         if old.casefold() in arriving:
             removed[old] = int(finished.get(old, 0))
-        elif new and not match.same(old, new) and (record := _recorded(suite.methods[new])):
+        elif new and match.is_outdated(old, new) and (record := _recorded(suite.methods[new])):
             removed[old], restarted[new] = int(finished.get(old, 0)), record
     return Revision(renames, removed, restarted, suite.grids)
 

@@ -3,25 +3,22 @@
 import logging
 import os
 import tomllib
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from gpbench.algorithms import presets
 from gpbench.algorithms.method import Method
-from gpbench.algorithms.registry import SHARED_KEYS, kind_of, read_method
+from gpbench.algorithms.registry import SHARED_KEYS
 from gpbench.datasets.definitions import splits_of
 from gpbench.errors import GpbenchError, lookup, suggest
 from gpbench.models.metrics import STUDY_METRICS
 from gpbench.search.settings import SpaceSettings
 from gpbench.suites import grid
+from gpbench.suites.methods import BadChange, Changes, Shared, check_changes, read_changes, resolve_method
 from gpbench.suites.paper import Paper, read_numbers
 from gpbench.suites.problems import resolve_problems
 from gpbench.suites.published import read_published
-from gpbench.suites.source import Table, anchor_code, locate, merge, nested, read_source
+from gpbench.suites.source import WRITTEN_GP, Table, locate, merge, read_source
 from gpbench.suites.suite import GRID_KEYS, Suite, check_labels, labels_of, nameable
 
 log = logging.getLogger(__name__)
@@ -36,27 +33,15 @@ def load_suite(
 ) -> Suite:
     """Load a built-in suite by name, or a TOML file. `settings` changes `[gp]` keys for every method."""
     path = locate(os.fspath(suite))
-    changes = _overrides(settings or {})
+    changes = read_changes(settings or {})
     try:
         source = read_source(path)
         source |= {key: value for key, value in (("runs", runs), ("seed", seed)) if value is not None}
         return _resolve(source, changes)
-    except _BadChange:
+    except BadChange:
         raise
     except GpbenchError as error:
         raise GpbenchError(f"{suite}: {error}") from None
-
-
-def default_method(settings: Mapping[str, Any] | None = None) -> Method:
-    """The method of `gpbench fit` and GPRegressor, ready to run."""
-    changes = _overrides(settings or {})
-    method = _method(None, {}, {"algorithm": presets.DEFAULT}, changes)
-    _check_used(changes, [method])
-    return method.pinned()
-
-
-class _BadChange(GpbenchError):
-    """The fault is in the caller's settings, and not in the suite's file."""
 
 
 def parse_setting(assignment: str) -> tuple[str, Any]:
@@ -72,18 +57,8 @@ def parse_setting(assignment: str) -> tuple[str, Any]:
         return key, [parse_setting(f"_={item}")[1] for item in text.strip("[]").split(",")]
 
 
-def _overrides(settings: Mapping[str, Any]) -> list[tuple[str, Any]]:
-    changes = []
-    for dotted, value in settings.items():
-        value = value.item() if isinstance(value, np.generic) else value  # as a grid search passes
-        key, dot, rest = dotted.removeprefix("gp.").partition(".")
-        key, rest = lookup(key, SHARED_KEYS, "setting"), rest if "." in rest else rest.lower()
-        changes.append((key + dot + rest, anchor_code({key: value}, Path.cwd())[key]))
-    return changes
-
-
-def _resolve(source: Table, changes: list[tuple[str, Any]]) -> Suite:
-    shared, data = source.pop("gp"), source.pop("data")
+def _resolve(source: Table, changes: Changes) -> Suite:
+    shared, data, written = source.pop("gp"), source.pop("data"), source.pop(WRITTEN_GP)
     if primitives := source.pop("primitives"):
         SpaceSettings.check({"primitives": primitives})
         shared = merge({"primitives": primitives}, shared)
@@ -92,20 +67,17 @@ def _resolve(source: Table, changes: list[tuple[str, Any]]) -> Suite:
     if not source["methods"] or not source["problems"]:
         raise GpbenchError("a suite needs at least one [methods.NAME] and one [problems.NAME]")
     methods: dict[str, Method] = {}
-    grids, formerly = {}, {}
+    grids = {}
     for family, table in source["methods"].items():
         for values, own in grid.expand(f"methods.{family}", table, "methods"):
-            method = _method(family, shared, own, changes)
+            method = resolve_method(family, own, Shared(shared, written), changes)
             name, point = grid.place(family, values, method.model_dump(mode="json"))
             if name.casefold() in map(str.casefold, methods):
                 raise GpbenchError(f"methods: {name!r} stands twice once grids are expanded")
             methods[name] = method
             if values:
                 grids[name] = point
-            if presets.preset_of(own, ()) == presets.DEFAULT:
-                with suppress(GpbenchError):  # then no study can have begun that way
-                    formerly[name] = _method(family, shared, own | {"algorithm": presets.NSGA2}, changes)
-    _check_used(changes, methods.values())
+    check_changes(changes, methods)
     problems, problem_grids = resolve_problems(source["problems"], data)
     if isinstance(numbers := source["paper"].get("numbers"), Path):
         try:
@@ -114,44 +86,10 @@ def _resolve(source: Table, changes: list[tuple[str, Any]]) -> Suite:
             raise GpbenchError(f"paper.numbers: {numbers.name}: {error}") from None
     source["published"] = {name: read_published(own, f"published.{name}") for name, own in source["published"].items()}
     resolved: Table = {"methods": methods, "grids": grids, "problems": problems, "problem_grids": problem_grids}
-    resolved |= {"overrides": [key for key, _ in changes], "formerly": formerly}
+    resolved |= {"overrides": [key for key, _ in changes]}
     suite = Suite.check(source | resolved | {"paper": source["paper"] or None})
     _warn_of_part_repeats(suite)
     return _with_exact_names(suite)
-
-
-def _check_used(changes: list[tuple[str, Any]], methods: Iterable[Method]) -> None:
-    keys = [f"{key}." for method in methods for key in method.flat()]
-    for dotted, _ in changes:
-        if "." in dotted and not any(key.startswith(f"{dotted}.") for key in keys):
-            table = dotted.partition(".")[0]
-            raise _BadChange(f"the setting {dotted}: no method has a {table} table to change; set {table} whole")
-
-
-def _method(name: str | None, shared: Table, own: Table, changes: list[tuple[str, Any]]) -> Method:
-    if preset := presets.preset_of(own, (dotted.partition(".")[0] for dotted, _ in changes)):
-        under, over = presets.layers(preset)
-        shared, own = under | shared, merge(over, {key: own[key] for key in own if key != "algorithm"})
-    try:
-        keys = kind_of(own).model_fields
-    except GpbenchError as error:
-        raise GpbenchError(f"methods.{name}.{error}") from None
-    table = merge({key: value for key, value in shared.items() if key in keys}, own)
-    for dotted, value in changes:
-        key, dot, _ = dotted.partition(".")
-        # tuning.rate changes the methods that tune; it does not make the others tune.
-        if key in keys and (not dot or isinstance(table.get(key), dict)):
-            table = merge(table, nested(dotted, value))
-    try:
-        return read_method(table).pruned()
-    except GpbenchError as error:
-        key = str(error).partition(":")[0].partition(".")[0]
-        if any(dotted.partition(".")[0] == key for dotted, _ in changes):
-            raise _BadChange(f"the setting {error}") from None
-        if name is None:
-            raise
-        where = "gp" if key in shared and key not in own else f"methods.{name}"
-        raise GpbenchError(f"{where}{'.' if key.isidentifier() else ': '}{error}") from None
 
 
 def _warn_of_part_repeats(suite: Suite) -> None:

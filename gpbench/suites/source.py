@@ -17,6 +17,11 @@ NESTING_LIMIT = 16
 
 Table = dict[str, Any]
 
+WRITTEN_GP = "written_gp"  # in a source: the keys of [gp] that a user wrote, and no built-in suite
+
+# What a built-in suite's method may spend and build on. Unlike its fitness or tuning, these do not make it what it is.
+_CONDITIONS = ("population", "generations", "max_evaluations", "time_limit", "functions", "max_length", "initial_depth")
+
 _BY_NAME = ("methods", "problems", "primitives", "published")
 _TABLES = ("gp", "primitives", "data", "methods", "problems", "report", "paper", "published")
 _KEYS = ("name", "description", "extends", "inherit_methods", "inherit_problems", "runs", "seed", "claims", *_TABLES)
@@ -60,6 +65,7 @@ def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
     if path.resolve() in children or len(children) > NESTING_LIMIT:
         raise GpbenchError(f"extends goes in a circle, or through more than {NESTING_LIMIT} files")
     own = _normalised(_parse(path), path)
+    own[WRITTEN_GP] = set() if _is_built_in(path) else set(own["gp"])
     parent_name, chosen = (
         own.pop("extends", None),
         {key: own.pop(f"inherit_{key}", None) for key in ("methods", "problems")},
@@ -93,7 +99,16 @@ def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
         parent["report"]["labels"] = {
             name: label for name, label in labels.items() if _owner(name, names_before) in (None, *kept)
         }
+    if _is_built_in(parent_path):
+        for method in parent["methods"].values():
+            for key in own[WRITTEN_GP].intersection(_CONDITIONS):
+                method.pop(key, None)
+    own[WRITTEN_GP] |= parent[WRITTEN_GP]
     return merge(parent, own)
+
+
+def _is_built_in(path: Path) -> bool:
+    return path.parent == BUILT_IN
 
 
 def _owner(name: str, tables: set[str]) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BeforeValidator, Field, InstanceOf, SerializeAsAny, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
@@ -91,7 +91,6 @@ class Suite(Outline):
     """A study's plan. Get one from `gpbench.load_suite`."""
 
     methods: dict[str, Annotated[SerializeAsAny[Method], BeforeValidator(lambda table: read_method(table))]]
-    formerly: dict[str, InstanceOf[Method]] = Field(default_factory=dict)  # what a name meant in an earlier release
 
     def record(self) -> SuiteRecord:
         methods = {name: MethodRecord.of(method) for name, method in self.methods.items()}

@@ -13,9 +13,7 @@ from gpbench import GpbenchError, Model, load_suite
 from gpbench.algorithms.laws.settings import Laws
 from gpbench.engine.kernels import AVAILABLE_SIMD
 from gpbench.models.model import tree_of
-from gpbench.results import store
 from gpbench.runner.verify import verify
-from gpbench.suites.loader import default_method
 
 
 def solve(X, y, **settings):
@@ -153,25 +151,21 @@ def test_a_seed_gives_the_bits_of_version_1(simd):
     assert done.stdout.strip() == "4 ac8ebfbcc88eeba5 4 339036bc1a40e5c7", done.stderr
 
 
-def test_settings_of_gp_choose_the_former_default():
-    assert default_method({"functions": ["add"], "max_length": 9, "time_limit": 1}).identity() == ("laws", 1)
-    former = default_method({"population": 100})
-    assert (former.identity(), former.survival, former.standardize) == (("gp", 1), "nsga2", True)
-    Path("s.toml").write_text(
-        'extends = "srbench2025"\n[methods.Default]\ntournament_size = 3\n[methods.Old]\nalgorithm = "NSGA2"'
-    )
-    methods = load_suite("s.toml").methods
-    assert methods["Default"] == methods["Old"].model_copy(update={"tournament_size": 3})
-    Path("s.toml").write_text('[methods.L]\nalgorithm = "laws"\npopulation = 3\n[problems.f4-20]')
-    with pytest.raises(GpbenchError, match="unknown key 'population'"):
-        load_suite("s.toml")
+def test_a_column_with_a_subnormal_value_is_searched_like_any_other():
+    X = np.random.default_rng(5).uniform(1, 3, (40, 2))
+    X[7, 1] = 3e-312
+    y = 4 * X[:, 0] - 3 * X[:, 1] + np.random.default_rng(6).normal(0, 0.05, 40)
+    assert gpbench.GPRegressor(max_evaluations=30_000).fit(X, y).score(X, y) > 0.99
 
 
-def test_a_study_of_the_former_default_resumes_and_verifies():
+def test_a_study_whose_default_was_nsga2_goes_on_under_that_name_only():
     shutil.copy(ROOT / "tests/formats/default-1.h5", "old.h5")
-    suite = load_suite(ROOT / "tests/formats/default-1.toml", runs=2)
-    assert suite.methods["Default"].identity() == ("laws", 1)
-    path = gpbench.run(suite, out="old.h5", jobs=1)
-    assert store.read(path).study.suite.methods["Default"].algorithm == "gp"
+    source = (ROOT / "tests/formats/default-1.toml").read_text()
+    Path("s.toml").write_text(source)
+    with pytest.raises(GpbenchError, match="--redo Default"):
+        gpbench.run(load_suite("s.toml", runs=2), out="old.h5", jobs=1)
+    former = '[methods.Default]\nalgorithm = "nsga2"\nstandardize = true\nstandardize_target = true'
+    Path("s.toml").write_text(source.replace("[methods.Default]", former))
+    path = gpbench.run(load_suite("s.toml", runs=2), out="old.h5", jobs=1)
     findings = verify(path, 2)
     assert (findings.faults, findings.repeated) == ([], 2)

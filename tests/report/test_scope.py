@@ -10,13 +10,11 @@ from studies import study
 from test_writers import NAMES, compile_cleanly
 
 import gpbench
-from gpbench.algorithms.record import MethodRecord
 from gpbench.cli.report import command
 from gpbench.errors import GpbenchError
 from gpbench.report import latex
 from gpbench.report.compose import compose
 from gpbench.report.document import Cell, Document, Section, Table
-from gpbench.report.edited import following
 from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.publish import as_text
 from gpbench.report.scope import Scope
@@ -248,15 +246,6 @@ def test_an_edited_suite_renames_orders_and_drops_without_importing(stored, capl
     report(stored, "--suite", "s.toml", "--summary")
     assert "the suite's A is not the one that ran (elitism is 3, not 1)" in caplog.text
     assert not Path("imported").exists()
-
-
-def test_the_default_method_does_not_take_the_runs_of_its_forerunner():
-    results = study({"p": {"Old": [1.0], "A": [2.0]}})
-    source = Path("made-up.toml").read_text()
-    Path("made-up.toml").write_text(source.replace("[methods.'Old']", "[methods.New]\nalgorithm = 'default'"))
-    suite = gpbench.load_suite("made-up.toml")
-    results.study.suite.methods["Old"] = MethodRecord.of(suite.formerly["New"])
-    assert View(following({"made-up": results}, suite)["made-up"]).methods == ["A"]
 
 
 def test_the_summary_says_where_the_report_is(stored, monkeypatch):

@@ -7,7 +7,8 @@ from conftest import cli
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.algorithms.gp.settings import GP
-from gpbench.suites.loader import default_method, parse_setting
+from gpbench.fitting.method import method_of
+from gpbench.suites.loader import parse_setting
 
 REST = "\n[methods.A]\n[problems.f1-20]\n"
 WAVE = '[methods.A]\n[problems.w]\nformula = "x * y"\nvariables = ["x", "y"]\ntest = { points = 5, range = [0, 1] }\n'
@@ -158,15 +159,15 @@ def test_counts_may_have_an_exponent_and_limits_may_be_none():
 
 
 def test_the_default_methods_settings_answer_to_it_alone():
-    assert default_method({"max_evaluations": 1000}).max_evaluations == 1000
+    assert method_of({"max_evaluations": 1000}).max_evaluations == 1000
     for settings in (
         {"population": 0},
-        {"crossover_probability": 1},
+        {"crossover_probability": 1, "mutation_probability": 1},
         {"max_evaluations": 9, "population": 10},
         {"tuning.x.y": 1},
     ):
         with pytest.raises(GpbenchError) as caught:
-            default_method(settings)
+            method_of(settings)
         assert not re.search("--set|srbench|Default", str(caught.value))
 
 

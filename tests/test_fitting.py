@@ -115,9 +115,9 @@ def test_predict_reads_numbers_as_fit_did_and_notes_another_case(caplog):
     rows = "".join(f"{x:,}\t{x // 100},5\n".replace(",", ".", 1) for x in range(1100, 3100, 100))
     Path("t.tsv").write_text("P (mW)\ty\n" + rows)
     fit("t.tsv", "y")
-    Path("new.tsv").write_text("P (MW)\n2.500\n")
+    Path("new.tsv").write_text("p (mW)\n2.500\n")
     assert float(invoke("predict", "model.json", "new.tsv").split()[1]) == pytest.approx(25.5)
-    assert "'P (MW)' for 'P (mW)'" in caplog.text
+    assert "'p (mW)' for 'P (mW)'" in caplog.text
 
 
 def test_the_regressor_refuses_masks_and_keeps_names_of_any_str_type():
@@ -130,7 +130,7 @@ def test_the_regressor_refuses_masks_and_keeps_names_of_any_str_type():
     with pytest.raises(ValueError, match="same order"):
         regressor.predict(frame.iloc[:, ::-1])
     regressor.fit(np.ma.array(X), y)
-    for method in (regressor.fit, regressor.score):
+    for method in (regressor.score, regressor.fit):  # a refused fit leaves no model to score
         for arguments in [(np.ma.masked_less(X, 0.1), y), (X, np.ma.masked_less(y, 0.1))]:
             with pytest.raises(GpbenchError, match="masked"):
                 method(*arguments)

@@ -41,13 +41,15 @@ def problem(_sandbox):
     Path("t.csv").write_text("id,y,b,a\n" + "".join(f"r{i},{2 * i},{i + 1},{i}\n" for i in range(10)))
     problem = read_table(TableProblem.check({"file": "t.csv", "target": "y", "columns": ["a", "b"]})).problem
     X, y = problem.table[:2]
-    train, test = (Measurements(X[rows], y[rows], None, rows + 2) for rows in (np.arange(8), np.arange(8, 10)))
+    parts = np.arange(8), np.arange(8, 10), np.arange(10)
+    train, test, whole = (Measurements(X[rows], y[rows], None, rows + 2) for rows in parts)
     constants = (Constant("c1", 2.0, 0.25), Constant("c2", 1.0, math.inf))
     front = [
         Fitted(Model.parse(text, ["a", "b"]), {"train_rmse": 3.0 - i, "test_r2": math.nan}, i == 1, constants, "c1 * a")
         for i, text in enumerate(FORMULAS)
     ]
-    save(Fit(front, "y", train, test, Errors("huber"), "Time ran out.", {"a": "m"}), Path("m.json"), problem)
+    fit = Fit(front, "y", train, test, Errors("huber"), "Time ran out.", {"a": "m"}, whole=whole)
+    save(fit, Path("m.json"), problem)
     return problem
 
 

@@ -1,5 +1,4 @@
 import signal
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,6 @@ from gpbench.errors import GpbenchError
 
 if TYPE_CHECKING:
     from gpbench.datasets.definitions import TableProblem
-    from gpbench.fitting.clock import Clock
     from gpbench.fitting.request import Request
     from gpbench.fitting.result import Fit
     from gpbench.fitting.table import Table
@@ -59,7 +57,6 @@ def command(
 
     from loky import cpu_count
 
-    from gpbench.cli.live import noted_signals
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table
     from gpbench.fitting.units import units_of
@@ -73,11 +70,34 @@ def command(
     table = read_table(_definition(**given), sigma, weights)
     _check_outputs(table, out, report)
     request = replace(request, units=units_of(units, table.units))
+    _fit(table, request, seed, out, report)
+
+
+def _fit(table: "Table", request: "Request", seed: int, out: Path, report: Path | None) -> None:
+    # These imports are slow, and a signal during them must end the command: there is no formula to save yet.
+    from dataclasses import replace
+
+    from gpbench.cli.live import live_line, noted_signals
+    from gpbench.fitting.clock import Clock
+    from gpbench.fitting.holdout import fit_table
+    from gpbench.fitting.repeats import repeated_rows
+    from gpbench.fitting.residuals import advice
+    from gpbench.fitting.simplify import simplified
+    from gpbench.models.model import Model
+
+    def tidy(model: Model) -> Model:
+        return simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
+
+    assert table.problem.table is not None
     with noted_signals() as signals:
-        fit, clock = _fit(table, request, seed, signals.name)
-        _deliver(fit, table, out, report)
+        clock = Clock(request.seconds, signals.name)
+        with live_line(table.problem.table.target, tidy, signals.name) as watch:
+            fit = fit_table(table, replace(request, watch=watch), seed, clock)
+            warnings = [*fit.warnings, *repeated_rows(fit.train, fit.test)]
+            warnings += advice(fit.pick.model, fit.rows, None, fit.errors)
+        _deliver(replace(fit, warnings=tuple(warnings)), table, out, report)
     if clock.seconds or signals.first:
-        click.echo(f"{fit.ending} In all, it took {clock.elapsed:.1f} s.", err=True)
+        click.echo(f"{fit.ending} In all, the fit took {clock.elapsed:.1f} s.", err=True)
     else:
         click.echo(fit.ending, err=True)
     if signals.first not in (None, signal.SIGINT):  # Ctrl-C is an ordinary way to end a search
@@ -121,29 +141,6 @@ def _definition(
     rest["max_train_rows"] = _MOST_ROWS if max_train_rows is None and test_fraction != 0 else max_train_rows
     table = TableProblem.check(rest | ({"test_fraction": test_fraction} if test_fraction else {}))
     return table.model_copy(update={"test_fraction": 0.0}) if test_fraction == 0 else table  # which no study may have
-
-
-def _fit(table: "Table", request: "Request", seed: int, interruption: Callable[[], str]) -> tuple["Fit", "Clock"]:
-    from dataclasses import replace
-
-    from gpbench.cli.live import live_line
-    from gpbench.fitting.clock import Clock
-    from gpbench.fitting.holdout import fit_table
-    from gpbench.fitting.repeats import repeated_rows
-    from gpbench.fitting.residuals import advice
-    from gpbench.fitting.simplify import simplified
-    from gpbench.models.model import Model
-
-    def tidy(model: Model) -> Model:
-        return simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
-
-    assert table.problem.table is not None
-    clock = Clock(request.seconds, interruption)
-    with live_line(table.problem.table.target, tidy, interruption) as watch:
-        fit = fit_table(table, replace(request, watch=watch), seed, clock)
-        warnings = [*fit.warnings, *repeated_rows(fit.train, fit.test)]
-        warnings += advice(fit.pick.model, fit.rows, None, fit.errors)
-    return replace(fit, warnings=tuple(warnings)), clock
 
 
 def _check_outputs(table: "Table", out: Path, report: Path | None) -> None:

@@ -26,6 +26,8 @@ def print_front(fit: Fit) -> None:
     notes += ["Scores are weighted."] * (fit.train.weights is not None)
     notes += [f"{len(fit.front) - len(members)} more sizes are saved."] * (len(fit.front) > len(members))
     click.echo("\n" + " ".join(notes))
+    if fit.whole:
+        click.echo(f"The scores are from before the constants were refitted on all {len(fit.rows.y):,} rows.")
     if not fit.test:
         click.echo("CV is cross-validated. Only the constants are refitted, so the choice of formula goes untested.")
 

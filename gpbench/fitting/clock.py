@@ -17,10 +17,14 @@ def never() -> bool:
     return False
 
 
+def _uninterrupted() -> str:
+    return ""
+
+
 class Clock:
     """Runs from its making. `interruption` names what has asked the fit to end, such as Ctrl-C, or is empty."""
 
-    def __init__(self, seconds: float | None = None, interruption: Callable[[], str] = str) -> None:
+    def __init__(self, seconds: float | None = None, interruption: Callable[[], str] = _uninterrupted) -> None:
         self.seconds, self.interruption = seconds, interruption
         self._started = time.monotonic()
         self._stopped: float | None = None

@@ -18,7 +18,7 @@ from gpbench.fitting.result import Errors, Fit, Measurements
 from gpbench.fitting.searches import search
 from gpbench.fitting.simplify import simplified
 from gpbench.fitting.units import dimensions_of
-from gpbench.fitting.unknowns import fit_unknowns
+from gpbench.fitting.unknowns import Written, fit_unknowns
 from gpbench.models.model import Model, tree_of
 from gpbench.search.brief import Brief
 
@@ -30,7 +30,8 @@ def fit_rows(
 ) -> Fit:
     """`rows` are all that the table has. With them, the formulas are refitted once they have been scored."""
     clock = clock or Clock(request.seconds)
-    errors, starts = request.errors(task), [read_start(text, task) for text in request.starts]
+    errors = request.errors(task._replace(train=rows or task.train))  # the loss must suit the rows of the refit too
+    starts = [read_start(text, task) for text in request.starts]
     dimensions = dimensions_of(request.units, task.variables, task.target) if request.units else None
     if any(start.unknowns for start in starts):
         clock.seconds = clock.seconds or request.method.time_limit  # which no search is there to keep
@@ -42,6 +43,7 @@ def fit_rows(
 
 
 def _if_more(rows: Measurements | None, task: Task) -> Measurements | None:
+    """All the rows, if the search does not see them all."""
     return rows if rows and len(rows.y) > len(task.train.y) else None
 
 
@@ -82,19 +84,7 @@ def _as_they_stand(
             f"the start {plain[0]!r:.60} would seed a search, but another has unknowns and is fitted without one; "
             "give unknowns to all or to none"
         )
-    unknowns = {start.text: ", ".join(start.unknowns) for start in starts}
-    formulas, is_hurried = [], False
-    for text, names in unknowns.items():
-        log.info("The unknowns of %s are the names that are no columns: %s.", text, names)
-        share = clock.share(len(unknowns) - len(formulas))
-        formulas.append(fit_unknowns(text, task.variables, task.train, errors, seed, share))
-        is_hurried = is_hurried or share.is_up()
-    if clock.is_up():
-        ending = f"{clock.ended('fit of the unknowns')}, so better values may exist."
-    elif is_hurried:
-        ending = f"A formula spent its share of the {clock.seconds:g} s, so better values may exist for its unknowns."
-    else:
-        ending = "There was no search, because a formula with unknowns is fitted as it stands."
+    formulas, ending = _with_values(starts, task, errors, seed, clock)
     whole = _if_more(rows, task)
     finisher = Finisher(task, whole, errors, formulas[0].model, clock)
     formulas.sort(key=lambda formula: formula.model.size)
@@ -109,3 +99,22 @@ def _as_they_stand(
     front = [finisher.written(formula, cvs[i], chosen=i == pick) for i, formula in enumerate(formulas)]
     ending = f"{ending} {finisher.shortfall()}".rstrip()
     return Fit(front, task.target, task.train, task.test, errors, ending, whole=whole)
+
+
+def _with_values(starts: list[Start], task: Task, errors: Errors, seed: int, clock: Clock) -> tuple[list[Written], str]:
+    """The formulas, each fitted in an equal share of the time, and a sentence on how that ended."""
+    unknowns = {start.text: ", ".join(start.unknowns) for start in starts}
+    formulas: list[Written] = []
+    is_hurried = False
+    for text, names in unknowns.items():
+        log.info("The unknowns of %s are the names that are no columns: %s.", text, names)
+        share = clock.share(len(unknowns) - len(formulas))
+        formulas.append(fit_unknowns(text, task.variables, task.train, errors, seed, share))
+        is_hurried = is_hurried or share.is_up()
+    if clock.is_up():
+        ending = f"{clock.ended('fit of the unknowns')}, so better values may exist."
+    elif is_hurried:
+        ending = f"A formula spent its share of the {clock.seconds:g} s, so better values may exist for its unknowns."
+    else:
+        ending = "There was no search, because a formula with unknowns is fitted as it stands."
+    return formulas, ending

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from gpbench.algorithms.laws.snapping import _simple
+from gpbench.algorithms.laws.snapping import simple_values
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Stop
 from gpbench.fitting.constants import curve_of
@@ -116,7 +116,7 @@ def _odds(simple: float, estimate: float, error: float | None, is_exponent: bool
 
 def _rank(value: float) -> float:
     """How many of the search's simple values are at least as simple, or 0 if it is none of them."""
-    values, ranks = _simple()
+    values, ranks = simple_values()
     matches = ranks[np.isclose(values, abs(value), rtol=1e-14, atol=0)]
     return float(matches[0]) if len(matches) else 0.0
 

@@ -40,7 +40,6 @@ class Request:
     seconds: float | None = None  # by the wall's clock
     cores: int = 1
     watch: Callable[[Model], None] | None = None
-    interrupted: Callable[[], bool] = bool
 
     @classmethod
     def of(cls, settings: Mapping[str, Any], loss: str | None = None, **wishes: Any) -> "Request":

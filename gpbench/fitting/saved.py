@@ -3,8 +3,6 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from gpbench.datasets.problem import Problem
 from gpbench.fitting.result import Fit, Fitted
 from gpbench.models.layout import Layout
@@ -51,7 +49,5 @@ def _number(value: float | None) -> float | None:
 
 
 def _ranges(fit: Fit) -> dict[str, list[float]]:
-    """The held-out rows count: the formula was tried on them, and its own table should draw no warning."""
-    X = np.concatenate([rows.X for rows in (fit.train, fit.test) if rows is not None])
-    variables = fit.pick.model.variables
-    return {name: [float(column.min()), float(column.max())] for name, column in zip(variables, X.T, strict=True)}
+    columns = zip(fit.pick.model.variables, fit.rows.X.T, strict=True)
+    return {name: [float(column.min()), float(column.max())] for name, column in columns}

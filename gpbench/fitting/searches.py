@@ -116,11 +116,8 @@ def _workers(
 
 def _start(parent: int, semaphore: Any) -> None:
     die_with_parent(parent)
-    for number in (
-        signal.SIGINT,
-        signal.SIGTERM,
-        signal.SIGHUP,
-    ):  # sent to a whole group, they are the parent's to act on
+    # Sent to a whole group, these are the parent's to act on.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     _recall[:] = [semaphore]
 

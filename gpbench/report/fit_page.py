@@ -69,7 +69,10 @@ def _summary(fit: Fit) -> list[Block]:
     loss = _LOSSES.get(fit.errors.loss or "", "least squares")
     weights = "" if fit.train.weights is None else ", with error bars" if fit.errors.has_sigma else ", with weights"
     held = f"; {len(fit.test.y):,} more were held out" if fit.test else "; none was held out"
-    return [*blocks, Text(f"Fitted to {len(fit.train.y):,} rows by {loss}{weights}{held}. {_sentence(fit.ending)}")]
+    account = f"Fitted to {len(fit.train.y):,} rows by {loss}{weights}{held}."
+    if fit.whole:
+        account += f" Each formula was scored, and then refitted on all {len(fit.rows.y):,} rows."
+    return [*blocks, Text(f"{account} {_sentence(fit.ending)}")]
 
 
 def _front(fit: Fit) -> Table:

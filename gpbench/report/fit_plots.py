@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.result import Fit, Measurements
 from gpbench.fitting.scores import METRIC
+from gpbench.fitting.table import take
 from gpbench.models.model import tree_of
 from gpbench.report import document
 from gpbench.report.canvas import BLUE, ORANGE, panels, shortened
@@ -39,6 +40,8 @@ def fit_figure(fit: Fit) -> document.Figure:
     """The chosen formula over the data. `canvas.render` makes an image of it."""
     used = len(used_inputs(fit))
     caption = "The formula over the data." + " The bars are one standard deviation." * _has_bars(fit)
+    if fit.test:
+        caption += " The held-out rows had no say in its form, but its constants were refitted with them."
     if used > 1:
         caption += (
             " Each curve varies one input, with the others at their medians."
@@ -46,7 +49,7 @@ def fit_figure(fit: Fit) -> document.Figure:
         )
     if used > _PANELS:
         caption += f" Of {used} inputs, these {_PANELS} move the formula most."
-    if _count(fit) > _DRAWN:
+    if len(fit.rows.y) > _DRAWN:
         caption += " The figures show a sample of the rows, and those that the formula misses most."
     return document.Figure("fit", caption, partial(_draw_fit, fit))
 
@@ -65,16 +68,20 @@ def front_figure(fit: Fit) -> document.Figure:
     return document.Figure("front", "Error against size. The ring is the chosen formula.", partial(_draw_front, fit))
 
 
-def _count(fit: Fit) -> int:
-    return len(fit.train.y) + (len(fit.test.y) if fit.test else 0)
+def _parts(fit: Fit) -> list[Measurements]:
+    """The rows that were not held out, which may be more than the search saw, and then any that were."""
+    if not fit.test:
+        return [fit.rows]
+    others = np.flatnonzero(~np.isin(fit.rows.row_numbers, fit.test.row_numbers))
+    return [take(fit.rows, others), fit.test]
 
 
 def _has_bars(fit: Fit) -> bool:
-    return fit.errors.has_sigma and _count(fit) <= _BARS
+    return fit.errors.has_sigma and len(fit.rows.y) <= _BARS
 
 
 def _rows(fit: Fit) -> _Rows:
-    parts = [_sample(fit, part) for part in (fit.train, fit.test) if part]
+    parts = [_sample(fit, part) for part in _parts(fit)]
     X, y, predicted, sigma = (np.concatenate(field) for field in zip(*parts, strict=True))
     return _Rows(X, y, predicted, sigma if fit.errors.has_sigma else None, np.arange(len(y)) >= len(parts[0][1]))
 
@@ -85,7 +92,7 @@ def _sample(fit: Fit, rows: Measurements) -> tuple[Floats, Floats, Floats, Float
     predicted[~np.isfinite(predicted)] = np.nan
     sigma = np.ones(len(rows.y)) if rows.weights is None else 1 / np.sqrt(rows.weights)
     misses = np.abs(rows.y - predicted) / sigma / (np.abs(rows.y) if fit.errors.loss == "relative" else 1)
-    share = _DRAWN * len(misses) // _count(fit)
+    share = _DRAWN * len(misses) // len(fit.rows.y)
     kept = np.union1d(np.random.default_rng(0).permutation(len(misses))[:share], np.argsort(-misses)[:_WORST])
     return rows.X[kept], rows.y[kept], predicted[kept], sigma[kept]
 

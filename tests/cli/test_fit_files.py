@@ -108,7 +108,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_fit(option, path
     no_fitting()
     with pytest.raises(GpbenchError, match=f"{message}; choose another {option}"):
         fit(LINE, option, path)
-    assert sorted(os.listdir()) == ["loop", "t.csv"]
+    assert sorted(path.name for path in Path().iterdir()) == ["loop", "t.csv"]
 
 
 def test_a_model_is_not_replaced_where_no_copy_can_be_kept(no_fitting):

@@ -6,6 +6,7 @@ import pytest
 from measured import line, noise, table
 
 from gpbench.datasets.definitions import TableProblem
+from gpbench.errors import GpbenchError
 from gpbench.fitting.clock import Clock, never
 from gpbench.fitting.curve import Points
 from gpbench.fitting.finishing import Finisher, searched_points
@@ -13,8 +14,10 @@ from gpbench.fitting.holdout import fit_table
 from gpbench.fitting.refit import refitted_model
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Errors
+from gpbench.fitting.saved import record_of
 from gpbench.fitting.table import read_table, take
 from gpbench.models.model import Model
+from gpbench.report import fit_plots
 
 X = np.linspace(1, 9, 80)
 
@@ -23,9 +26,9 @@ def refit(formula, y, x=X, loss="squared"):
     return refitted_model(Model.parse(formula, ["x"]), Points.of(table(x, y), Errors(loss)), never)
 
 
-def fit_of(y, starts=(), x=X, clock=None, **splitting):
+def fit_of(y, starts=(), x=X, clock=None, loss="squared", **splitting):
     pd.DataFrame({"x": x, "y": y}).to_csv("t.csv", index=False)
-    request = Request.of({"max_evaluations": 3000}, "squared", starts=starts)
+    request = Request.of({"max_evaluations": 3000}, loss, starts=starts)
     return fit_table(read_table(TableProblem(file="t.csv", target="y", **splitting)), request, 0, clock)
 
 
@@ -50,6 +53,23 @@ def test_constants_come_from_all_rows_and_scores_from_the_split(starts, caplog):
         assert member.scores["all_rmse"] == pytest.approx(rmse(member.model.predict(X), y))
     if not starts:
         assert fit.front[0].model.constants == pytest.approx([y.mean()])
+
+
+def test_rows_past_the_cap_count_in_the_ranges_and_the_figures():
+    fit = fit_of(1.73 * X + 0.3 * noise(80), ["p*x + q"], max_train_rows=5)
+    problem = read_table(TableProblem(file="t.csv", target="y")).problem
+    assert record_of(fit, problem)["ranges"] == {"x": [1, 9]}
+    drawn = fit_plots._rows(fit)
+    assert sorted(drawn.y) == sorted(fit.rows.y)
+    assert sorted(drawn.y[drawn.held_out]) == sorted(fit.test.y)
+
+
+def test_a_relative_loss_refuses_a_zero_past_the_cap():
+    seen = fit_of(X, ["p*x"], max_train_rows=5)
+    unseen = np.setdiff1d(seen.rows.row_numbers, [*seen.train.row_numbers, *seen.test.row_numbers])[0]
+    y = np.where(seen.rows.row_numbers == unseen, 0, X)
+    with pytest.raises(GpbenchError, match=f"y is 0 in row {unseen},"):
+        fit_of(y, ["p*x"], loss="relative", max_train_rows=5)
 
 
 def test_a_doubtful_round_intercept_does_not_drag_the_slope():

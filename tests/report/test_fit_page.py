@@ -38,9 +38,8 @@ def fit_of(formulas, X, names, target="y", errors=Errors("squared"), held=0, uni
             found |= scores(part, model.predict(some.X), some, errors.loss, 1)
         template, constants = described(model, train, errors)
         front.append(Fitted(model, found, model is models[1], constants, template))
-    return Fit(
-        front, target, train, test if held else None, errors, "The time ran out.", units or {}, ("row 3 <is> wild",)
-    )
+    test, whole = (test, rows) if held else (None, None)
+    return Fit(front, target, train, test, errors, "The time ran out.", units or {}, ("row 3 <is> wild",), whole=whole)
 
 
 def problem():

@@ -16,7 +16,7 @@ _LUCK = 0.25  # the most that the chance may be of a value so simple lying so ne
 
 
 @cache
-def _simple() -> tuple[Floats, Floats]:
+def simple_values() -> tuple[Floats, Floats]:
     """Small fractions times powers of π and their roots, and how many of them are at least as simple as each."""
     units = {1.0: 1, math.pi: 6, 1 / math.pi: 6, math.pi * math.pi: 30, 1 / (math.pi * math.pi): 30}
     costs: dict[float, float] = {}
@@ -50,7 +50,7 @@ def snapped(form: Sum, sample: Sample) -> Sum:
 def _option(
     i: int, loose: list[int], numbers: Floats, slopes: Floats, noise: float
 ) -> tuple[float, int, float, list[int], Floats] | None:
-    others, (values, ranks) = [j for j in loose if j != i], _simple()
+    others, (values, ranks) = [j for j in loose if j != i], simple_values()
     shifts, own = numeric.regress(slopes[others], slopes[i])
     if not (numbers[i] and (spread := rms(own) * math.sqrt(len(own)))):
         return None

@@ -1,6 +1,6 @@
 """The catalog's families of known laws.
 
-feynman.tsv follows PMLB's metadata, and srsd.tsv follows Martinek's FastSRB; both are under the MIT licence. A range
+feynman.tsv follows PMLB's metadata, and srsd.tsv follows Martinek's FastSRB; NOTICE.md has their licences. A range
 is written variable:low:high, and then log or integer, and signed, where those apply.
 """
 
@@ -15,9 +15,17 @@ _STROGATZ_URL = (
     "https://raw.githubusercontent.com/lacava/ode-strogatz/9e24b3ab8594cf4d32af27f09b5d800fd6b7130b/d_{name}.txt"
 )
 _CANCELS = "On these ranges {} cancels in float64, so the targets carry rounding errors far above their last bit."
+_REDRAWN = "About {}% of the targets are 0 or too small for float32. SRSD's own generator redraws those."
 _SRSD_CAVEATS = {
-    "I.41.16": (_CANCELS.format("exp(x) - 1"),),
-    "III.15.12": (_CANCELS.format("1 - cos(x)"),),
+    "B6": ("SRSD's own generator does not square epsilon.",),
+    "B13": ("SRSD's own generator has the electric constant in the place of epsilon.",),
+    "I.6.2": (_REDRAWN.format(10),),
+    "I.6.2b": (_REDRAWN.format(16),),
+    "I.29.16": ("SRSD's own generator adds the cosine's term, which is subtracted here.",),
+    "I.34.14": ("SRSD's own generator divides v by omega_0, and not by the speed of light.",),
+    "I.41.16": (_CANCELS.format("exp(x) - 1"), _REDRAWN.format(71)),
+    "III.9.52": ("SRSD's own generator squares the first factor.",),
+    "III.15.12": (_CANCELS.format("1 - cos(x)"), _REDRAWN.format(88)),
     "III.17.37": ("On these ranges alpha * cos(theta) is lost beside 1 in float64, so the targets are all but beta.",),
 }
 

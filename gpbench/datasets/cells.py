@@ -105,7 +105,7 @@ def _with_whole_names(rows: Iterator[Row], text: str) -> Iterator[Row]:
             if len(line.split()) > width > 1:
                 names = next((names for names in _groupings(line, lines[first - 1]) if len(names) == width), None)
                 if names:
-                    cells[:] = ["#"] * cells[0].startswith(COMMENT_MARKS) + names
+                    cells[:] = ["#", *names] if cells[0].startswith(COMMENT_MARKS) else names
     return chain(head, rows)
 
 

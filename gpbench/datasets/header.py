@@ -55,7 +55,8 @@ class Head:
         at = 0 if source.starts_with_header else self._find_header(wanted)
         if at is not None:
             self.names = self._names(rows[at][1])
-            self.notes += [f"header in row {rows[at][0]}"] * (at > 0)
+            if at > 0:
+                self.notes.append(f"header in row {rows[at][0]}")
             self.start = at + 1 if source.starts_with_header else self._skip_units(at + 1)
             self._fit_to_rows(self.names, at)
 
@@ -138,7 +139,8 @@ class Head:
                 continue
             words = sum(is_word(cell) for column, cell in enumerate(cells) if column in numeric)
             numbers = [cell.strip() for cell in cells if is_number(cell)]
-            dashes = len(cells) > 1 and {cell.strip() for cell in cells} == {"-"}
+            units = {cell.strip() for column, cell in enumerate(cells) if column in numeric or cell.strip()}
+            dashes = len(cells) > 1 and units == {"-"}
             if not dashes and (set(numbers) - {"1"} or words <= len(numbers)):  # a ratio's unit is 1, or a dash
                 break
             self.notes.append(f"skipped row {number} as units ({', '.join(cells):.40})")
@@ -159,7 +161,8 @@ class Head:
         # Between commas, one cell too many may also be half of a number with a decimal comma.
         if width == len(names) + 1 and are_row_names([cells[0].strip() for cells in data], self._separator != ","):
             names.insert(0, "")
-            self.units[:0] = [""] * (0 < len(self.units) < width)
+            if 0 < len(self.units) < width:
+                self.units.insert(0, "")
             self.lacks_first_name = True
         elif any(names[width:]) or (width > len(names) and not data[0][len(names)].startswith("#")):
             spaces = self._separator == " " and width < len(names)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from gpbench.datasets.headings import read_heading
 from gpbench.datasets.numbers import is_number
 from gpbench.datasets.times import is_time
 from gpbench.engine.arrays import Floats
@@ -20,6 +21,7 @@ _CODE = re.compile(r"\d+[-_/]\w*[^\W\d]\w*")  # such as 2024-A, which only begin
 
 _THING = r"row|line|record|entry|item|case|obs|observation|sample|specimen|subject|patient|participant|serial|lfd"
 _NUMBER = r"id|idx|index|no|nr|num|number|nummer|n°|nº|#"
+_MAY_BE_A_QUANTITY = ("number", "num", "sample")  # alone, as the number of things bought or a signal's time
 _ROW_NUMBER = re.compile(
     rf"(?i:(?:{_THING}|s|sl|sr|run|test)\W*_?(?:{_NUMBER})|{_THING}|{_NUMBER}|.*[\W_]id)\.?|.*[a-z]I[Dd]"
 )
@@ -53,7 +55,7 @@ def are_words(cells: Sequence[str]) -> bool:
 
 
 def is_named_as_row_number(name: str) -> bool:
-    return bool(_ROW_NUMBER.fullmatch(name))
+    return bool(_ROW_NUMBER.fullmatch(name)) and name.casefold() not in _MAY_BE_A_QUANTITY
 
 
 def numbers_the_rows(name: str, values: Floats) -> bool:
@@ -66,11 +68,12 @@ def numbers_the_rows(name: str, values: Floats) -> bool:
 
 
 def may_rank_the_target(name: str, values: Floats, target: Floats) -> bool:
-    """Whether it counts rows that are sorted by the target, under a name that is no variable's and no time's.
+    """Whether it counts rows that are sorted by the target, under a name that is no symbol, no time and has no unit.
 
     If the rows were numbered after they were sorted, such a column gives the target away.
     """
-    if len(name.split()[0]) <= _SYMBOL or _STEP.fullmatch(name) or len(values) < _FEWEST_SORTED:
+    is_quantity = len(name.split()[0]) <= _SYMBOL or _STEP.fullmatch(name) or read_heading(name, ()).unit
+    if is_quantity or len(values) < _FEWEST_SORTED:
         return False
     counts = values[0] in (0, 1) and (np.diff(values) == 1).all()
     steps = np.diff(target[~np.isnan(target)])

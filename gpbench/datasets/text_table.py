@@ -57,7 +57,8 @@ class Table:
         self._head = head = Head(rows, wanted, source)
         self._notes = [f"Read {'standard input' if path == STDIN else path.name} ({source.layout})", *head.notes]
         header = head.names or [f"x{i + 1}" for i in range(len((head.data(0) or [[""]])[0]))]
-        self._notes += [f"no header, so the columns are x1 to {header[-1]}"] * (head.names is None)
+        if head.names is None:
+            self.note(f"no header, so the columns are x1 to {header[-1]}")
         self._unnamed = {i for i, name in enumerate(header) if _NO_NAME.fullmatch(name)}
         self.names = [name or f"column {i + 1}" for i, name in enumerate(header)]
         self._row_numbers: list[int] = []
@@ -117,7 +118,8 @@ class Table:
             self._notes.append(f"skipped {gaps} empty lines between them")
         if comments:
             self._notes.append(f"skipped {len(comments)} as comments (the first is row {comments[0]})")
-        self._notes += [f"rows such as {kept} start with # or %, but count as data"] * bool(kept)
+        if kept:
+            self.note(f"rows such as {kept} start with # or %, but count as data")
 
     def _gather(self, rows: Iterator[list[str]]) -> tuple[NDArray[Any], NDArray[np.bool_]]:
         """The cells, and which of them the file holds as numbers."""
@@ -283,4 +285,5 @@ class Table:
         self._notes.append(text)
 
     def summary(self, rows: int) -> str:
-        return "; ".join([f"{self._notes[0]}: {rows:,} row{'s' * (rows != 1)}", *self._notes[1:]])
+        count = "1 row" if rows == 1 else f"{rows:,} rows"
+        return "; ".join([f"{self._notes[0]}: {count}", *self._notes[1:]])

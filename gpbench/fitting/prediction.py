@@ -106,11 +106,14 @@ def _warn_of_range(table: Columns, names: list[str], ranges: Mapping[str, tuple[
 def _tally(table: Columns, chosen: NDArray[np.bool_]) -> tuple[str, str]:
     """How many rows are chosen, and the first of them, as the file counts them."""
     numbers = table.row_numbers[chosen]
-    listed = ", ".join(map(str, numbers[:_LISTED])) + ", ..." * (len(numbers) > _LISTED)
-    return (
-        f"{len(numbers):,} of {len(chosen):,} row{'s' * (len(chosen) > 1)}",
-        f"row{'s' * (len(numbers) > 1)} {listed}",
-    )
+    listed = ", ".join(map(str, numbers[:_LISTED]))
+    if len(numbers) > _LISTED:
+        listed += ", ..."
+    return f"{len(numbers):,} of {len(chosen):,} {_rows(len(chosen))}", f"{_rows(len(numbers))} {listed}"
+
+
+def _rows(how_many: int) -> str:
+    return "row" if how_many == 1 else "rows"
 
 
 def write_alone(predictions: Predictions, stream: TextIO) -> None:

@@ -77,7 +77,7 @@ def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = Fal
     if not weights.any():
         raise GpbenchError(f"every weight in {name} is zero; give some rows a positive one")
     if dropped := int((weights == 0).sum()):
-        log.info("Left out %s of weight 0.", f"{dropped:,} row{'s' * (dropped > 1)}")
+        log.info("Left out %s of weight 0.", "1 row" if dropped == 1 else f"{dropped:,} rows")
     return take(rows._replace(weights=weights), np.flatnonzero(weights))
 
 

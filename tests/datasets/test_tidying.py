@@ -68,6 +68,7 @@ SUMMARIES = {
     "label for a number": ("rows 12, 13", ["mass,price", *ROWS, "Total:,564.8", "Std. dev.,26.4"]),
     "labels": ("rows 12, 13", ["lot,mass,price", *NAMED, f"Average,{MEAN}", f"SD,{SD}"]),
     "stale total": ("row 12", ["lot,mass,price", *NAMED, "Grand total,100,500"]),
+    "a sum beside the next setting": ("row 12", ["mass,price", *ROWS, f"20,{PRICE.sum():.2f}"]),
     "numbered": ("row 12", ["id,mass,price", *(f"{i},{row}" for i, row in enumerate([*ROWS, SUM]))]),
     "subtotals": (
         "rows 6, 13, 14",
@@ -99,6 +100,13 @@ def test_summary_rows_are_left_out_aloud(form, caplog):
         ["mass,price", *(f"{2**k / 8},{2**k / 4}" for k in range(12))],
         ["mass,price", *ROWS, ROWS[3]],
         ["mass,price", *ROWS, f"{MASS.sum():.1f},530.12"],
+        ["mass,price", *(f"{mass},{mass * 9.80665:.3f}" for mass in (0, 5, 10, 15, 20, 50))],
+        ["mass,price", "100,0.1012", "200,0.1995", "300,0.3021", "400,0.3983", "1000,1.0012"],
+        ["mass,price", *(f"{mass},{2 * mass}" for mass in (1.25, 1.25, 2.5, 5, 10, 20))],
+        ["mass,size,price", "100,2.5,22.25", "200,2.5,44.75", "100,7.5,66.25", "200,7.5,88.75", "150,5,55.5"],
+        ["mass,price", "0,0", "-2.5,-5.1", "-1.5,-3.2", "1.5,3.2", "2.5,5.1"],
+        ["firm,mass,price", *NAMED, "Total,8.1,44.3"],
+        ["part,mass,price", "Total fat,8.1,44.3", *NAMED],
         ["mass,price", "1,2", "5,4", "2,1", "4,5", "3,4", "3,3"],
         ["who,mass,price", *NAMED, "Max,8.1,44.3"],
         ["grade,mass,price", *(f"{grade},{row}" for grade, row in zip(["good", "average"] * 5, ROWS, strict=True))],
@@ -109,12 +117,29 @@ def test_data_that_resembles_a_summary_stays(lines):
     assert len(read(*lines).y) == len(lines) - 1
 
 
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_small_row_is_not_lost_with_the_sums(order):
+    for x in (np.arange(1.0, 21), np.arange(20) / 10):
+        values = np.column_stack([x, 2 * x + (x[0] > 0)])[::order]
+        assert summaries_by_value(np.vstack([values, values.sum(0)]), {}) == [20]
+
+
+def test_a_blank_column_or_the_origin_proves_nothing():
+    assert summaries_by_value(np.column_stack([[np.nan] * 6 + [0], [1, 2, 3, 4, 5, 6, 21]]), {}) == []
+    x = np.array([0.0, *range(-50, 0), *range(1, 51)])
+    assert summaries_by_value(np.column_stack([x, x**3]), {}) == []
+
+
 def test_random_tables_lose_no_row():
     random = np.random.default_rng(0)
     for rows in random.integers(5, 60, 150):
         x = np.sort(random.lognormal(2, 1, rows))
         values = np.column_stack([x, 2 * x + random.normal(0, 1, rows)]).round(random.integers(3))
         assert summaries_by_value(values, {}) == summaries_by_value(random.permutation(values), {}) == []
+
+
+def test_dashes_are_units_also_beside_names():
+    assert read("lot,mass,price", ",-,-", *NAMED).y.tolist() == PRICE.tolist()
 
 
 def numbered(name, numbers=range(1, 11)):
@@ -133,10 +158,11 @@ def test_row_numbers_are_no_input(name, caplog):
 
 
 def test_an_input_that_counts_stays_or_is_asked_about():
-    for name in ("year", "t", "n", "time step", "x1"):
+    for name in ("year", "t", "n", "time step", "x1", "length (m)"):
         assert read(*numbered(name)).variables == (name, "mass")
     assert read(*numbered("ID", range(10, 110, 10))).variables == ("ID", "mass")  # an inner diameter
-    assert read("dose,mass,price", *(f"{i},{row}" for i, row in enumerate(ROWS))).variables == ("dose", "mass")
+    for name in ("dose", "number", "sample"):
+        assert read(f"{name},mass,price", *(f"{i},{row}" for i, row in enumerate(ROWS))).variables == (name, "mass")
     with pytest.raises(GpbenchError, match="'Probe' counts the rows, which are in the target's order"):
         read(*numbered("Probe"))
 

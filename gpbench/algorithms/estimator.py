@@ -16,8 +16,8 @@ from gpbench.models.printer import quote
 from gpbench.search import Result, Run, Tree
 from gpbench.search.arrays import Floats
 
-_SEED_PARAMETERS = ("random_state", "seed", "random_seed")
-_THREAD_PARAMETERS = ("n_jobs", "n_threads", "nthread", "num_threads", "thread_count")
+SEED_PARAMETERS = ("random_state", "seed", "random_seed")
+THREAD_PARAMETERS = ("n_jobs", "n_threads", "nthread", "num_threads", "thread_count")
 
 
 class Outside(Method):
@@ -69,7 +69,7 @@ class Outside(Method):
         installed = versions(package.partition(" ")[0] for package in wanted.split(", ") if package)
         if installed != wanted:
             raise GpbenchError(f"this worker has {installed}, but the study uses {wanted}")
-        imposed = dict.fromkeys(_SEED_PARAMETERS, seed) | dict.fromkeys(_THREAD_PARAMETERS, 1)
+        imposed = dict.fromkeys(SEED_PARAMETERS, seed) | dict.fromkeys(THREAD_PARAMETERS, 1)
         accepted = inspect.signature(factory).parameters
         regressor = factory(**self._params() | {key: value for key, value in imposed.items() if key in accepted})
         if hasattr(regressor, "get_params"):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
-from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, is_hash, load, pinned
+from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, load, pinned
 from gpbench.algorithms.operators import loss_function
 from gpbench.errors import GpbenchError
 from gpbench.search import Result, Run, Tree
@@ -108,19 +108,9 @@ class Method(Common):
         return 1.0
 
     @classmethod
-    def notable(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
-        """Those of a stored method's settings, by dotted key, that a reader should be shown."""
-        return {
-            key.removesuffix(".function"): value
-            for key, value in settings.items()
-            if value not in (None, "") and not is_hash(key) and not cls._is_idle(key, settings)
-        }
-
-    @classmethod
-    def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
-        quiet = ("standardize_target", "stream", "max_length", "weight_probability", "size_penalty", "survival")
-        is_quiet = key in (*quiet, "precision") or key.startswith(("point_mutation", "constant_mutation"))
-        return is_quiet and key in cls.model_fields and settings[key] == cls.model_fields[key].default
+    def idle(cls, settings: Mapping[str, Any]) -> set[str]:
+        """Those of a method's settings, by dotted key, that the others leave without any effect."""
+        return set()
 
     def _briefed_search(self, brief: Brief, run: Run) -> Tree | Result | None:
         return self.search(run)
@@ -165,7 +155,7 @@ class SteppedMethod(Method, Settings):
         return max(generations / (self.generations + 1), evaluations / (self.max_evaluations or float("inf")))
 
     @classmethod
-    def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
+    def idle(cls, settings: Mapping[str, Any]) -> set[str]:
         idle = {
             "scaling_fit": settings.get("scaling") == "none",
             "ridge_penalty": settings.get("scaling") == "none" or settings.get("scaling_fit") == "least_squares",
@@ -173,7 +163,7 @@ class SteppedMethod(Method, Settings):
             "tuning.rate": settings.get("tuning.optimizer") == "lm",
             "tuning.top": settings.get("tuning.every") == "final",
         }
-        return idle.get(key) or super()._is_idle(key, settings)
+        return {key for key, is_idle in idle.items() if is_idle}
 
     def _run_settings(self) -> Settings:
         return self

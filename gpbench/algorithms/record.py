@@ -4,10 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Self
 
+from pydantic import Field
+
+from gpbench.algorithms.code import is_hash
 from gpbench.algorithms.estimator import Estimator
 from gpbench.algorithms.gp.settings import GP
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.own import OwnAlgorithm
+from gpbench.algorithms.peers.peer import Peer
 from gpbench.algorithms.registry import versions
 from gpbench.errors import GpbenchError
 from gpbench.schema import Schema, flatten
@@ -17,6 +21,9 @@ class MethodRecord(Schema):
     algorithm: str
     version: int
     settings: dict[str, Any]
+    # What outside code takes where the settings are silent, by dotted key. Its hash or version stands for these in a
+    # run's identity. An older file has none.
+    defaults: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, method: Method) -> Self:
@@ -49,12 +56,15 @@ class MethodRecord(Schema):
         return method
 
     def completed(self, same: Self) -> Self:
-        """This record, or another of the same method if only that has hashes of the parsed code."""
+        """This record, with what only another of the same method has: hashes of the parsed code, and its defaults."""
         ours, theirs = (
             any(value for key, value in flatten(record.settings) if key.endswith(".code_hash"))
             for record in (self, same)
         )
-        return same if theirs and not ours else self
+        record = same if theirs and not ours else self
+        if defaults := self.defaults or same.defaults:
+            return record.model_copy(update={"defaults": defaults})
+        return record
 
     @property
     def is_users(self) -> bool:
@@ -67,26 +77,49 @@ class MethodRecord(Schema):
         return self.is_users and self.settings.get("loop_version", 1) == 1
 
     @property
+    def has_users_code(self) -> bool:
+        """Whether the suite names any function or class for it."""
+        return any(key.endswith(".function") for key, _ in flatten(self.settings))
+
+    @property
     def outside(self) -> bool:
         """Whether the stored errors are of a regressor's own predictions, and not of its stored formula."""
         return self._nearest_kind().OUTSIDE
 
     def notable(self) -> dict[str, Any]:
-        """The settings that a reader should be shown, by dotted key."""
+        """Every setting that bears on a run, by dotted key, whether it was chosen or left at its default."""
         named = {} if self.algorithm in (GP.NAME, Estimator.NAME) else {"algorithm": self.algorithm}
-        return named | self._nearest_kind().notable(dict(flatten(self.settings)))
+        settings = dict(flatten(self._whole_settings()))
+        # A user's algorithm can switch on what the suite leaves off, and no suite sets the version of its loop.
+        hidden = {"loop_version"} if self.is_users else self._nearest_kind().idle(settings)
+        shown = {
+            key.removesuffix(".function"): value
+            for key, value in settings.items()
+            if key not in hidden and not is_hash(key) and (key, value) != ("version", "")
+        }
+        return named | shown | dict(flatten(self.defaults))
 
-    def flat(self) -> dict[str, Any]:
-        """What decides a run, by dotted key. A setting that is newer than the record stands at its default."""
+    def evaluation_budget(self) -> int | None:
+        """The evaluations that a run may spend if no clock stops it: the suite's limit, or else a peer's own."""
+        with suppress(GpbenchError):
+            if isinstance(method := self.restore(), Peer):
+                return method.untimed_budget()
+        return self.settings.get("max_evaluations")
+
+    def _whole_settings(self) -> dict[str, Any]:
+        """A setting that is newer than the record stands at its default."""
         try:
-            settings = self.restore().model_dump(mode="json")
+            return self.restore().model_dump(mode="json")
         except GpbenchError:
             defaults = ((key, field.default) for key, field in self._nearest_kind().model_fields.items())
-            settings = {key: value for key, value in defaults if isinstance(value, str | int | float)} | self.settings
+            return {key: value for key, value in defaults if isinstance(value, str | int | float)} | self.settings
+
+    def flat(self) -> dict[str, Any]:
+        """What decides a run, by dotted key."""
         # Where the code lies is no part of it.
         flat = {
             key: value.rpartition(":")[2] if key.endswith(".function") and isinstance(value, str) else value
-            for key, value in flatten(settings)
+            for key, value in flatten(self._whole_settings())
         }
         return {"algorithm": self.algorithm.rpartition(":")[2], "algorithm version": self.version} | flat
 

@@ -32,12 +32,21 @@ def choose(data: Measurements, metric: str) -> Choice | None:
         for name, members in grids.items():
             best = runs.iloc[_best_rows(data, problem, members, metric)]
             winners[problem, name] = best.loc[best["status"] == "ok", "method"].tolist()
-            frames.append(best.assign(method=name))
+            frames.append(_at_whole_cost(best, data, problem, members).assign(method=name))
     if not any(winners.values()):
         return None
     methods = {stand_ins.get(name, name): settings for name, settings in data.suite.methods.items()}
     study = data.results.study.model_copy(update={"suite": data.suite.model_copy(update={"methods": methods})})
     return Choice(Results(study, store.combine(study, frames)), stand_ins, winners)
+
+
+def _at_whole_cost(best: pd.DataFrame, data: Measurements, problem: str, members: list[str]) -> pd.DataFrame:
+    """To choose a run's winner, every setting of the grid had to be run."""
+    rows = np.concatenate([data.rows(problem, member) for member in members])
+    costs = pd.DataFrame({measure: data.column(measure)[rows] for measure in ("seconds", "evaluations")})
+    totals = costs.groupby(data.results.runs["run"].to_numpy()[rows]).sum(min_count=1).loc[best["run"]]
+    evaluations = totals["evaluations"].fillna(-1).to_numpy(np.int64)  # which is how a file says "unknown"
+    return best.assign(seconds=totals["seconds"].to_numpy(), evaluations=evaluations)
 
 
 def _grids(data: Measurements) -> dict[str, list[str]]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import combinations, product
 
 import numpy as np
@@ -80,7 +80,7 @@ def judge(claim: Claim, data: Measurements) -> list[Finding]:
     def holds(problem: str, check: Check) -> bool:
         if check.kind in _TESTED:
             return _test_holds(check, problem, data, everyone)
-        return _holds(check, problem, everyone, lambda *cell: getattr(data.sample(*cell), check.statistic))
+        return _holds(check, problem, everyone, partial(_statistic, data, check.statistic))
 
     def find(check: Check) -> Finding:
         hidden = [name for name in data.hidden_methods if name in involved(check)]
@@ -90,6 +90,14 @@ def judge(claim: Claim, data: Measurements) -> list[Finding]:
         return Finding(check, judged, frozenset(p for p in judged if is_open(check, p, data, everyone)))
 
     return [find(check) for check in claim.checks]
+
+
+def _statistic(data: Measurements, statistic: str, problem: str, method: str, measure: str) -> float:
+    """A mean without the failed runs would let a method win a claim by failing wherever it does badly."""
+    sample = data.sample(problem, method, measure)
+    if statistic == "mean" and sample.failed:
+        return direction(measure) * np.inf
+    return float(getattr(sample, statistic))
 
 
 def judge_paper(claim: Claim, paper: Paper) -> list[Finding] | None:

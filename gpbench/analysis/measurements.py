@@ -1,6 +1,6 @@
 """A study's numbers by problem, method and measure, such as `test_rmse` or `size`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binom
 
+from gpbench.analysis.twins import distinct
 from gpbench.datasets.definitions import splits_of
 from gpbench.engine.arrays import Floats
 from gpbench.models.metrics import STUDY_METRICS
@@ -80,6 +81,10 @@ class Measurements:
     def problems_with(self, split: str) -> list[str]:
         return [name for name in self.problems if split in self.suite.problems[name].splits]
 
+    def distinct(self, problems: Iterable[str]) -> list[str]:
+        """Those that count in a figure across problems: of several with the same data, the first."""
+        return distinct(self.results.study, problems)
+
     def rows(self, problem: str, method: str) -> np.ndarray:
         return np.asarray(self._rows.get((problem, method), np.empty(0, int)))
 
@@ -110,6 +115,7 @@ class Measurements:
         return direction(measure) * np.column_stack([sample.values[np.isin(sample.runs, shared)] for sample in samples])
 
     def median_losses(self, problems: list[str], measure: str) -> pd.DataFrame:
-        """Problems by methods, for the problems on which every method has a value."""
+        """Problems by methods, for the distinct problems on which every method has a value."""
         medians = [[self.sample(problem, method, measure).median for method in self.methods] for problem in problems]
-        return direction(measure) * pd.DataFrame(medians, index=problems, columns=self.methods, dtype=float).dropna()
+        table = pd.DataFrame(medians, index=problems, columns=self.methods, dtype=float).dropna()
+        return direction(measure) * table.loc[self.distinct(table.index)]

@@ -31,12 +31,20 @@ def seconds_to_recover(data: Measurements) -> Floats:
 
 
 def evaluations_to_fit(data: Measurements) -> Floats:
-    """By run: what it had spent when its best model first had a test r² above ACCURATE."""
+    """By run: what it had spent when it first held its result, if that has a test R² above ACCURATE.
+
+    Only the result is tested. To test each generation's model would let the test rows say when to stop.
+    """
     runs, spent = data.results.runs, data.column("evaluations")
-    costs = np.where(data.column("test_pearson_r2") > ACCURATE, spent, np.inf)
-    for row, (history, axis) in enumerate(zip(runs["history"], runs["history_evaluations"], strict=True)):
-        if len(axis) and (reached := history[:, HISTORY.index("test_pearson_r2")] > ACCURATE).any():
-            costs[row] = axis[reached.argmax()]
+    costs = np.where(data.column("test_r2") > ACCURATE, spent, np.inf)
+    for row in np.flatnonzero(np.isfinite(costs)):
+        history, axis = runs["history"].iloc[row], runs["history_evaluations"].iloc[row]
+        # The history has no formulas, so the result is known by its errors.
+        holds_result = np.full(len(history), True)
+        for measure in ("train_rmse", "test_rmse"):
+            holds_result &= history[:, HISTORY.index(measure)] == np.float32(data.column(measure)[row])
+        if len(axis) and holds_result.any():
+            costs[row] = axis[holds_result.argmax()]
     counted = pd.Series(spent > 0).groupby(runs["method"].to_numpy()).transform("any")
     return np.where(counted, costs, np.nan)
 
@@ -44,9 +52,10 @@ def evaluations_to_fit(data: Measurements) -> Floats:
 def solved(data: Measurements, places: dict[str, Place], costs: Floats, spent: Floats, alpha: float) -> Profile | None:
     """The share of each problem's runs whose cost is within each point of the axis, averaged over problems."""
     counts = by_problem(data, costs, "count").replace(0, np.nan)
-    problems, known = complete(counts), np.concatenate([costs, spent[~np.isnan(costs)]])
+    problems = data.distinct(complete(counts))
+    known = np.concatenate([costs, spent[~np.isnan(costs)]])
     known = known[np.isfinite(known) & (known > 0)]
-    if not (problems and np.isfinite(costs).any() and len(known)):
+    if not (problems and len(known)):
         return None
     axis = np.geomspace(known.min() / 1.5, known.max() * 1.5, _POINTS)
     shares = {}

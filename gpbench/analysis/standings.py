@@ -22,18 +22,28 @@ Column = dict[Entrant, Estimate]
 
 def by_run(data: Measurements, measure: str) -> Floats:
     """NaN where a run says nothing. A rate is 1 or 0, and a size is the simplified formula's where that is known."""
-    runs = data.results.runs
     if measure in RATES:
-        judged = runs[measure] != ""
-        # A failed run has no verdict, but is a miss, unless its method's finished runs have none either.
-        has_law = runs["problem"].isin([name for name in data.problems if data.suite.problems[name].truth])
-        contends = judged.groupby(runs["method"]).transform("any")
-        contends |= pd.Series(data.failed, runs.index).groupby(runs["method"]).transform("all") & judged.any()
-        return np.where(judged | (data.failed & has_law & contends), runs[measure] == "yes", np.nan)
+        return _recoveries(data, measure)
     if measure == "size":
         simplified = data.column("simplified_size")
         return np.where(simplified >= 0, simplified, data.column("size"))
     return data.column(measure)
+
+
+def _recoveries(data: Measurements, rule: str) -> Floats:
+    """A run that gave no formula is a miss, unless its method never gives one: then it has no rate at all."""
+    runs = data.results.runs
+    method, cell = runs["method"], [runs["problem"], runs["method"]]
+    finished = runs["status"] == "ok"
+    judged = finished & (runs[rule] != "")
+    waiting = finished & ~judged & (runs["model"] != "")
+    has_law = runs["problem"].isin([name for name in data.problems if data.suite.problems[name].truth])
+    always_fails = ~finished.groupby(method).transform("any")
+    has_rate = judged.groupby(method).transform("any") | (always_fails & (runs[rule] != "").any())
+    # Where no formula has its verdict yet, the misses alone would make a rate of 0.
+    only_misses = waiting.groupby(cell).transform("any") & ~judged.groupby(cell).transform("any")
+    missed = has_law & has_rate & ~waiting & ~only_misses
+    return np.where(judged | missed, runs[rule] == "yes", np.nan)
 
 
 def by_problem(data: Measurements, values: Floats, statistic: str) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpbench.datasets.definitions import Definition, FormulaProblem
 from gpbench.datasets.problem import Problem
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
@@ -32,6 +33,8 @@ def repeated_share(problem: Problem, seed: int) -> float:
 
     It does not depend on how many runs are asked for, so all shards of a study agree on it.
     """
+    if _draws_real_numbers(problem.definition):
+        return 0.0
     # Added noise would hide that two rows are one.
     clean = replace(problem, definition=problem.definition.model_copy(update={"noise": 0.0}))
     folds = problem.definition.folds or 1
@@ -50,11 +53,18 @@ def repeated_share(problem: Problem, seed: int) -> float:
     return share if share >= NOTABLE_SHARE else 0.0
 
 
+def _draws_real_numbers(definition: Definition) -> bool:
+    """Such rows never repeat, and to draw them for every problem would hold up the start of a large study."""
+    if not isinstance(definition, FormulaProblem) or definition.train.step:
+        return False
+    return any(definition.train.distribution_of(name) != "integer" for name in definition.variables)
+
+
 def repeats_warning(shares: dict[str, float]) -> str:
     """For a study, from the `repeated_share` of each problem that has one."""
     most_named = 5
     worst_first = sorted(shares, key=lambda name: -shares[name])
     places = ", ".join(f"{name} ({shares[name]:.0%})" for name in worst_first[:most_named])
     if len(shares) > most_named:
-        places += f" and {len(shares) - most_named:,} more problems"
+        places += f" and {len(shares) - most_named:,} more"
     return f"Test rows repeat training rows on {places}, so test errors there reward a model that only remembers."

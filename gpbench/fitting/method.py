@@ -53,12 +53,7 @@ def announce(method: Method, given: Collection[str]) -> None:
             log.warning("Note: the default search computes in float64, so the setting precision has no effect.")
         return
     log.warning("Note: setting %s makes this a GP search, in place of the default one.", ", ".join(keys_of_gp(given)))
-    settings = method.flat()
-    in_effect, defaults = method.notable(settings), GP().flat()
-    for key in sorted(given):
-        # Settings at their default are not notable either, and a user's code is listed under another key.
-        is_changed = (
-            settings.get(key) not in (None, defaults.get(key)) and key.partition(".")[0] not in method.user_code()
-        )
-        if is_changed and key not in in_effect:
+    settings, defaults = method.flat(), GP().flat()
+    for key in sorted(method.idle(settings).intersection(given)):
+        if settings.get(key) not in (None, defaults.get(key)):
             log.warning("Note: beside the other settings, %s has no effect.", key)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from statistics import median
 
-from gpbench.report import error_tables, figures, grids, leaderboards, models, rank_tables, replication, setup
+from gpbench.report import error_tables, figures, grids, leaderboards, models, rank_tables, replication, setup, times
 from gpbench.report.document import Block, Bullets, Document, Section, Text
 from gpbench.report.overview import overview
 from gpbench.report.summary import summarise
@@ -82,6 +82,6 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
         ("significance", "Significance"): tests,
         ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in figures.curves(view, split)],
         ("logged", "Logged numbers"): figures.logged_numbers(view),
-        ("cost", "Size and time"): [models.cost(view, "size"), models.cost(view, "seconds")],
+        ("cost", "Size and time"): [models.sizes(view), times.table(view)],
         ("best-models", "Best models"): [models.note(formulas), *formulas] if formulas else [],
     }

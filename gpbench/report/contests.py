@@ -56,12 +56,12 @@ class Contests:
 
 
 def own_recovery(view: View) -> Contest | None:
-    problems = complete(view.scores("recovered"))
+    problems = view.data.distinct(complete(view.scores("recovered")))
     return Contest("recovery-rates", _board(view, {}), "recovered", problems, view.places) if problems else None
 
 
 def own_accuracy(view: View, problems: Collection[str]) -> Contest:
-    scored = [name for name in complete(view.scores("test_r2")) if name in problems]
+    scored = view.data.distinct(name for name in complete(view.scores("test_r2")) if name in problems)
     return Contest("accuracy", _board(view, {}), "test_r2", scored, view.places)
 
 
@@ -99,7 +99,7 @@ def _enter(
     """`stated` is what the user says of the paper's protocol. SRBench's is known."""
     accuracy = [measure for measure in _ACCURACIES if measure in scores][:1]
     for measure in (*(rate for rate in RATES if rate in scores), *accuracy):
-        problems = [problem for problem in complete(view.scores(measure)) if problem in scores[measure].index]
+        problems = view.data.distinct(name for name in complete(view.scores(measure)) if name in scores[measure].index)
         if not problems:
             remedy = " No run on them was judged; `gpbench judge FILE` does that." * (measure in RATES)
             shared = count(len(scores[measure]), "problem")

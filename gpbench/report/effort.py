@@ -8,8 +8,9 @@ import pandas as pd
 from gpbench.analysis.measurements import Measurements
 from gpbench.analysis.places import by_condition
 from gpbench.analysis.standings import by_problem
+from gpbench.report.times import FEWEST_FOR_MEDIAN
 from gpbench.report.view import View
-from gpbench.report.wording import count, listed, number, some, span
+from gpbench.report.wording import count, listed, number, rounded, some, span
 
 # The ratios from which budgets count as unequal. A time also varies with the machine's load.
 _UNEQUAL = {"evaluations": 1.25, "seconds": 2.0}
@@ -50,7 +51,7 @@ def _by_method(methods: list[str], counts: tuple[int, ...]) -> str:
 
 
 def unequal_budgets(view: View, problems: list[str] | None = None) -> list[str]:
-    """A sentence if the methods' budgets differ on these problems, and otherwise none."""
+    """A sentence if the methods' budgets or times differ on these problems, and otherwise none."""
     if len(view.methods) < 2:
         return []
     data, problems = view.data, view.data.problems if problems is None else problems
@@ -59,34 +60,54 @@ def unequal_budgets(view: View, problems: list[str] | None = None) -> list[str]:
         for measure, key in _LIMITS.items()
     }
     shared = [measure for measure, limit in limits.items() if limit.notna().all() and limit.nunique() == 1]
-    counted = not _spent(data, "evaluations", "mean", problems).empty
-    measure = "evaluations" if counted and shared != ["seconds"] else "seconds"
     # Under one limit, a method that stops when it has solved a problem had no less to spend.
-    statistic = "max" if measure in shared else "mean"
-    spent = _spent(data, measure, statistic, problems)
-    if (counted or "evaluations" not in shared) and len(spent) and spent.max() > _UNEQUAL[measure] * spent.min():
-        verb = "the longest run spent" if statistic == "max" else "on average, a run spent"
-        text, times = _extremes(spent, measure), _spent(data, "seconds", statistic, problems)
+    statistic = "max" if shared else "mean"
+    evaluations = _spent(data, "evaluations", statistic, statistic, problems)
+    # A problem's median, because a process's first run may also pay for its start-up.
+    times = _spent(data, "seconds", "median", "max" if shared == ["seconds"] else "mean", problems)
+
+    if shared != ["seconds"] and evaluations.max() > _UNEQUAL["evaluations"] * evaluations.min():
+        verb = "the longest run spent" if shared else "on average, a run spent"
+        text = f"Budgets are unequal: {verb} {_extremes(evaluations, 'evaluations')}"
         # Evaluations alone would mislead where another method takes far longer over fewer.
-        if len(times) and times.max() > max(_UNEQUAL["seconds"] * times[spent.idxmax()], _BRIEF):
-            text += f", but {_extremes(times, 'seconds')}"
-        return [f"Budgets are unequal: {verb} {text}."]
-    return [
-        f"Budgets are unequal: a run was allowed {_extremes(limit.dropna(), measure)}."
-        for measure, limit in limits.items()
-        if limit.nunique() > 1
-    ][:1]
+        if _is_far_longer(times.max(), times.get(evaluations.idxmax(), np.nan)):
+            text += f", but {_typical_times(view, times, problems)}"
+        return [f"{text}."]
+    is_slower = _is_far_longer(times.max(), times.min())
+    has_like_evaluations = "evaluations" in shared if shared else not evaluations.empty
+    if is_slower and not has_like_evaluations:
+        return [f"Budgets are unequal: {_typical_times(view, times, problems)}."]
+    for measure, limit in limits.items():
+        if limit.nunique() > 1:
+            return [f"Budgets are unequal: a run was allowed {_extremes(limit.dropna(), measure)}."]
+    if is_slower:
+        return [f"Budgets are alike in evaluations, but not in time: {_typical_times(view, times, problems)}."]
+    return []
 
 
-def _spent(data: Measurements, measure: str, statistic: str, problems: list[str]) -> pd.Series:
-    """By method, over the problems on which it is known for all. Empty if there are none."""
+def _spent(data: Measurements, measure: str, over_runs: str, over_problems: str, problems: list[str]) -> pd.Series:
+    """By method that finished a run, over the problems on which it is known for all. Empty if there are none."""
     values = np.where(data.failed, np.nan, data.column(measure))
-    return by_problem(data, values, statistic).loc[problems].dropna().agg(statistic).dropna()
+    finishers = data.results.runs.loc[~data.failed, "method"].unique()
+    table = by_problem(data, values, over_runs).loc[problems, finishers]
+    return table.dropna().agg(over_problems).dropna()
+
+
+def _is_far_longer(seconds: float, other: float) -> bool:
+    return bool(seconds > _BRIEF and seconds > _UNEQUAL["seconds"] * other)
+
+
+def _typical_times(view: View, times: pd.Series, problems: list[str]) -> str:
+    text, slowest = f"a typical run took {_extremes(times, 'seconds')}", str(times.idxmax())
+    runs = max(len(view.data.rows(problem, slowest)) for problem in problems)
+    if runs < FEWEST_FOR_MEDIAN and view.suite.methods[slowest].has_users_code:
+        text += ", which with so few runs may include its code's start-up"
+    return text
 
 
 def _extremes(amounts: pd.Series, measure: str) -> str:
-    low, high = (
-        f"{float(f'{amount:.3g}'):,.0f}" if measure == "evaluations" else number(amount)
-        for amount in (amounts.min(), amounts.max())
+    show = rounded if measure == "evaluations" else number
+    return (
+        f"from {show(amounts.min())} {_UNITS[measure]} ({amounts.idxmin()}) "
+        f"to {show(amounts.max())} ({amounts.idxmax()})"
     )
-    return f"from {low} {_UNITS[measure]} ({amounts.idxmin()}) to {high} ({amounts.idxmax()})"

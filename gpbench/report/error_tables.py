@@ -4,7 +4,7 @@ import numpy as np
 
 from gpbench.analysis.measurements import Sample, direction
 from gpbench.analysis.significance import Ranking
-from gpbench.report import wording
+from gpbench.report import caveats, wording
 from gpbench.report.document import Cell, Table
 from gpbench.report.effort import unequal_budgets
 from gpbench.report.view import View
@@ -70,11 +70,13 @@ def medians(view: View, split: str, metric: str) -> Table:
         + " Wins, ties and losses count the marks, and ranks are of the medians." * len(baselines)
         + " The runs are too few for tests. Ranks are of the medians." * (ranked and not baselines)
     )
-    if ranked and view.overall_ranking(split).blocks < len(problems):
+    if ranked and view.overall_ranking(split).blocks < len(view.data.distinct(problems)):
         caption += " Ranks leave out each problem on which a method has no median."
     footer = [[Cell("Win/tie/loss"), *(Cell(tally(view, name, b, split)) for name in view.methods)] for b in baselines]
     footer += [_rank_row(view, split)] if ranked else []
-    notes = unequal_budgets(view, problems) if ranked else []
+    notes = [*unequal_budgets(view, problems), *caveats.same_data(view)] if ranked else []
+    if split == "test":
+        notes += caveats.repeated_rows(view, problems)
     return Table(f"median-{split}-{metric}", caption, ["Problem", *view.methods], rows, footer=footer, notes=notes)
 
 
@@ -127,7 +129,8 @@ def errors(view: View, split: str) -> Table:
         * troubled
     )
     header = ["Problem", "Method", "Runs", "Mean ± std", "Median", *(f"vs {name}" for name in baselines)]
-    return Table(f"{split}-{view.metrics[0]}", caption, header, rows, stubs=2)
+    notes = caveats.repeated_rows(view, view.data.problems) if split == "test" else []
+    return Table(f"{split}-{view.metrics[0]}", caption, header, rows, stubs=2, notes=notes)
 
 
 def evidence(view: View, split: str) -> Table:
@@ -168,13 +171,16 @@ def recovery(view: View) -> Table | None:
     samples = [view.samples(problem, f"{rule.split}_r2") for problem in problems]
     found = np.array([[np.sum(1 - sample.values <= rule.tolerance) for sample in row] for row in samples])
     tried = np.array([[len(sample.values) for sample in row] for row in samples])
-    rows = [
-        [Cell(problem), *(Cell(f"{k}/{n}", bool(0 < k == ks.max()), k) for k, n in zip(ks, ns, strict=True))]
-        for problem, ks, ns in zip(problems, found, tried, strict=True)
-    ]
-    total = [Cell(f"{k / n:.0%}" if n else BLANK) for k, n in zip(found.sum(axis=0), tried.sum(axis=0), strict=True)]
+    rows = []
+    for problem, ks, ns in zip(problems, found, tried, strict=True):
+        shares = ks / np.maximum(ns, 1)
+        best = (shares == shares.max()) & (shares > 0)
+        rows.append([Cell(problem), *(Cell(f"{k}/{n}", bool(b), k) for k, n, b in zip(ks, ns, best, strict=True))])
+    counted = np.isin(problems, view.data.distinct(problems))
+    sums = zip(found[counted].sum(axis=0), tried[counted].sum(axis=0), strict=True)
+    total = [Cell(f"{k / n:.0%}" if n else BLANK) for k, n in sums]
     caption = (
         f"Runs that recovered the true formula: 1 − {METRIC_NAMES['r2']} is at most {rule.tolerance:g} on the "
-        f"{rule.split} set. The most on each problem is in bold."
+        f"{rule.split} set. The highest share on each problem is in bold."
     )
     return Table("recovery", caption, ["Problem", *view.methods], rows, footer=[[Cell("All"), *total]])

@@ -80,6 +80,8 @@ def curves(view: View, split: str) -> Iterator[Figure]:
             f"over {view.runs_behind(problems, 'run')}, with a band between the quartiles."
             + METRIC_NOTES.get(metric, "")
         )
+        if view.data.failed[view.data.results.runs["problem"].isin(problems)].any():
+            caption += " Failed runs have no curve, and are left out."
         yield Figure(f"curves-{split}{suffix}", caption, _curves(view, problems, Quantity(measure), bool(budget)))
 
 

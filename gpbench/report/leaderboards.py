@@ -9,14 +9,17 @@ import numpy as np
 from gpbench.analysis.bootstrap import Estimate
 from gpbench.analysis.places import ALL, by_condition, by_family
 from gpbench.analysis.standings import Column, Entrant, best_first, by_run, pareto_ranks
+from gpbench.report import caveats, time_limits, times
 from gpbench.report.contests import Contest
 from gpbench.report.document import Cell, Table
 from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.view import View
-from gpbench.report.wording import BLANK, count, listed, measure_name, number, score
+from gpbench.report.wording import BLANK, count, listed, measure_name, number, score, some
 from gpbench.suites.published import RATES
 
 RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule"}
+
+_EVALUATIONS = " Evaluations are a median run's, out of its own budget, where a method came near a time limit."
 
 
 def level(alpha: float) -> str:
@@ -70,70 +73,99 @@ def _among(contest: Contest) -> str:
 def own_recovery(view: View, contest: Contest) -> Table:
     rows, conditions = [], by_condition(contest.places, contest.problems)
     families = by_family(contest.places, contest.problems)
+    limited = bool(time_limits.cut_off(view, contest.problems))
     for family, members in families.items():
         for condition, problems in by_condition(contest.places, members).items():
             label = ", ".join([family] * (len(families) > 1) + [str(condition)] * (len(conditions) > 1)) or ALL
             *rates, seconds = (contest.board.column(measure, problems) for measure in (*RATES, "seconds"))
-            rows += [
-                [
-                    Cell(label),
-                    Cell(entrant.name),
-                    _count_cell(rates[0][entrant]),
-                    *(_rate_cell(column, entrant) for column in rates),
-                    _cell(seconds, entrant, number),
-                ]
-                for entrant in rates[0]
-            ]
+            cut_off = time_limits.cut_off(view, problems)
+            for entrant in rates[0]:
+                row = [Cell(label), Cell(entrant.name), _count_cell(rates[0][entrant])]
+                row += [_rate_cell(column, entrant) for column in rates]
+                row.append(_cell(seconds, entrant, number))
+                if limited:
+                    row.append(time_limits.cell(cut_off.get(entrant.name)))
+                rows.append(row)
     caption = (
         f"Laws recovered, in percent of each problem's runs and averaged over N problems, with {level(view.alpha)}, "
         f"and a run's mean CPU time. The best is in bold. The study has {runs_of_each(view, contest.problems)}."
     )
     header = ["Problems", "Method", "N", *RULES.values(), "Seconds"]
-    notes = [*_unsettled(view), *unequal_budgets(view, contest.problems)]
+    if limited:
+        header.append("Evaluations")
+        caption += _EVALUATIONS
+    notes = [*_misses(view, contest.problems), *unequal_budgets(view, contest.problems), *_caveats(view, contest)]
     return Table(contest.name, caption, header, rows, stubs=2, notes=notes)
 
 
-def _unsettled(view: View) -> list[str]:
+def _caveats(view: View, contest: Contest) -> list[str]:
+    """What goes beneath every leaderboard."""
+    problems = contest.problems
+    found = [*time_limits.notes(view, problems), *times.notes(view, problems), *caveats.same_data(view)]
+    if contest.measure in RATES:
+        return [*found, *caveats.same_laws(view)]
+    return [*found, *caveats.repeated_rows(view, problems), *caveats.picked_on_test(view)]
+
+
+def _misses(view: View, problems: list[str]) -> list[str]:
+    """The runs that count against a rate without having been found wrong."""
     runs = view.data.results.runs
-    counts = {RULES[rule]: int((runs[rule] == "undecided").sum()) for rule in RATES}
-    kinds = [f"{count(found, 'run')} undecided by {rule}" for rule, found in counts.items() if found]
-    kinds += [count(int(view.data.failed.sum()), "failed run")] * bool(view.data.failed.any())
-    return [f"Counted as not recovered: {listed(kinds)}."] * bool(kinds)
+    runs = runs[runs["problem"].isin(problems) & ~np.isnan(by_run(view.data, "recovered"))]
+    finished = runs["status"] == "ok"
+    kinds = []
+    for rule, name in RULES.items():
+        if undecided := int((runs[rule] == "undecided").sum()):
+            kinds.append(f"{count(undecided, 'run')} undecided by {name}")
+    if failed := int((~finished).sum()):
+        kinds.append(count(failed, "failed run"))
+    if bare := int((finished & (runs["recovered"] == "")).sum()):
+        kinds.append(f"{count(bare, 'run')} without a formula")
+    return [f"Counted as not recovered: {listed(kinds)}."] if kinds else []
 
 
 def unjudged(view: View) -> list[str]:
-    """Where a study began under a release that had no judge."""
+    """What the recovery rates lack, if there are any."""
     runs = view.data.results.runs
     has_law = runs["problem"].isin([name for name in view.data.problems if view.suite.problems[name].truth])
-    judged = runs["recovered"] != ""
-    waiting = int((has_law & ~judged & (runs["model"] != "")).sum()) * judged.any()
-    text = f"The recovery rates leave out {count(waiting, 'run')} without a verdict; gpbench judge gives each one."
-    return [text] * bool(waiting)
+    finished = runs[has_law & (runs["status"] == "ok")]
+    judged, has_formula = finished["recovered"] != "", finished["model"] != ""
+    if not judged.any():
+        return []
+    lines = []
+    if waiting := int((has_formula & ~judged).sum()):  # where a study began under a release that had no judge
+        lines.append(
+            f"The recovery rates leave out {count(waiting, 'run')} without a verdict; gpbench judge gives each one."
+        )
+    gives_formulas = (judged | has_formula).groupby(finished["method"], sort=False).any()
+    if silent := [str(name) for name, gives in gives_formulas.items() if not gives]:
+        lines.append(f"There is no recovery rate for {some(silent)}, whose runs gave no formula.")
+    return lines
 
 
-def published_recovery(contest: Contest) -> Table:
+def published_recovery(view: View, contest: Contest) -> Table:
     rows, conditions = [], by_condition(contest.places, contest.problems)
     families, several = by_family(contest.places, contest.problems), len(conditions) > 1
+    limited = bool(time_limits.cut_off(view, contest.problems))
     for condition, problems in conditions.items():
         rates = [contest.board.column(contest.measure, [*{*members} & {*problems}]) for members in families.values()]
-        seconds = contest.board.column("seconds", problems)
-        rows += [
-            [
-                *[Cell(str(condition))] * several,
-                _name_cell(contest, entrant),
-                _count_cell(rates[0][entrant]),
-                _rate_cell(rates[0], entrant),
-                *(_cell(column, entrant, _percent, max) for column in rates[1:]),
-                _cell(seconds, entrant, number),
-            ]
-            for entrant in best_first(rates[0], contest.measure)
-        ]
+        seconds, cut_off = contest.board.column("seconds", problems), time_limits.cut_off(view, problems)
+        for entrant in best_first(rates[0], contest.measure):
+            row = [Cell(str(condition))] if several else []
+            row += [_name_cell(contest, entrant), _count_cell(rates[0][entrant]), _rate_cell(rates[0], entrant)]
+            row += [_cell(column, entrant, _percent, max) for column in rates[1:]]
+            row.append(_cell(seconds, entrant, number))
+            if limited:
+                row.append(time_limits.cell(None if entrant.published else cut_off.get(entrant.name)))
+            rows.append(row)
     caption = (
         f"Laws recovered by {RULES[contest.measure]}{'' if several else f', with {next(iter(conditions))}'}: percent "
         f"of a problem's runs, averaged over problems, with {level(contest.board.alpha)}.{_among(contest)}"
     )
     header = [*["Problems"] * several, "Method", "N", *families, "Seconds"]
-    return Table(contest.name, caption, header, rows, 1 + several, notes=contest.notes)
+    if limited:
+        header.append("Evaluations")
+        caption += _EVALUATIONS
+    return Table(contest.name, caption, header, rows, 1 + several, notes=[*contest.notes, *_caveats(view, contest)])
 
 
 def accuracy(view: View, contest: Contest) -> Table:
@@ -164,7 +196,7 @@ def accuracy(view: View, contest: Contest) -> Table:
         + ". Front is the Pareto rank by the two medians, and CPU s a run's mean CPU seconds."
     )
     header = ["Method", "N", "Median", *["No fri"] * len(without)]
-    notes = [*(contest.notes or unequal_budgets(view, problems)), _size_note(view, problems)]
+    notes = [*(contest.notes or unequal_budgets(view, problems)), _size_note(view, problems), *_caveats(view, contest)]
     return Table(contest.name, caption, [*header, "Rank", "Size", "Front", "CPU s"], rows, notes=notes)
 
 

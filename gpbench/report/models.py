@@ -1,4 +1,4 @@
-"""What the runs found and what they cost: sizes, times and the best formulas."""
+"""What the runs found: their models' sizes, and the best formulas."""
 
 import math
 from contextlib import suppress
@@ -27,15 +27,13 @@ def size_measure(view: View) -> str:
     return "simplified_size" if outside and np.isfinite(view.data.column("simplified_size")).any() else "size"
 
 
-def cost(view: View, kind: str) -> Table:
-    measure = size_measure(view) if kind == "size" else kind
-    problems = view.data.problems
-    samples = [view.samples(problem, measure) for problem in problems]
-    brief = measure == "seconds" and not any(sample.mean >= 1 for row in samples for sample in row)
-    baselines, rows = view.marked_against(measure, view.baselines[:1] if kind == "size" else []), []
-    for problem, row in zip(problems, samples, strict=True):
+def sizes(view: View) -> Table:
+    measure, problems = size_measure(view), view.data.problems
+    baselines, rows = view.marked_against(measure, view.baselines[:1]), []
+    for problem in problems:
+        row = view.samples(problem, measure)
         best = best_of([sample.mean for sample in row], measure)
-        texts = [wording.mean_and_deviation(sample, unit=0.001 if brief else 1) for sample in row]
+        texts = [wording.mean_and_deviation(sample) for sample in row]
         marks = ["".join(mark(view, problem, method, b, measure) for b in baselines) for method in view.methods]
         texts = [f"{text} {sign}".strip() for text, sign in zip(texts, marks, strict=True)]
         spreads = [{"{}": sample.mean, "{} std": sample.deviation} for sample in row]
@@ -43,11 +41,10 @@ def cost(view: View, kind: str) -> Table:
     subject = {
         "size": "Model size in nodes, without scaling",
         "simplified_size": "Model size in nodes of the whole simplified formula, scaling included",
-        "seconds": f"CPU time of the search in {'milliseconds' if brief else 'seconds'}",
     }[measure]
     caption = f"{subject}: mean ± std over {view.runs_behind(problems, measure)}, with the least in bold."
     caption += marks_note(view, measure, baselines, "size")
-    return Table("time" if kind == "seconds" else kind, caption, ["Problem", *view.methods], rows)
+    return Table("size", caption, ["Problem", *view.methods], rows)
 
 
 def best_models(view: View) -> list[Formula]:

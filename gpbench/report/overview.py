@@ -1,13 +1,14 @@
 """What a report says across problems: the opening page's leaderboards, and the figures that follow it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from gpbench.analysis import profiles
 from gpbench.analysis.places import by_condition
 from gpbench.analysis.standings import pareto_ranks
-from gpbench.report import contests, leaderboards
-from gpbench.report.contests import Contest
+from gpbench.report import contests, leaderboards, time_limits, times
+from gpbench.report.contests import Contest, Contests
 from gpbench.report.document import Figure, Table
 from gpbench.report.figures import deferred
 from gpbench.report.leaderboards import RULES, level
@@ -27,10 +28,10 @@ class Overview(NamedTuple):
 def overview(view: View) -> Overview:
     own, found = contests.own_recovery(view), contests.find(view)
     alone = [own] if own else []
-    headlines = [line for contest in (*alone, *found.recovery) for line in leaderboards.recovery_headlines(contest)]
-    headlines += map(leaderboards.accuracy_headline, found.accuracy)
+    contenders = view.contenders
+    headlines = _headlines(view, found) if contenders is view else _headlines(contenders, contests.find(contenders))
     tables = [
-        *map(leaderboards.published_recovery, found.recovery),
+        *(leaderboards.published_recovery(view, contest) for contest in found.recovery),
         *(leaderboards.own_recovery(view, contest) for contest in alone),
         *(leaderboards.accuracy(view, contest) for contest in found.accuracy),
     ]
@@ -39,7 +40,17 @@ def overview(view: View) -> Overview:
     figures += [figure for contest in found.accuracy or _all_problems(view) for figure in _pareto(contest)]
     if len({place.base for place in view.places.values()}) >= _FEWEST_FOR_PROFILES:
         figures += [*_solved(view), *_performance(view)]
+    # A figure may be shown without the tables, and so repeats what a time limit left.
+    cut_off = time_limits.notes(view, view.data.problems)
+    figures = [replace(figure, caption=" ".join([figure.caption, *cut_off])) for figure in figures]
     return Overview([*headlines, *leaderboards.unjudged(view), *found.left_out], tables, figures)
+
+
+def _headlines(view: View, found: Contests) -> list[str]:
+    own = contests.own_recovery(view)
+    rates = [own, *found.recovery] if own else found.recovery
+    lines = [line for contest in rates for line in leaderboards.recovery_headlines(contest)]
+    return [*lines, *map(leaderboards.accuracy_headline, found.accuracy)]
 
 
 def _all_problems(view: View) -> list[Contest]:
@@ -84,7 +95,7 @@ def _pareto(contest: Contest) -> Iterator[Figure]:
 
 
 def _solved(view: View) -> Iterator[Figure]:
-    data, fits = view.data, f"Test r² above {profiles.ACCURATE}"
+    data, fits = view.data, f"Test R² above {profiles.ACCURATE}"
     costs = {
         ("Law recovered", "CPU seconds"): (profiles.seconds_to_recover(data), data.column("seconds")),
         (fits, "Evaluations"): (profiles.evaluations_to_fit(data), data.column("evaluations")),
@@ -92,10 +103,11 @@ def _solved(view: View) -> Iterator[Figure]:
     panels = {
         key: found for key, cost in costs.items() if (found := profiles.solved(data, view.places, *cost, view.alpha))
     }
+    recovery = f"A law counts as recovered, by {RULES['recovered']}, from the end of its run."
     notes = {
-        "Law recovered": f"A law counts as recovered, by {RULES['recovered']}, from the end of its run.",
-        fits: "A run fits from the first generation whose best model has that squared correlation, or from its end if "
-        "it stored no evaluations by generation.",
+        "Law recovered": " ".join([recovery, *times.start_up(view)]),
+        fits: "Only a run's result is tested. It counts from the first generation that held it, or else from the "
+        "run's end.",
     }
     if panels:
         caption = (
@@ -110,14 +122,15 @@ def _performance(view: View) -> Iterator[Figure]:
         "Test RMSE": profiles.relative_errors(view.data),
         "Time to recover": profiles.seconds_a_recovery(view.data),
     }
+    recovery = "The time to recover a law is that of all runs, divided by the number that did."
     notes = {
         "Test RMSE": f"Median errors below {profiles.EXACT:g} of the target's deviation count as equal.",
-        "Time to recover": "The time to recover a law is that of all runs, divided by the number that did.",
+        "Time to recover": " ".join([recovery, *times.notes(view, view.data.problems)]),
     }
     panels = {
         (title, "Factor of the best"): found
         for title, cost in costs.items()
-        if (found := profiles.performance(cost, view.places, view.alpha))
+        if (found := profiles.performance(cost.loc[view.data.distinct(cost.index)], view.places, view.alpha))
     }
     if panels:
         caption = (

@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpbench.analysis.significance import critical_difference, is_exact
-from gpbench.report import wording
+from gpbench.report import caveats, wording
 from gpbench.report.document import Cell, Table
 from gpbench.report.effort import unequal_budgets
 from gpbench.report.error_tables import rank_cells
@@ -30,7 +30,8 @@ def across_problems(view: View) -> Table:
         f"and two problems. Where p is below {view.alpha:g}, ranks further apart than the critical difference (CD) "
         "differ significantly by Nemenyi's test, which is approximate."
     )
-    return Table("ranks", caption, ["Set", "N", *view.methods, "p", "CD"], rows, notes=unequal_budgets(view))
+    notes = [*unequal_budgets(view), *caveats.same_data(view)]
+    return Table("ranks", caption, ["Set", "N", *view.methods, "p", "CD"], rows, notes=notes)
 
 
 def friedman(view: View, split: str) -> Table:

@@ -180,4 +180,8 @@ def _beside(view: View, paper: Paper, measure: str) -> Table | None:
         + " Time depends on the engine." * bool(unit)
     )
     rows = [[Cell(problem), *(pair(problem, method) for method in methods)] for problem in problems]
-    return Table(f"paper-{measure.replace('_', '-')}", caption, ["Problem", *methods], rows)
+    samples = [view.data.sample(problem, method, measure) for problem in problems for method in methods]
+    notes = []
+    if dropped := sum(sample.failed + sample.not_finite for sample in samples):
+        notes.append(f"Our means leave out {wording.count(dropped, 'run')} that failed or had an infinite error.")
+    return Table(f"paper-{measure.replace('_', '-')}", caption, ["Problem", *methods], rows, notes=notes)

@@ -19,7 +19,7 @@ def screen(view: View, title: str) -> list[str]:
     """What does not fit gives way from the end of the standings first, then of the claims, then of the text."""
     size, *findings = summary.findings(view, overview(view).headlines, ["test"])
     text = [*_wrapped(f"{title}: {size}"), *(line for finding in findings for line in _wrapped(finding))]
-    heading, standings, whole = _wrapped(replication.headline(view)), _standings(view), _verdicts(view)
+    heading, standings, whole = _wrapped(replication.headline(view)), _standings(view.contenders), _verdicts(view)
     room = HEIGHT - len(heading) - bool(heading) - bool(standings)
     verdicts = [line for start, claim in whole for line in _wrapped(claim, start)]
     if len(text) + len(standings) + len(verdicts) > room:

@@ -8,7 +8,7 @@ from gpbench.algorithms.record import MethodRecord
 from gpbench.datasets.catalog import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem, TableProblem
 from gpbench.datasets.overview import describe
-from gpbench.report import wording
+from gpbench.report import caveats, wording
 from gpbench.report.document import Block, Cell, Table, Text
 from gpbench.report.effort import runs_of_each
 from gpbench.report.view import View
@@ -46,6 +46,8 @@ def _shown(method: MethodRecord) -> dict[str, str]:
 
 
 def _value(value: Any) -> str:
+    if value is None:
+        return "none"  # as a suite writes it
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
     return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0" * isinstance(value, float))
@@ -61,6 +63,9 @@ def _settings(view: View) -> list[Table]:
     }
     coded = [name for name in view.methods if view.suite.methods[name].is_users]
     caveat = f"For {listed(coded)}, the settings of trees, fitness and scaling are defaults, which the code can change."
+    notes = [caveat] if coded else []
+    if any(view.suite.methods[name].has_users_code or view.suite.methods[name].outside for name in view.methods):
+        notes.append("A parameter that is not listed has its default in the method's code.")
     tables = [
         Table(
             "settings",
@@ -75,7 +80,7 @@ def _settings(view: View) -> list[Table]:
             ["Method", "Settings"],
             [[Cell(name), Cell("; ".join(settings) or wording.BLANK)] for name, settings in own.items()],
             prose=frozenset({1}),
-            notes=[caveat] * bool(coded),
+            notes=notes,
         ),
     ]
     return [table for table in tables if table.rows]
@@ -87,7 +92,8 @@ def _problems(view: View) -> Table:
         [Cell(name), Cell(str(len(data[name].variables))), Cell(_data(view.suite.problems[name]))]
         for name in view.data.problems
     ]
-    return Table("problems", "The problems.", ["Problem", "Inputs", "Data"], rows, prose=frozenset({2}))
+    notes = [*caveats.same_data(view), *caveats.same_laws(view), *caveats.repeated_rows(view, view.data.problems)]
+    return Table("problems", "The problems.", ["Problem", "Inputs", "Data"], rows, prose=frozenset({2}), notes=notes)
 
 
 def _data(problem: Definition) -> str:
@@ -97,8 +103,19 @@ def _data(problem: Definition) -> str:
         entry = catalog().get(problem.dataset)
         source = f"{entry.description}; {entry.rows:,} rows." if entry else f"{problem.dataset}."
     else:
-        source = f"{problem.target} in {problem.file}."
+        source = " ".join(_table(problem))
     return " ".join([source, *_splits(problem)])
+
+
+def _table(problem: TableProblem) -> Iterator[str]:
+    sheet = f", sheet {problem.sheet}" if problem.sheet else ""
+    yield f"{problem.target} in {problem.file}{sheet}."
+    if problem.columns:
+        yield f"Inputs: {listed(problem.columns)}."
+    if problem.ignore:
+        yield f"Left out: {listed(problem.ignore)}."
+    if problem.drop_incomplete:
+        yield "Incomplete rows are dropped."
 
 
 def _samples(problem: FormulaProblem) -> Iterator[str]:

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from gpbench.errors import GpbenchError
-from gpbench.report import contests, grids, leaderboards, replication, wording
+from gpbench.report import contests, grids, leaderboards, replication, time_limits, wording
+from gpbench.report.caveats import picked_on_test, repeated_rows, same_data
 from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.view import View
 from gpbench.report.wording import count, listed, measure_name, some
@@ -21,7 +22,7 @@ def summarise_file(path: Path) -> list[str]:
         view = View(results)
     except GpbenchError as error:  # the runs are done and safe, whatever their report still needs
         return [f"No summary: {error}."]
-    judged = contests.own_recovery(view)
+    judged = contests.own_recovery(view.contenders)
     return summarise(view, [*leaderboards.recovery_headlines(judged)] if judged else [])
 
 
@@ -33,13 +34,23 @@ def summarise(view: View, standings: Sequence[str] = ()) -> list[str]:
 
 def findings(view: View, standings: Sequence[str], splits: Sequence[str]) -> list[str]:
     """The summary without the claims. Its first line gives the study's size."""
+    problems = view.data.problems
+    if view.contenders is not view:  # the chosen settings speak for the test rows, below
+        splits = [split for split in splits if split != "test"]
     winners = [winner for split in splits if (winner := _winner(view, split))]
     if standings:  # which may speak of published methods
         winners = [f"Among the study's methods, o{winner[1:]}" for winner in winners]
-    lines = [_size(view), *_left_out(view), *standings, *winners]
+    lines = [_size(view), *repeated_rows(view, problems), *_left_out(view), *standings]
+    lines += [*time_limits.notes(view, problems), *winners]
     if view.chosen and (winner := _winner(view.chosen, "test")):
         lines.append(f"With each grid's settings chosen on validation rows: o{winner[1:]}")
-    return [line for line in (*lines, *unequal_budgets(view), grids.favourites(view)) if line]
+    lines += [
+        *picked_on_test(view.contenders),
+        *unequal_budgets(view.contenders),
+        *same_data(view),
+        grids.favourites(view),
+    ]
+    return [line for line in lines if line]
 
 
 def _size(view: View) -> str:
@@ -76,7 +87,8 @@ def _winner(view: View, split: str) -> str:
     rank += ", though Friedman's test finds no difference across problems" * (ranking.p >= view.alpha)
     text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({rank})."
     leader, baseline = leaders[0], view.baselines[0]
-    if leader == baseline:
+    # A margin and a test would be those of a setting that these very rows picked.
+    if leader == baseline or (split == "test" and view.has_rival_settings(leader)):
         return text
     medians = view.data.median_losses(view.data.problems, measure)
     with np.errstate(all="ignore"):

@@ -81,7 +81,18 @@ class View:
         baselines = dict.fromkeys(self.choice.stand_ins.get(name, name) for name in self.baselines)
         if view.baselines:
             view.baselines = [name for name in baselines if name in view.methods] or view.baselines
+        view.places = {name: self.places[name] for name in view.data.problems}
         return view
+
+    @property
+    def contenders(self) -> "View":
+        """Among whom a winner may be named. The best of a grid's settings would be chosen by the test rows."""
+        return self.chosen if self.chosen and self.chosen.data.problems == self.data.problems else self
+
+    def has_rival_settings(self, method: str) -> bool:
+        """Whether the method is one of several that are shown of a grid."""
+        grids = [self.suite.grids[name].grid for name in self.methods if name in self.suite.grids]
+        return method in self.suite.grids and grids.count(self.suite.grids[method].grid) > 1
 
     def measure(self, split: str) -> str:
         """The leading metric on this split."""
@@ -119,7 +130,8 @@ class View:
         )
 
     def outcomes(self, method: str, baseline: str, split: str) -> list[str | None]:
-        tests = [self.against(p, baseline, self.measure(split)).get(method) for p in self.data.problems_with(split)]
+        problems = self.data.distinct(self.data.problems_with(split))
+        tests = [self.against(problem, baseline, self.measure(split)).get(method) for problem in problems]
         return [test.outcome(self.alpha) if test else None for test in tests]
 
     def comparisons(self, measure: str, baselines: list[str]) -> list[Comparison]:

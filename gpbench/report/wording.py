@@ -34,14 +34,19 @@ def number(value: float) -> str:
     return f"−{text}" if value < 0 else text
 
 
+def rounded(amount: float) -> str:
+    """A large count to three significant digits, such as 26,700."""
+    return f"{float(f'{amount:.3g}'):,.0f}"
+
+
 def score(value: float, measure: str) -> str:
     """An R² gets fixed decimals: what matters is how far it is from 1."""
     return f"{value:.3f}".replace("-", "−") if measure.endswith("r2") and abs(value) < 10 else number(value)
 
 
-def mean_and_deviation(sample: Sample, measure: str = "", unit: float = 1) -> str:
-    mean = score(sample.mean / unit, measure)
-    return mean if math.isnan(sample.deviation) else f"{mean} ± {score(sample.deviation / unit, measure)}"
+def mean_and_deviation(sample: Sample, measure: str = "") -> str:
+    mean = score(sample.mean, measure)
+    return mean if math.isnan(sample.deviation) else f"{mean} ± {score(sample.deviation, measure)}"
 
 
 def p_value(p: float) -> str:

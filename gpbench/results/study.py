@@ -45,6 +45,10 @@ class Request(Schema):
 class DataRecord(Schema):
     variables: tuple[str, ...]
     hash: str
+    repeated: float = 0.0  # the share of test rows that repeat training rows, if notable; no part of a run's identity
+
+    def is_same(self, other: "DataRecord") -> bool:
+        return (self.variables, self.hash) == (other.variables, other.hash)
 
 
 class Study(Schema):
@@ -83,7 +87,7 @@ class Study(Schema):
             changes = [f"{name}'s {change}" for change in differences(ours, getattr(other.suite, kind)[twin])]
             if twin != name:
                 changes.append(f"{name} is spelled {twin}")
-            elif kind == "problems" and not changes and self.data[name] != other.data[name]:
+            elif kind == "problems" and not changes and not self.data[name].is_same(other.data[name]):
                 changes.append(f"{name}'s data differs in its {_data_difference(self.data[name], other.data[name])}")
             if changes:
                 found[name] = changes
@@ -107,11 +111,15 @@ class Study(Schema):
         for kind, key in GRID_KEYS.items():
             theirs = {name: at for name, at in getattr(other.suite, key).items() if name in getattr(other.suite, kind)}
             united[key] = theirs | getattr(self.suite, key)
+        data = self.data | other.data | self.data
+        for name in self.suite.problems.keys() & other.suite.problems.keys():
+            if not data[name].repeated:  # an older file did not look
+                data[name] = other.data[name]
         overrides = tuple(dict.fromkeys(self.suite.overrides + other.suite.overrides))
         return self.model_copy(
             update={
                 "suite": self.suite.model_copy(update=united | {"overrides": overrides}),
-                "data": self.data | other.data | self.data,
+                "data": data,
                 "requests": tuple(dict.fromkeys(self.requests + other.requests)),
                 "renamed": other.renamed | self.renamed,
             }

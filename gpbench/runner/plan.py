@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
+from gpbench.algorithms.defaults import defaults_of
 from gpbench.datasets.problem import Problem, Tables, prepare
+from gpbench.datasets.repeats import repeated_share, repeats_warning
 from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.study import DataRecord, Key, Request, Study, summarise
@@ -51,8 +53,22 @@ def pinned(suite: Suite) -> Suite:
 
 
 def describe(suite: Suite, problems: dict[str, Problem], requests: Iterable[Request] = ()) -> Study:
-    data = {name: DataRecord(variables=problem.variables, hash=problem.data_hash) for name, problem in problems.items()}
+    data = {
+        name: DataRecord(
+            variables=problem.variables, hash=problem.data_hash, repeated=repeated_share(problem, suite.seed)
+        )
+        for name, problem in problems.items()
+    }
     return Study(suite=suite.record(), data=data, requests=tuple(requests))
+
+
+def _with_defaults(study: Study, suite: Suite) -> Study:
+    """Only a command that runs the study may load its code, so this is when the code's defaults are noted."""
+    methods = {
+        name: record.model_copy(update={"defaults": defaults_of(suite.methods[name])})
+        for name, record in study.suite.methods.items()
+    }
+    return study.model_copy(update={"suite": study.suite.model_copy(update={"methods": methods})})
 
 
 def make_plan(
@@ -76,7 +92,9 @@ def make_plan(
     tables: Tables = {}
     problems = {name: prepare(name, definition, mirror, tables) for name, definition in chosen.problems.items()}
     _check_pairs(chosen, problems)
-    study = describe(chosen, problems, [request])
+    study = _with_defaults(describe(chosen, problems, [request]), chosen)
+    if repeated := {name: data.repeated for name, data in study.data.items() if data.repeated}:
+        log.warning("%s", repeats_warning(repeated))
     done = previous.keys("ok") if previous else set()
     failed: set[Key] = set()
     if previous and (done or any(revision.removed.values()) or not any(previous.study.conflicts(study))):

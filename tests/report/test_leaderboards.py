@@ -37,7 +37,7 @@ def made_up(source, outcome, runs=1):
             row |= {f"{split}_{name}": value for split in ("train", "test") for name, value in scores.items()}
             row |= {"status": "ok", "size": 9, "seconds": 2.0, "evaluations": 1000} | own
         rows.append(row)
-    data = dict.fromkeys(suite.problems, DataRecord(variables=("x",), hash=""))
+    data = {name: DataRecord(variables=("x",), hash=name) for name in suite.problems}
     request = Request(problems=[*suite.problems], methods=[*suite.methods], runs=runs)
     return Results(Study(suite=suite.record(), data=data, requests=[request]), to_frame(rows))
 
@@ -120,7 +120,10 @@ def test_rates_are_by_family_and_noise_and_count_failures_as_misses():
     assert board.loc[("All, no noise", "A")].tolist() == ["2", "100.0", "100.0", "2.00"]
     assert board.loc[("All, noise 0.1", "A")].tolist() == ["2", "75.0", "62.5", "2.00"]
     assert board.loc[("SRSD easy, noise 0.1", "A")].tolist() == ["1", "50.0", "25.0", "2.00"]
-    assert found.notes == ["Counted as not recovered: 1 run undecided by SRBench's rule and 1 failed run."]
+    assert found.notes == [
+        "Counted as not recovered: 1 run undecided by SRBench's rule and 1 failed run.",
+        "Times leave out 1 failed run.",
+    ]
 
 
 def test_a_problem_on_which_all_runs_failed_counts_and_a_method_without_formulas_does_not():
@@ -197,13 +200,13 @@ def test_intervals_agree_with_scipys_and_bear_failures():
 
 def test_profiles_count_what_is_within_a_cost_or_a_factor():
     history = np.zeros((3, 5), np.float32)
-    history[1:, 3] = 1
+    history[:, [0, 2]] = [[1], [0], [0]]  # the errors of the result, from the second generation on
 
     def outcome(problem, method, run):
         if method == "B":
             return judged(False) | {"test_r2": 0.84 if problem == "nguyen1" else 0.99}
-        traced = {"history": history, "history_evaluations": np.array([10, 20, 30])}
-        return judged(run == 0) | {"test_r2": 0.96, "seconds": 3.0} | (traced if run == 0 else {})
+        traced = {"test_r2": 1.0, "history": history, "history_evaluations": np.array([10, 20, 30])}
+        return judged(run == 0) | {"test_r2": 0.92, "seconds": 3.0} | (traced if run == 0 else {})
 
     view = View(made_up("[methods.A]\n[methods.B]\n[problems]\nnguyen1 = {}\nnguyen2 = {}", outcome, 2))
     data, spent = view.data, view.data.column("evaluations")
@@ -256,8 +259,7 @@ def test_runs_from_before_the_judge_are_no_misses_and_are_named():
 def test_the_set_up_says_that_an_algorithms_code_can_change_its_settings():
     Path("a.py").write_text("from gpbench import search\n@search.algorithm(version=1)\ndef mine(run): ...")
     results = made_up("[methods.GP]\n[methods.Mine]\nalgorithm = 'a.py:mine'\n[problems.nguyen1]", lambda *_: {})
-    [note] = table(results, "methods")[1].notes
-    assert note.startswith("For Mine, the settings")
+    assert table(results, "methods")[1].notes[0].startswith("For Mine, the settings")
 
 
 def test_the_set_up_names_the_algorithm_and_no_gain_is_measured_from_failures():

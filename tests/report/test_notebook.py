@@ -57,7 +57,7 @@ def test_tables_hold_numbers_at_full_precision(path):
     assert [*evidence] == ["Low", "High", "p vs A", "Effect", "p vs Runs", "Effect.1"]
     assert [*evidence.loc["7", "B"]][:4] == [*np.sort(errors)[[1, -2]], 2 * 2 / 2**9, -1]
     assert np.isnan(evidence.loc[("7", "A"), "p vs A"])
-    assert report.tables["time"].loc["p", ["A", "A std"]].tolist() == [0.5, 0]
+    assert report.tables["time"].loc["p", ["A", "A least", "A most"]].tolist() == [0.5, 0.5, 0.5]
     assert report.tables["friedman-test"].loc["p", ["Runs", "B"]].tolist() == [9, 1]
     for name in ("ranks", "size", "nemenyi-test", "friedman-test", "evidence-test-rmse"):
         assert all(map(pd.api.types.is_numeric_dtype, report.tables[name].dtypes)), name

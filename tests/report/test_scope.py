@@ -148,11 +148,13 @@ def test_a_table_across_two_columns_is_not_folded(columns, tabulars):
 @pytest.mark.parametrize(
     ("limits", "spent", "seconds", "note"),
     [
-        ({}, [1000, 1000, 1100, 1100], 9, None),
-        ({}, [1000, 1000, 2000, 4000], 1, "on average, a run spent from 1,000 evaluations (A) to 3,000 (B)"),
-        ({}, [50, 50, 10, 10], 9, "on average, a run spent from 10 evaluations (B) to 50 (A), but from 1.00 CPU sec"),
-        ({}, [1000, 1000, -1, -1], 9, "on average, a run spent from 1.00 CPU seconds (A) to 9.00 (B)"),
-        ({"max_evaluations": (5000, 5000)}, [10, 5000, 5000, 5000], 9, None),
+        ({}, [1000, 1000, 1100, 1100], 1.5, None),
+        ({}, [1000, 1000, 1100, 1100], 9, "but not in time: a typical run took from 1.00 CPU seconds (A) to 9.00 (B)."),
+        ({}, [1000, 1000, 2000, 4000], 1, "unequal: on average, a run spent from 1,000 evaluations (A) to 3,000 (B)"),
+        ({}, [50, 50, 10, 10], 9, "from 10 evaluations (B) to 50 (A), but a typical run took from 1.00 CPU seconds"),
+        ({}, [1000, 1000, -1, -1], 9, "unequal: a typical run took from 1.00 CPU seconds (A) to 9.00 (B)"),
+        ({"max_evaluations": (5000, 5000)}, [10, 5000, 5000, 5000], 1, None),
+        ({"max_evaluations": (5000, 5000)}, [5000] * 4, 9, "alike in evaluations, but not in time"),
         ({"max_evaluations": (5000, 5000)}, [10, 20, 5000, 5000], 1, "the longest run spent from 20 evaluations (A)"),
         ({"max_evaluations": (5000, 9000)}, [10] * 4, 1, "a run was allowed from 5,000 evaluations (A) to 9,000 (B)"),
         ({"time_limit": (1, 1)}, [10, 10, 5000, 5000], 1, None),
@@ -167,7 +169,7 @@ def test_unequal_budgets_are_flagged_where_methods_are_ranked(limits, spent, sec
             record.settings[key] = value
     view = View(results)
     notes = unequal_budgets(view)
-    assert [text.startswith(f"Budgets are unequal: {note}") for text in notes] == [True] * bool(note)
+    assert [note in text for text in notes] == [True] * bool(note)
     assert tables(view)["ranks"].notes == tables(view)["median-test-rmse"].notes == notes
     assert {*notes} <= {*summarise(view)}
 

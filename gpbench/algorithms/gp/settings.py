@@ -74,12 +74,12 @@ class GP(SteppedMethod):
         return None
 
     @classmethod
-    def _is_idle(cls, key: str, settings: Mapping[str, Any]) -> bool:
+    def idle(cls, settings: Mapping[str, Any]) -> set[str]:
         idle = {
             "elitism": settings.get("survival") == "nsga2",
             "tournament_size": settings.get("selection") != "tournament",
         }
-        return idle.get(key) or super()._is_idle(key, settings)
+        return super().idle(settings) | {key for key, is_idle in idle.items() if is_idle}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

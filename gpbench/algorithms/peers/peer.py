@@ -71,6 +71,14 @@ class Peer(Outside):
     def share_done(self, generations: int, evaluations: int) -> float:
         return max(evaluations / self._evaluation_limit(), sys.float_info.epsilon)
 
+    def untimed_budget(self) -> int:
+        """About how many evaluations a run would spend without a time limit."""
+        return round(self.model_copy(update={"time_limit": None})._evaluation_limit())
+
+    def params_by_gpbench(self) -> dict[str, Any]:
+        """What the regressor is given besides the suite's params, in place of its package's defaults."""
+        return {key: value for key, value in self._params().items() if key not in self.params}
+
     @abstractmethod
     def _evaluation_limit(self) -> float:
         """About how many evaluations a run spends, if its time does not end first."""

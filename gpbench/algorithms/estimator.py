@@ -3,6 +3,7 @@
 import inspect
 import random
 from abc import abstractmethod
+from copy import deepcopy
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar
 
@@ -108,7 +109,7 @@ class Estimator(Outside):
             return super()._check_code(role, code)
         factory = load(code)
         try:
-            regressor = factory(**code.params | self.params)
+            regressor = factory(**deepcopy(code.params | self.params))  # it may change them, and they are stored
         except Exception as error:
             raise GpbenchError(f"{label(code)} refuses its params: {explain(error, code)}") from None
         if not (hasattr(regressor, "fit") and hasattr(regressor, "predict")):

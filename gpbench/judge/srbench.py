@@ -1,6 +1,6 @@
 """SRBench's rule, as its code has it: rounded, the model differs from the truth by a constant term or factor.
 
-The rule is SymPy's to decide, but few models need to be put to it.
+Only SymPy can say yes, since it misses much that is true. Most models are ruled out without it.
 """
 
 import math
@@ -35,22 +35,21 @@ def recovered_srbench(model: Model, problem: Problem, test_r2: float) -> str:
     with np.errstate(all="ignore"):
         law = law_of(problem)
         try:
-            verdict = _without_sympy(*simplified(tree), law)
+            if _is_hopeless(*simplified(tree), law):
+                return NO
         except GpbenchError:  # written out, it nests too deeply for the engine
             return UNDECIDED
-    if verdict is not None:
-        return verdict
     return {True: YES, False: NO, None: UNDECIDED}[sympy_process.is_solution(tree.tokens(), law.tokens)]
 
 
-def _without_sympy(algebra: Algebra, form: Form, law: Law) -> str | None:
+def _is_hopeless(algebra: Algebra, form: Form, law: Law) -> bool:
     model, rounded_law = _rounded(algebra, form), _rounded_law(law)
     if rounded_law is None or _is_void(model):
-        return NO
+        return True
     truth = algebra.read(law.tokens)
     if any(_is_constant(algebra.apply(operation, model, truth)) for operation in ("sub", "div")):
-        return YES
-    return NO if _is_ruled_out(written(model), rounded_law) else None
+        return False
+    return _is_ruled_out(written(model), rounded_law)
 
 
 def _rounded(algebra: Algebra, form: Form) -> Form:

@@ -1,16 +1,19 @@
 """Judging the runs of a results file."""
 
-from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
 from tqdm import tqdm
 
 from gpbench.datasets.definitions import FormulaProblem, TableProblem
 from gpbench.datasets.problem import Problem, prepare
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
+from gpbench.judge.mismatch import contradicts_errors, set_aside, unchecked
+from gpbench.models.model import Model, tree_of
+from gpbench.models.printer import to_results_text
 from gpbench.results import store
-from gpbench.results.hdf5 import JUDGED
 from gpbench.results.store import Results
 from gpbench.results.study import Study
 from gpbench.suites.suite import Suite
@@ -22,13 +25,26 @@ def judge_file(path: Path, suite: Suite | None = None, mirror: Path | None = Non
     with store.writing(path) as writer:
         results = store.read(path)
         study = _with_truths(results.study, suite)
-        problems = {name: _problem(study, name, suite, mirror) for name in results.runs["problem"].unique()}
-        runs = results.runs.reindex(columns=["problem", "status", "model", "test_r2"]).to_dict("records")
-        found = [judged(run, problems[run["problem"]]) for run in tqdm(runs, unit="run", leave=False, disable=None)]
-        columns = {name: [row.get(name, blank) for row in found] for name, blank in JUDGED.items()}
-        results = replace(results, study=study, runs=results.runs.assign(**columns) if found else results.runs)
+        runs = results.runs.assign(unchecked=unchecked(results))
+        to_check = {*runs.loc[runs["unchecked"], "problem"]}
+        problems = {name: _problem(study, name, suite, mirror, name in to_check) for name in runs["problem"].unique()}
+        rows = tqdm(runs.to_dict("records"), unit="run", leave=False, disable=None)
+        found = pd.DataFrame([_judged_again(run, problems[run["problem"]], study) for run in rows])
+        columns = {name: found[name].astype(runs[name].dtype) for name in found}
+        results = Results(study, results.runs.assign(**columns))
         writer.replace(results)
     return results
+
+
+def _judged_again(run: dict[str, Any], problem: Problem, study: Study) -> dict[str, Any]:
+    """The judge's columns, and the formula that they speak of."""
+    formula = {name: run[name] for name in ("model", "mismatched_formula", "size", "depth")}
+    if run["model"]:
+        tree = tree_of(Model.parse(run["model"], problem.variables))
+        formula["model"] = to_results_text(tree, problem.variables)  # SRBench's verdict is on this spelling
+        if run["unchecked"] and contradicts_errors(tree, problem.sets(study.suite.seed, run["run"]), run):
+            formula |= set_aside(run["model"])
+    return formula | judged(run | formula, problem, study.suite.methods[run["method"]].settings)
 
 
 def _with_truths(study: Study, suite: Suite | None) -> Study:
@@ -39,9 +55,9 @@ def _with_truths(study: Study, suite: Suite | None) -> Study:
     return study.model_copy(update={"suite": study.suite.model_copy(update={"problems": problems})})
 
 
-def _problem(study: Study, name: str, suite: Suite | None, mirror: Path | None) -> Problem:
+def _problem(study: Study, name: str, suite: Suite | None, mirror: Path | None, needs_rows: bool) -> Problem:
     definition, data = study.suite.problems[name], study.data[name]
-    if definition.truth is None or isinstance(definition, FormulaProblem):  # there is no table to read
+    if isinstance(definition, FormulaProblem) or not (definition.truth or needs_rows):  # there is no table to read
         return Problem(name, definition, data.variables, data.hash)
     if isinstance(definition, TableProblem):
         if suite is None or not isinstance(given := suite.problems.get(name), TableProblem):

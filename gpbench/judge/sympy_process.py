@@ -10,7 +10,6 @@ import threading
 from contextlib import suppress
 
 from gpbench.engine.arrays import Token
-from gpbench.errors import GpbenchError
 
 LIMIT = 5.0  # seconds of CPU time, so that a busy machine gives the same verdicts
 
@@ -63,7 +62,7 @@ def _main() -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
         try:
             answer = is_solution(model, truth)
-        except (GpbenchError, RecursionError, MemoryError):
+        except (RecursionError, MemoryError):
             return
         signal.setitimer(signal.ITIMER_PROF, 0)
         print(json.dumps(answer), flush=True)

@@ -1,4 +1,6 @@
-"""Our rule: a model has recovered a law if refitting its constants makes it that law. docs/ground-truth.md has it."""
+"""Our rule: a model has recovered a law if it fits, and refitting makes it that law. docs/ground-truth.md has it."""
+
+import math
 
 import numpy as np
 
@@ -6,6 +8,7 @@ from gpbench.datasets.problem import Problem
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
+from gpbench.judge.agreement import gaps, root_mean_square, spread
 from gpbench.judge.algebra import Algebra, simplified
 from gpbench.judge.law import FEWEST_ROWS, Law, Points, law_of, outputs, rounding
 from gpbench.judge.numbers import written
@@ -13,7 +16,11 @@ from gpbench.judge.refit import approached, refitted, starts, within_reach
 from gpbench.models.model import Model, tree_of
 
 YES, NO, UNDECIDED = "yes", "no", "undecided"
+MISMATCH = "mismatch"  # in the place of a verdict, where a regressor's formula is not what it predicts with
 
+# Of the law's variance. The right form, with p constants fitted to n rows whose noise is as large as the law's own
+# spread, leaves about p / n of it. So this passes any such fit that has ten rows for each constant.
+_MOST_UNEXPLAINED = 0.1
 _LARGER, _SPARE = 3, 6  # a model may have so many times the truth's symbols, and so many more
 _TOLERANCE, _FAR_TOLERANCE = 1e-10, 1e-3  # relative
 _NEGLIGIBLE = 1e-9  # relative
@@ -33,7 +40,7 @@ def recovered(model: Model, problem: Problem) -> str:
         if len(law.inside.y) < FEWEST_ROWS:
             return UNDECIDED
         try:
-            return YES if _has_form(tree.tokens(), law) else NO
+            return _verdict(tree.tokens(), law)
         except GpbenchError:  # written out, it nests too deeply for the engine
             return UNDECIDED
 
@@ -43,12 +50,25 @@ def tree_for(model: Model, problem: Problem) -> Tree:
     return tree_of(model if model.variables == problem.variables else Model.parse(str(model), problem.variables))
 
 
+def _verdict(model: list[Token], law: Law) -> str:
+    if not _fits(model, law.inside):
+        return NO
+    if _has_form(model, law):
+        return YES
+    # Another form that equals the law throughout the data's range: no rows from there could tell the two apart.
+    return UNDECIDED if _matches(model, law.inside, _TOLERANCE) else NO
+
+
+def _fits(model: list[Token], points: Points) -> bool:
+    """Whether the model is near the law as it stands. Against the law's spread, an offset can hide no error."""
+    errors = gaps(outputs(model, points.X), points.y, points.allowance(_TOLERANCE))
+    return root_mean_square(errors) <= math.sqrt(_MOST_UNEXPLAINED) * spread(points.y)
+
+
 def _has_form(model: list[Token], law: Law) -> bool:
     algebra, inside = Algebra(faithful=True), law.inside.take(_FITTED)
     form, offset = algebra.unscaled(algebra.read(model))
     tokens = written(form)
-    if not np.isfinite(outputs(model, law.inside.X)).all():
-        return False
     for start in starts(tokens, offset or None, inside):
         if (close := approached(start, inside)) is None:
             continue

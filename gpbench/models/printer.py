@@ -1,6 +1,6 @@
 """Trees as infix text that parses back to the same tree, to the last bit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from gpbench.engine.kernels import arity
 from gpbench.engine.tree import Tree
@@ -9,6 +9,7 @@ from gpbench.models.primitives import name_of
 
 _SYMBOLS = {name: symbol for symbol, name in OPERATORS.items()}
 _ATOM = 3
+_LARGEST_INTEGER = 1e6  # SymPy works out powers of integers to the last digit, so a larger number stays a decimal
 # Never add to these: a stored model's text would change. The parser tells a call from a variable by its parenthesis.
 _QUOTED = {"pi", "add", "sub", "mul", "div", "pdiv", "aq", "square", "abs", "sqrt", "psqrt"}
 _QUOTED |= {"exp", "log", "plog", "tanh", "sin", "cos"}
@@ -25,12 +26,27 @@ def _whole_digits(number: float) -> int:
 
 def to_text(tree: Tree, variables: Sequence[str], digits: int | None = None) -> str:
     """Print a tree. With `digits`, constants are rounded, and the text is for display only."""
+    if digits is None:
+        return _infix(tree, variables, repr)
+    # A large number may be an offset, such as a year, so its whole part does not use up the digits.
+    return _infix(tree, variables, lambda number: f"{number:.{digits + _whole_digits(number)}g}")
+
+
+def to_results_text(tree: Tree, variables: Sequence[str]) -> str:
+    """Print a tree exactly, with 1 for 1.0. SymPy, which reads published results, does not take 1.0*x for x."""
+    return _infix(tree, variables, results_number)
+
+
+def results_number(number: float) -> str:
+    return repr(number).removesuffix(".0") if abs(number) < _LARGEST_INTEGER else repr(number)
+
+
+def _infix(tree: Tree, variables: Sequence[str], spell: Callable[[float], str]) -> str:
     names = [quote(name) for name in variables]
     stack: list[tuple[str, int]] = []
     for token in tree.tokens():
         if isinstance(token, float):
-            # A large number may be an offset, such as a year, so its whole part does not use up the digits.
-            number = repr(token) if digits is None else f"{token:.{digits + _whole_digits(token)}g}"
+            number = spell(token)
             stack.append((f"({number})" if number.startswith("-") else number, _ATOM))
         elif isinstance(token, int):
             stack.append((names[token], _ATOM))

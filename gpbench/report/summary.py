@@ -12,6 +12,7 @@ from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.view import View
 from gpbench.report.wording import count, listed, measure_name, some
 from gpbench.results import store
+from gpbench.results.caveats import caveats
 
 
 def summarise_file(path: Path) -> list[str]:
@@ -40,7 +41,8 @@ def findings(view: View, standings: Sequence[str], splits: Sequence[str]) -> lis
     winners = [winner for split in splits if (winner := _winner(view, split))]
     if standings:  # which may speak of published methods
         winners = [f"Among the study's methods, o{winner[1:]}" for winner in winners]
-    lines = [_size(view), *repeated_rows(view, problems), *_left_out(view), *standings]
+    warnings = [f"{caveat}." for caveat in caveats(view.data.results.runs)]
+    lines = [_size(view), *repeated_rows(view, problems), *_left_out(view), *warnings, *standings]
     lines += [*time_limits.notes(view, problems), *winners]
     if view.chosen and (winner := _winner(view.chosen, "test")):
         lines.append(f"With each grid's settings chosen on validation rows: o{winner[1:]}")

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import logging
 import math
 import os
 from collections import defaultdict
@@ -18,8 +19,11 @@ from gpbench.datasets.definitions import splits_of
 from gpbench.engine.arrays import Floats
 from gpbench.engine.objective import METRICS
 from gpbench.results import store
+from gpbench.results.caveats import caveats
 from gpbench.results.hdf5 import ARRAYS, HISTORY, JUDGED, KEY, evaluations_axis, logged_names
 from gpbench.results.store import Results
+
+log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 20_000  # a history has millions, and Python's objects for them all would not fit in memory
 
@@ -41,7 +45,12 @@ def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.D
         table[name] = _counts(table[name].to_numpy())
     table.insert(0, "suite", suite.name)
     table.insert(1, "seed", suite.seed)
-    return table.join(_grid_values(results)).assign(reason=results.runs["reason"])
+    table = table.join(_grid_values(results))
+    if (results.runs["mismatched_formula"] != "").any():
+        table["mismatched_formula"] = results.runs["mismatched_formula"]
+    for caveat in caveats(results.runs):
+        log.warning("%s.", caveat)
+    return table.assign(reason=results.runs["reason"])
 
 
 def _counts(values: NDArray[Any]) -> pd.arrays.IntegerArray:
@@ -86,8 +95,8 @@ def _read_history(path: Path) -> pd.DataFrame:
     columns["size"] = _counts(columns["size"])
     columns |= {str(name): values.array.take(owners) for name, values in _grid_values(results).items()}
     logged: dict[str, Floats] = defaultdict(lambda: np.full(len(owners), np.nan))
-    for start, names, log in zip(starts.tolist(), runs["log_names"], runs["log"], strict=True):
-        for name, values in zip(logged_names(names), log.T, strict=True):
+    for start, names, numbers in zip(starts.tolist(), runs["log_names"], runs["log"], strict=True):
+        for name, values in zip(logged_names(names), numbers.T, strict=True):
             logged[name][start : start + len(values)] = values
     for name, values in logged.items():
         column = name

@@ -18,12 +18,14 @@ from gpbench.results.study import Study
 from gpbench.version import VERSION
 
 FORMAT = "gpbench results"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+JUDGE_VERSION = 2  # goes up with any change that gives a stored model another verdict or size
 
 KEY = ["problem", "method", "run"]
 VERDICTS = ("recovered", "recovered_srbench")
-TEXT = ("problem", "method", "status", "reason", "model", "front", "environment", "log_names", *VERDICTS)
-COUNTS = ("run", "size", "depth", "evaluations", "simplified_size")  # -1 where unknown
+_FORMULAS = ("model", "front", "mismatched_formula")
+TEXT = ("problem", "method", "status", "reason", *_FORMULAS, "environment", "log_names", *VERDICTS)
+COUNTS = ("run", "size", "depth", "evaluations", "simplified_size", "judge_version")  # -1 where unknown
 # What a run has that the judge has not seen.
 JUDGED: dict[str, str | int] = {**dict.fromkeys(VERDICTS, ""), "simplified_size": -1}
 HISTORY = ("train_rmse", "train_pearson_r2", "test_rmse", "test_pearson_r2", "size")
@@ -34,6 +36,8 @@ ARRAYS: dict[str, NDArray[Any]] = {
     "log": np.empty((0, 0)),  # a column for each of the run's `log_names`
 }
 _SINCE_FORMAT_2 = ("history_evaluations", "log", "log_names")
+# What stands for a column that an older file lacks.
+_BLANKS = JUDGED | {"mismatched_formula": ""}
 
 _WIDEST_FIXED_TEXT = 1 << 26  # bytes for a whole column
 _CHUNK_BYTES = 1 << 19
@@ -141,7 +145,7 @@ def decode(path: Path, columns: Collection[str] | None, without: Collection[str]
             with h5py.File(handle, "r") as file:
                 _check_format(path, file)
                 study = Study.read(json.loads(file["study"].asstr()[0]))
-                listed = dict.fromkeys([*file["runs"], *JUDGED, "history"])
+                listed = dict.fromkeys([*file["runs"], *_BLANKS, "judge_version", "history"])
                 stored = [name for name in listed if name not in ("history_length", "log_names")]
                 names = [name for name in stored if (columns is None or name in columns) and name not in without]
                 table = {name: _read(file, name) for name in names if name != "history"}
@@ -177,8 +181,11 @@ def _check_format(path: Path, file: h5py.File) -> None:
 
 
 def _read(file: h5py.File, name: str) -> Any:
-    if name in JUDGED and name not in file["runs"]:
-        return pd.Series([JUDGED[name]] * len(file["runs/run"]), dtype=object if name in TEXT else np.int64)
+    if name == "judge_version" and name not in file["runs"]:  # format 2 knew only the first judge
+        was_judged = np.any([_read(file, column) != blank for column, blank in JUDGED.items()], axis=0)
+        return np.where(was_judged, 1, -1)
+    if name in _BLANKS and name not in file["runs"]:
+        return pd.Series([_BLANKS[name]] * len(file["runs/run"]), dtype=object if name in TEXT else np.int64)
     if name in TEXT:
         # Equal texts share one object: a column such as `environment` has a handful of values.
         seen: dict[bytes, str] = {}

@@ -46,19 +46,25 @@ def _missed_renames(study: Study, guide: Study) -> dict[str, str]:
     return study.free_renames({old: new for old, new in guide.renamed.items() if same(old, new) and not same(old, old)})
 
 
+def _formulas(runs: pd.DataFrame) -> pd.Series:
+    """Each run's formula, the same whether or not a judge has set it aside, or has written 1 for its 1.0."""
+    return (runs["model"] + runs["mismatched_formula"]).str.replace(r"\.0\b", "", regex=True)
+
+
 def _with_verdicts(runs: pd.DataFrame, frames: list[pd.DataFrame]) -> pd.DataFrame:
-    """A run that several files hold stays judged if any of them has judged it."""
-    same = [*KEY, "status", "model"]
-    copies = pd.concat(frame[[*same, *JUDGED]] for frame in frames)
-    for name, blank in JUDGED.items():
-        known = copies.loc[copies[name] != blank, [*same, name]].drop_duplicates(same)
-        runs[name] = runs[same].merge(known, how="left")[name].fillna(blank).astype(runs[name].dtype)
-    return runs
+    """A run that several files hold keeps the work of the latest judge, from the copy that has a verdict if any has."""
+    same = [*KEY, "status", "formula"]
+    judges = [*JUDGED, "judge_version", "model", "mismatched_formula", "size", "depth"]
+    copies = pd.concat(frame.assign(formula=_formulas(frame))[[*same, *judges]] for frame in frames)
+    copies["has_verdict"] = copies["recovered"] != ""
+    best = copies.sort_values(["judge_version", "has_verdict"], ascending=False, kind="stable").drop_duplicates(same)
+    found = runs.assign(formula=_formulas(runs))[same].merge(best, how="left")
+    return runs.assign(**{name: found[name].astype(runs[name].dtype) for name in judges})
 
 
 def _check_duplicates(pieces: list[Results]) -> None:
-    runs = pd.concat(piece.runs[[*KEY, "model", "reproducible"]][piece.runs["status"] == "ok"] for piece in pieces)
-    distinct = runs[runs["reproducible"]].drop_duplicates()
+    runs = pd.concat(piece.runs[(piece.runs["status"] == "ok") & piece.runs["reproducible"]] for piece in pieces)
+    distinct = runs[KEY].assign(formula=_formulas(runs)).drop_duplicates()
     for problem, method, run in distinct.loc[distinct.duplicated(KEY), KEY].head(1).itertuples(index=False):
         raise GpbenchError(
             f"the files have different models for {method} on {problem}, run {run}, which one seed cannot give; "

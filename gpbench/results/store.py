@@ -18,6 +18,7 @@ import pandas as pd
 
 from gpbench.errors import GpbenchError, suggest
 from gpbench.files import write_atomically
+from gpbench.results.caveats import caveats
 from gpbench.results.hdf5 import KEY, DamagedError, decode, encode, to_frame
 from gpbench.results.lock import exclusive
 from gpbench.results.study import Key, Study, summarise
@@ -118,6 +119,7 @@ class Writer:
 
     def __init__(self, path: Path, check_lock: Callable[[], None]) -> None:
         self._path, self._check_lock = path, check_lock
+        self.caveats: list[str] = []  # of the runs that it last wrote to the main file
         # Every column, and before anything is planned, so that the runs of a damaged part are planned again.
         list(_read_parts(path, None, (), self._set_aside))
 
@@ -154,6 +156,7 @@ class Writer:
         folder = _parts_folder(self._path)
         leftovers = [*_parts(self._path), *folder.glob(".*.draft")]
         self._write(self._path.resolve(), results.study, results.runs)
+        self.caveats = caveats(results.runs)
         for leftover in leftovers:
             leftover.unlink()
         with suppress(OSError):
@@ -185,4 +188,8 @@ def writing(path: Path) -> Iterator[Writer]:
         raise GpbenchError(f"{path} is a folder; name a file, such as {path / 'results.h5'}")
     path.resolve().parent.mkdir(parents=True, exist_ok=True)
     with exclusive(path) as check_lock:
-        yield Writer(path, check_lock)
+        writer = Writer(path, check_lock)
+        yield writer
+    # Here, so that no command can put two judges' verdicts in one file without saying so.
+    for caveat in writer.caveats:
+        log.warning("%s.", caveat)

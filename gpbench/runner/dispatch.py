@@ -106,5 +106,5 @@ def _outcome(
         if deaths[key] < DEATHS:
             return [], [batch]
         row = batch.failure(batch.runs[0], f"its worker died {DEATHS} times (a crash, or out of memory)")
-        return [row | judged(row, problems[batch.problem])], []
+        return [row | judged(row, problems[batch.problem], dict(batch.settings))], []
     return rows, [replace(batch, runs=batch.runs[len(rows) :])] if len(rows) < len(batch.runs) else []

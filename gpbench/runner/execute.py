@@ -23,8 +23,9 @@ from gpbench.engine.random import derive_seed
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
+from gpbench.judge.mismatch import follows_predictions, set_aside
 from gpbench.models.metrics import mean_absolute_error
-from gpbench.models.printer import to_text
+from gpbench.models.printer import to_results_text
 from gpbench.search.outcome import Generation, Outcome
 from gpbench.version import VERSION
 
@@ -59,7 +60,7 @@ def execute_batch(batch: Batch, problem: Problem, on_finished: Callable[[], None
     deadline, rows = time.monotonic() + batch.seconds, []
     for run in batch.runs:
         row = execute(batch, problem, run)
-        rows.append(row | judged(row, problem))
+        rows.append(row | judged(row, problem, dict(batch.settings)))
         if on_finished:
             on_finished()
         if time.monotonic() > deadline:
@@ -68,7 +69,9 @@ def execute_batch(batch: Batch, problem: Problem, on_finished: Callable[[], None
 
 
 def execute_run(batch: Batch, problem: Problem, run: int) -> Row:
-    method, reproducible = batch.settings, problem.reproducible and batch.settings.reproducible
+    # A copy, because a user's code may change its params in place, and the batch's next run must not see that.
+    method = batch.settings.model_copy(deep=True)
+    reproducible = problem.reproducible and method.reproducible
     try:
         sets, seed = (
             problem.sets(batch.seed, run),
@@ -93,12 +96,13 @@ def _score(outcome: Outcome, sets: dict[str, Dataset]) -> Row:
     if best:
         if not np.isfinite(best.model.constants).all():
             raise GpbenchError("the best model has a constant that is not finite")
-        row |= {"model": to_text(best.model, variables), "size": best.size, "depth": best.depth}
+        row |= {"model": to_results_text(best.model, variables), "size": best.size, "depth": best.depth}
     row |= {key: value for key in ("size", "evaluations") if (value := getattr(outcome, key)) is not None}
-    scores = {}
+    scores, predictions = {}, {}
     for name, rows in sets.items():
         if outcome.predict:
-            trees, data = [Tree([0])], Data(outcome.predict(rows.X)[:, None], rows.y)
+            predictions[name] = outcome.predict(rows.X)
+            trees, data = [Tree([0])], Data(predictions[name][:, None], rows.y)
         else:
             assert best is not None
             others = [*outcome.champions, *outcome.front] if name in ("train", "test") else []
@@ -108,6 +112,8 @@ def _score(outcome: Outcome, sets: dict[str, Dataset]) -> Row:
         row[f"{name}_mae"] = mean_absolute_error(trees[0], data)
     if row["train_mse"] == math.inf:
         raise GpbenchError("the model's training error is not finite")
+    if best and predictions and not follows_predictions(best.model, sets, predictions):
+        row |= set_aside(row["model"])
     if outcome.history or outcome.front:
         row |= _history_and_front(outcome, scores["train"][1:], scores["test"][1:], variables)
     return row
@@ -118,7 +124,12 @@ def _history_and_front(outcome: Outcome, train: Floats, test: Floats, variables:
     table = np.column_stack([train[:, _RMSE], train[:, _PEARSON], test[:, _RMSE], test[:, _PEARSON], sizes])
     champions, front = np.split(table, [len(outcome.champions)])
     members = [
-        {"size": member.size, "train_rmse": line[0], "test_rmse": line[2], "model": to_text(member.model, variables)}
+        {
+            "size": member.size,
+            "train_rmse": line[0],
+            "test_rmse": line[2],
+            "model": to_results_text(member.model, variables),
+        }
         for member, line in zip(outcome.front, front.tolist(), strict=True)
     ]
     return _history(outcome.history, champions) | {"front": json.dumps(members) if members else ""}

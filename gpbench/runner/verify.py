@@ -19,12 +19,15 @@ from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import Random, derive_seed
 from gpbench.errors import GpbenchError
+from gpbench.judge.mismatch import contradicts_errors, unchecked
 from gpbench.judge.verdict import UNDECIDED
 from gpbench.models.metrics import mean_absolute_error
 from gpbench.models.parser import parse
 from gpbench.results import store
+from gpbench.results.caveats import caveats
 from gpbench.results.hdf5 import JUDGED, KEY, to_frame, unrecorded
-from gpbench.results.study import Study, differences
+from gpbench.results.store import Results
+from gpbench.results.study import Study, differences, summarise
 from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Batch, Row
 from gpbench.runner.local import LocalExecutor
@@ -53,6 +56,7 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
     own = [row for row in rows if not (study.suite.methods[row["method"]].outside or row.get("own_predictions") == 1)]
     if len(own) < len(rows):
         findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors were not scored again")
+    findings.notes += [*caveats(results.runs), *_unnoticed_mismatches(results, problems)]
     if missing := len(study.planned() - results.keys()):
         findings.notes.append(f"the study is unfinished: {missing:,} runs are missing")
     if not rerun:
@@ -68,6 +72,19 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
     if rerun:
         _repeat(study, rows, problems, _repeatable_methods(study, suite, findings), rerun, findings)
     return findings
+
+
+def _unnoticed_mismatches(results: Results, problems: dict[str, Problem]) -> list[str]:
+    """These are notes and not faults, because the file holds just what its runs gave."""
+    names = []
+    for row in results.runs[unchecked(results) & results.runs["problem"].isin([*problems])].to_dict("records"):
+        problem = problems[row["problem"]]
+        formula = parse(row["model"], problem.variables)[0]
+        if contradicts_errors(formula, problem.sets(results.study.suite.seed, row["run"]), row):
+            names.append(_name(row))
+    if not names:
+        return []
+    return [f"the formula does not match the predictions of {summarise(names)}; `gpbench judge` sets it aside"]
 
 
 def _data(rows: Dataset) -> Data:
@@ -173,9 +190,11 @@ def _meaning(row: Row, key: str, variables: tuple[str, ...]) -> Any:
     return row[key]
 
 
-def _unsettled(*rows: Row) -> list[str]:
-    """The judge's columns that one of these rows lacks, or that a time limit decided."""
-    return [name for name, blank in JUDGED.items() if any(row[name] in (blank, UNDECIDED) for row in rows)]
+def _unsettled(stored: Row, repeat: Row) -> list[str]:
+    """The judge's columns that another judge filled, that one of these rows lacks, or that a time limit decided."""
+    if stored["judge_version"] != repeat["judge_version"]:
+        return [*JUDGED, "judge_version"]
+    return [name for name, blank in JUDGED.items() if {stored[name], repeat[name]} & {blank, UNDECIDED}]
 
 
 def _repeat(

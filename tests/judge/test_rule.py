@@ -18,8 +18,8 @@ SINE = " + ".join(f"{(-1) ** k} * x**{2 * k + 1} / {sympy.factorial(2 * k + 1)}"
 @pytest.mark.parametrize(
     ("truth", "formula"),
     [
-        ("x * y", "1.3 * x * y"),
-        ("x * y / (4 * pi)", "x * y"),
+        ("x * y", "1.1 * x * y"),
+        ("x * y / (4 * pi)", "0.08 * x * y"),
         ("x * y", "1.02 * x * y - 0.3"),
         ("x * y", "(x + 0.01) * (y - 0.02) + 0.05"),
         ("x * y", "x * y + 1e-10 * z"),
@@ -37,7 +37,7 @@ SINE = " + ".join(f"{(-1) ** k} * x**{2 * k + 1} / {sympy.factorial(2 * k + 1)}"
         ("(x - 6)**2", "(6.01 - x)**2.001"),
         ("1e-60 * x / y", "1.1e-60 * x / y + 1e-63"),
         ("1e60 * exp(-x)", "0.9e60 * exp(-1.05 * x)"),
-        ("sqrt(6 - x)", "sqrt(12.2 - 2 * x)"),
+        ("sqrt(6 - x)", "0.7 * sqrt(12.2 - 2 * x)"),
     ],
 )
 def test_another_way_to_write_the_law_is_the_law(truth, formula):
@@ -50,7 +50,6 @@ def test_another_way_to_write_the_law_is_the_law(truth, formula):
     [
         ("sin(x)", SINE),
         ("exp(x / 100)", "1 + 0.01 * x + 5e-5 * x**2 + 1.6667e-7 * x**3"),
-        ("x / sqrt(1 - (y / 1e4)**2)", "x * (1 + 5e-9 * y**2)"),
         ("x**2 * y", "x**3 * y"),
         ("x**2 * y", "x**2.5 * y"),
         ("x**2 * y", "x**2.37 * y"),
@@ -67,8 +66,6 @@ def test_another_way_to_write_the_law_is_the_law(truth, formula):
         ("x", "50 * sin(0.02 * x)"),
         ("x / y", "aq(x, y)"),
         ("x / y", "30 * aq(x, 30 * y)"),
-        ("x + 6 - y", "x + abs(6 - y)"),
-        ("x", "min(x, 5.5)"),
         ("x", "x + 0.5 * log(x - 2) * 1e-30"),
         ("x * y", "7"),
         ("x * y", "x * y / (z - z)"),
@@ -78,6 +75,48 @@ def test_another_way_to_write_the_law_is_the_law(truth, formula):
 def test_a_near_miss_is_not(truth, formula):
     law = problem(truth)
     assert recovered(model(formula, law), law) == "no"
+
+
+@pytest.mark.parametrize(
+    ("truth", "formula"),
+    [
+        ("x / z", "0.8 * (x - 2.7) / (z + 0.4) + 1.1"),
+        ("x * y / (4 * pi)", "x * y"),
+        ("x * y", "1.3 * x * y"),
+        ("x * y", "-x * y"),
+        ("1e6 + x", "1e6 + 2 + x"),  # right to six digits, and worse than the mean
+        ("1e200 * exp(-9 * x)", "2e200 * exp(-9 * x)"),
+        ("7", "14"),
+    ],
+)
+def test_the_right_form_must_fit_as_it_stands(truth, formula):
+    law = problem(truth)
+    assert recovered(model(truth, law), law) == "yes"
+    assert recovered(model(formula, law), law) == "no"
+
+
+@pytest.mark.parametrize("truth", ["x * y", "30 + x / y", "exp(3 * x) / y"])
+def test_the_right_form_fitted_to_noisy_rows_fits(truth):
+    law = problem(truth, noise=0.1, noise_scale="rms", train={"points": 1000, "range": [1, 5]})
+    for run in range(5):
+        rows = law.sets(0, run)["train"]
+        slope, intercept = np.polyfit(model(truth, law).predict(rows.X), rows.y, 1)
+        assert recovered(model(f"{slope} * ({truth}) + {intercept}", law), law) == "yes"
+
+
+@pytest.mark.parametrize(
+    ("truth", "formula"),
+    [
+        ("x / sqrt(1 - (y / 1e4)**2)", "x * (1 + 5e-9 * y**2)"),
+        ("tanh(x / 2000)", "x / 2000 * exp(-(x / 2000)**2 / 3)"),
+        ("x + 6 - y", "x + abs(6 - y)"),
+        ("x", "min(x, 5.5)"),
+    ],
+)
+def test_another_form_that_no_row_in_the_range_can_tell_from_the_law_is_undecided(truth, formula):
+    law, wider = problem(truth), problem(truth, 1, 5000)
+    assert recovered(model(formula, law), law) == "undecided"
+    assert recovered(model(formula, wider), wider) == "no"
 
 
 def test_signs_count_where_the_data_has_both():
@@ -117,10 +156,11 @@ def wrong_verdicts(law):
     symbolic, y = truth.to_sympy(), truth.predict(X)
     column = next(token for token in tree_of(truth).tokens() if isinstance(token, int))
     x, spread, typical = law.variables[column], X[:, column].std(), np.median(np.abs(y))
+    low, centre, high = np.percentile(y, [10, 50, 90])
     right = {
         "expanded": model(sympy.expand(symbolic), law),
         "factored": model(sympy.factor_terms(sympy.together(symbolic)), law),
-        "scaled": model(f"1.3 * ({law.truth}) + {0.01 * y.std()}", law),
+        "scaled": model(f"1.1 * ({law.truth}) + {0.01 * (high - low) - 0.1 * centre}", law),
         "standardised": standardised(truth, X),
     }
     wrong = {
@@ -130,8 +170,8 @@ def wrong_verdicts(law):
     if symbolic.is_Add:
         least = min(symbolic.args, key=lambda term: np.median(np.abs(model(term, law).predict(X))))
         wrong["dropped term"] = model(symbolic - least, law)
-    for forms, verdict in ((right, "yes"), (wrong, "no")):
-        yield from ((law.name, kind) for kind, form in forms.items() if recovered(form, law) != verdict)
+    yield from ((law.name, kind) for kind, form in right.items() if recovered(form, law) != "yes")
+    yield from ((law.name, kind) for kind, form in wrong.items() if recovered(form, law) == "yes")
 
 
 def test_every_formula_of_the_catalog():

@@ -4,11 +4,14 @@ import time
 
 import psutil
 import pytest
+import sympy
 from laws import catalog_problems, model, problem
 
+from gpbench import Model
 from gpbench.judge import sympy_process, sympy_rule
 from gpbench.judge.srbench import recovered_srbench
 from gpbench.models.model import tree_of
+from gpbench.models.printer import to_results_text
 
 
 @pytest.fixture(autouse=True, scope="module")
@@ -44,6 +47,8 @@ def tokens(formula, law):
         ("6.7e-11 * x / y", "6.7e-11 * x / y", "no"),
         ("sin(x / 5)", "0.2 * x - 0.00133 * x**3", "no"),
         ("x / y", "x / (y + 0.5)", "no"),
+        ("x / sqrt(1 + y**2)", "x / sqrt(1 + y * y)", "yes"),
+        ("x * sin(y)", "x * sin(1.00001 * y)", "no"),  # rounding leaves sin(1.0*y), which SymPy keeps apart
     ],
 )
 def test_the_shortcuts_agree_with_sympy(truth, formula, verdict):
@@ -58,13 +63,28 @@ def test_an_inaccurate_model_is_no_solution(r2):
     assert recovered_srbench(model("9 * x * y", law), law, r2) == "no"
 
 
-def test_the_usual_cases_of_feynmans_laws_need_no_sympy(monkeypatch):
+def test_a_near_miss_of_a_feynman_law_needs_no_sympy(monkeypatch):
     monkeypatch.delattr(sympy_process, "is_solution")
     for law in (law for law in catalog_problems(tables=False) if law.name.startswith("feynman:")):
-        forms = f"1.0000001 * ({law.truth}) + 1e-8", f"({law.truth}) * (1 + 0.1 * sin({law.variables[0]}))"
-        assert recovered_srbench(model(forms[1], law), law, 0.99) == "no", law.name
-        if "pi" not in law.truth and "/ 3" not in law.truth:
-            assert recovered_srbench(model(forms[0], law), law, 0.99) == "yes", law.name
+        miss = f"({law.truth}) * (1 + 0.1 * sin({law.variables[0]}))"
+        assert recovered_srbench(model(miss, law), law, 0.99) == "no", law.name
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "x / sqrt(1.0 - square(y / z))",
+        "-1.0 * pow(x, 4.0) * cube(y - 2.0) / 3.0",
+        "pow(x * y, 0.5) + 2e6 * abs(z) - 1e-7",
+        "max(x, 1.0) * exp(0.3333333333333333 * atan(y)) + 1.0 / 3.0",
+    ],
+)
+def test_sympy_is_asked_about_what_it_would_parse_from_the_stored_text(formula):
+    tree = tree_of(Model.parse(formula, ["x", "y", "z"]))
+    text = to_results_text(tree, ["x0", "x1", "x2"])
+    parsed = sympy.parse_expr(text, {"square": lambda a: a**2, "cube": lambda a: a**3, "max": sympy.Max})
+    assert sympy.srepr(sympy_rule.expression(tree.tokens())) == sympy.srepr(parsed)
+    assert ".0 " not in text.replace("2000000.0", "")
 
 
 def test_sympy_is_ended_at_its_limit_and_then_started_again(monkeypatch):

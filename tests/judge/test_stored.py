@@ -36,7 +36,7 @@ SUITE = """
 runs = 1
 [methods]
 Right = { algorithm = "own.py:says", params = { formula = "x * (y + y) / 2" } }
-Shifted = { algorithm = "own.py:says", params = { formula = "1.1 * x * y + 0.5" } }
+Shifted = { algorithm = "own.py:says", params = { formula = "1.05 * x * y + 0.5" } }
 Wrong = { algorithm = "own.py:says", params = { formula = "x + y" } }
 Failing = { algorithm = "own.py:says", params = { formula = "log(-x)" } }
 Mean = { estimator = "own.py:Mean" }

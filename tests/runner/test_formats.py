@@ -62,7 +62,7 @@ def test_runs_of_format_1_keep_an_unknown_axis_among_newer_ones():
     gpbench.run(load_suite(FORMATS / "results-1.toml", runs=3), out="new.h5", jobs=1)
     merge([Path("one.h5"), Path("new.h5")], Path("both.h5"))
     with h5py.File("both.h5") as file:
-        assert file.attrs["format_version"] == 2
+        assert file.attrs["format_version"] == 3
     old, rows = (gpbench.read_results(name, history=True) for name in ("one.h5", "both.h5"))
     assert rows[rows["run"] < 2].reset_index(drop=True).equals(old)
     last = rows[rows["run"] == 2].groupby(["problem", "method"], sort=False)["evaluations"].last()

@@ -84,7 +84,7 @@ def test_export_is_exact_and_a_stored_model_gives_its_stored_errors(tiny, whole)
 
 def test_plain_h5py_reads_the_columns(whole):
     with h5py.File(whole) as file:
-        assert file.attrs["format_version"] == 2
+        assert file.attrs["format_version"] == 3
         assert file["runs/model"].asstr()[:].tolist() == gpbench.read_results(whole)["model"].tolist()
         assert file["history/train_rmse"][:5].min() == np.float32(file["runs/train_rmse"][0])
         assert file["runs/history_length"][:].tolist() == [5] * 24

@@ -1,0 +1,36 @@
+"""What whoever uses a study's verdicts and sizes must be told about them."""
+
+import pandas as pd
+
+from gpbench.results.hdf5 import JUDGE_VERSION
+
+
+def by_earlier_judge(runs: pd.DataFrame) -> pd.Series:
+    return runs["judge_version"].between(1, JUDGE_VERSION - 1)
+
+
+def caveats(runs: pd.DataFrame) -> list[str]:
+    """Sentences, without their full stops."""
+    return [*_earlier_judge(runs), *_mismatches(runs)]
+
+
+def _earlier_judge(runs: pd.DataFrame) -> list[str]:
+    earlier = int(by_earlier_judge(runs).sum())
+    if not earlier:
+        return []
+    return [
+        f"The verdicts and simplified sizes in {earlier:,} of {len(runs):,} runs are those of an earlier judge, "
+        "and may be wrong; `gpbench judge` on the results file puts them right"
+    ]
+
+
+def _mismatches(runs: pd.DataFrame) -> list[str]:
+    sentences = []
+    for method, own in runs[runs["mismatched_formula"] != ""].groupby("method", sort=False):
+        first, total = own.iloc[0], int((runs["method"] == method).sum())
+        sentences.append(
+            f"The formula of {method} does not match its predictions in {len(own):,} of {total:,} runs, such as run "
+            f"{first['run']} on {first['problem']}. Those have no model or size, and count as no recovery; "
+            "`gpbench export` gives the text as mismatched_formula"
+        )
+    return sentences

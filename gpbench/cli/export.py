@@ -40,13 +40,12 @@ def _is_json_object(path: Path) -> bool:
 
 
 def _export_model(path: Path, form: str, size: int | None) -> None:
-    from gpbench.models.model import tree_of, with_ranges
+    from gpbench.models.model import tree_of
     from gpbench.models.source import cells_of
     from gpbench.models.stored import read
 
     stored = read(path)
-    contents = stored.contents
-    model = with_ranges(stored.model(size), contents.ranges)
+    model, contents = stored.model(size), stored.contents
     click.echo(getattr(model, f"to_{form}")().rstrip("\n"))
     for name in (*model.variables, contents.target):
         if meaning := contents.meaning(name):

@@ -79,22 +79,24 @@ def _fit(table: "Table", request: "Request", seed: int, out: Path, report: Path 
 
     from gpbench.cli.live import live_line, noted_signals
     from gpbench.fitting.clock import Clock
+    from gpbench.fitting.display import quickly_rounded
     from gpbench.fitting.holdout import fit_table
     from gpbench.fitting.repeats import repeated_rows
     from gpbench.fitting.residuals import advice
     from gpbench.fitting.simplify import simplified
     from gpbench.models.model import Model
 
-    def tidy(model: Model) -> Model:
-        return simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
+    def text_of(model: Model) -> str:
+        tidy = simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
+        return quickly_rounded(tidy, table.rows, request.loss)
 
     assert table.problem.table is not None
     with noted_signals() as signals:
         clock = Clock(request.seconds, signals.name)
-        with live_line(table.problem.table.target, tidy, signals.name) as watch:
+        with live_line(table.problem.table.target, text_of, signals.name) as watch:
             fit = fit_table(table, replace(request, watch=watch), seed, clock)
             warnings = [*fit.warnings, *repeated_rows(fit.train, fit.test)]
-            warnings += advice(fit.pick.model, fit.rows, None, fit.errors)
+            warnings += advice(fit.pick.model, fit.rows, fit.errors, len(fit.pick.constants))
         _deliver(replace(fit, warnings=tuple(warnings)), table, out, report)
     if clock.seconds or signals.first:
         click.echo(f"{fit.ending} In all, the fit took {clock.elapsed:.1f} s.", err=True)

@@ -6,7 +6,7 @@ import sys
 import click
 
 from gpbench.cli import options
-from gpbench.fitting.display import columns, rounded, shown_constants, thinned
+from gpbench.fitting.display import columns, refit_note, refitted_scores, rounded, score_text, shown_constants, thinned
 from gpbench.fitting.result import Fit
 
 
@@ -16,20 +16,28 @@ def print_front(fit: Fit) -> None:
     room = max(30, shutil.get_terminal_size().columns - taken) if sys.stdout.isatty() else sys.maxsize
     rows = []
     for member in members:
-        scores = [f"{member.scores[name]:.4g}".replace("nan", "undefined") for name in shown]
+        scores = [score_text(member.scores[name]) for name in shown]
         formula = rounded(member.model, fit.rows, fit.errors.loss)
         formula = formula if len(formula) <= room else formula[: room - 3] + "..."
-        rows.append(["*" * member.chosen, member.model.size, *scores, formula])
+        rows.append(["*" if member.chosen else "", member.model.size, *scores, formula])
     options.print_table(["", "Size", *shown.values(), "Formula (rounded)"], rows, f"lr{'r' * len(shown)}l")
-    notes = [f"* is the pick{', made on the training rows alone' * bool(fit.test)}. Size counts nodes."]
-    notes += [f"The loss is {fit.errors.loss}."] * (fit.errors.loss != "squared")
-    notes += ["Scores are weighted."] * (fit.train.weights is not None)
-    notes += [f"{len(fit.front) - len(members)} more sizes are saved."] * (len(fit.front) > len(members))
-    click.echo("\n" + " ".join(notes))
-    if fit.whole:
-        click.echo(f"The scores are from before the constants were refitted on all {len(fit.rows.y):,} rows.")
+    click.echo("\n" + " ".join(_notes(fit, len(fit.front) - len(members))))
     if not fit.test:
         click.echo("CV is cross-validated. Only the constants are refitted, so the choice of formula goes untested.")
+    if fit.whole:
+        click.echo(f"{refit_note(fit)}\n{refitted_scores(fit)}")
+
+
+def _notes(fit: Fit, unlisted: int) -> list[str]:
+    notes = ["* is the pick, chosen on the training rows alone." if fit.whole else "* is the pick."]
+    notes.append("Size counts nodes.")
+    if fit.errors.loss != "squared":
+        notes.append(f"The loss is {fit.errors.loss}.")
+    if fit.train.weights is not None:
+        notes.append("Scores are weighted.")
+    if unlisted:
+        notes.append(f"{unlisted} more sizes are saved.")
+    return notes
 
 
 def print_pick(fit: Fit) -> None:
@@ -42,10 +50,11 @@ def print_pick(fit: Fit) -> None:
         lines = [
             f"{constant.name} = {text}" for constant, text in zip(pick.constants, shown_constants(fit), strict=True)
         ]
-        lines[0] += "   (± one standard error)" * (pick.constants[0].error is not None)
+        if pick.constants[0].error is not None:
+            lines[0] += "   (± one standard error)"
         if any(
             error and float(f"{value:.3g}") == value and error > 1e-9 * abs(value) for _, value, error in pick.constants
         ):
-            lines.append("A round value is a simple one within three errors of the best fit.")
+            lines.append("A round value is a simple one that the rows cannot tell from the best fit.")
         click.echo("\n".join(" " * 11 + line for line in lines))
     click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

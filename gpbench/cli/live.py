@@ -8,8 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from gpbench.models.model import Model, tree_of
-from gpbench.models.printer import to_text
+from gpbench.models.model import Model
 
 _PERIOD = 0.25  # seconds
 _ERASE = "\r\x1b[K"
@@ -56,7 +55,7 @@ def _despite_a_closed_terminal() -> Iterator[None]:
 
 @contextmanager
 def live_line(
-    target: str, tidy: Callable[[Model], Model], interrupted: Callable[[], str]
+    target: str, text_of: Callable[[Model], str], interrupted: Callable[[], str]
 ) -> Iterator[Callable[[Model], None] | None]:
     """Gives the function to show formulas to, if standard error is a terminal."""
     if not sys.stderr.isatty():
@@ -70,7 +69,7 @@ def live_line(
     @_despite_a_closed_terminal()
     def draw() -> None:
         while not done.wait(_PERIOD):
-            formula = to_text(tree_of(tidy(best[0])), best[0].variables, 4) if best else "..."
+            formula = text_of(best[0]) if best else "..."
             state = "Stopping; Ctrl-C again aborts" if interrupted() else f"{target} = {formula}"
             line = "".join(filter(str.isprintable, f"{time.monotonic() - started:.0f} s  {state}"))
             room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1

@@ -24,9 +24,9 @@ def rounded(model: Model, rows: Measurements, loss: str | None = None) -> str:
     return rounded_text(model, _leeway(model, rows, loss), to_display)
 
 
-def quickly_rounded(model: Model, rows: Measurements) -> str:
+def quickly_rounded(model: Model, rows: Measurements, loss: str | None = None) -> str:
     """As it stands, for a line that is drawn during the search, whose time SymPy would take."""
-    return rounded_text(model, _leeway(model, rows, None), to_text)
+    return rounded_text(model, _leeway(model, rows, loss), to_text)
 
 
 @np.errstate(all="ignore")
@@ -48,7 +48,29 @@ def columns(fit: Fit) -> dict[str, str]:
     shown = {"train_rmse": "Train RMSE", f"{part}_rmse": f"{label} RMSE", f"{part}_r2": f"{label} R²"}
     if (metric := METRIC[fit.errors.loss or "squared"]) in _LOSSES:
         shown[f"{part}_{metric}"] = f"{label} {_LOSSES[metric]}"
-    return shown | ({"train_reduced_chi2": "Reduced χ²"} if fit.errors.has_sigma else {})
+    if fit.errors.has_sigma:
+        shown["train_reduced_chi2"] = "Train reduced χ²" if fit.whole else "Reduced χ²"
+    return shown
+
+
+def score_text(score: float) -> str:
+    return f"{score:.4g}".replace("nan", "undefined")
+
+
+def refit_note(fit: Fit) -> str:
+    """What a table of the front must say, where its scores are not those of the constants that it shows."""
+    return f"The scores are from before the constants were refitted on all {len(fit.rows.y):,} rows."
+
+
+def refitted_scores(fit: Fit) -> str:
+    """The pick's scores on all the rows, after a refit."""
+    shown = {"all_rmse": "RMSE", "all_r2": "R²"}
+    if (metric := METRIC[fit.errors.loss or "squared"]) in _LOSSES:
+        shown[f"all_{metric}"] = _LOSSES[metric]
+    if fit.errors.has_sigma:
+        shown["all_reduced_chi2"] = "reduced χ²"
+    scores = ", ".join(f"{label} {score_text(fit.pick.scores[name])}" for name, label in shown.items())
+    return f"On all {len(fit.rows.y):,} rows, the pick has {scores}."
 
 
 def thinned(fit: Fit) -> list[Fitted]:

@@ -15,7 +15,7 @@ from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Measurements
 from gpbench.fitting.table import weighted
 from gpbench.fitting.units import units_of
-from gpbench.models.model import as_floats, unmasked, with_plain_names, with_ranges, with_scores
+from gpbench.models.model import as_floats, unmasked, with_plain_names, with_scores
 
 try:
     from joblib import effective_n_jobs
@@ -91,8 +91,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Each row's squared error counts in proportion to its weight. For error bars, give 1 / sigma²."""
-        # A fit that is refused or interrupted leaves nothing, least of all a former model under the new columns.
-        self.__dict__ = {name: value for name, value in vars(self).items() if not name.endswith("_")}
+        # On a copy, so that a fit that is refused or interrupted leaves no former model under the new columns.
         trial = copy(self)
         trial._fit(X, y, sample_weight)
         self.__dict__ = trial.__dict__
@@ -114,8 +113,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         task = Task(rows, None, names, target, cross_validates=False)  # scikit-learn has its own ways
         fit = fit_rows(task, self._request([*names, target]), seed)
         ranges = {name: (column.min(), column.max()) for name, column in zip(names, rows.X.T, strict=True)}
-        self.front_ = [with_ranges(with_scores(member.model, member.scores), ranges) for member in fit.front]
-        self.model_ = with_ranges(with_scores(fit.pick.model, fit.pick.scores), ranges)
+        self.front_ = [with_scores(member.model, member.scores, ranges) for member in fit.front]
+        self.model_ = with_scores(fit.pick.model, fit.pick.scores, ranges)
         self.template_, self.constants_ = fit.pick.template, fit.pick.constants
 
     def _request(self, columns: list[str]) -> Request:

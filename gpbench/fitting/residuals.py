@@ -25,8 +25,8 @@ _NAMED = 8  # rows
 
 
 @np.errstate(all="ignore")
-def advice(model: Model, train: Measurements, test: Measurements | None, errors: Errors) -> list[str]:
-    rows = _joined(train, test)
+def advice(model: Model, rows: Measurements, errors: Errors, fitted: int | None = None) -> list[str]:
+    """`fitted` counts the constants that were fitted, where some of the formula's numbers were given."""
     predictions = model.predict(rows.X)
     finite = np.isfinite(predictions)
     if finite.sum() < 3:
@@ -43,19 +43,12 @@ def advice(model: Model, train: Measurements, test: Measurements | None, errors:
         wild &= _wild(curve, values, replace(points, units=points.units * np.abs(points.y)), False)[0]
     if wild.any() and errors.loss not in ROBUST:
         warnings.insert(0, _name_rows(rows.row_numbers[finite][wild]))
-    if is_scaled:
-        residuals = (points.y - (calm if wild.any() else predictions)) / points.units
-        scope = _scope(rows.row_numbers[finite][wild], test is not None)
-        warnings += [scope + warning for warning in _chi_squared(residuals[~wild], curve.count)]
+    if is_scaled and wild.any():
+        residuals = ((points.y - calm) / points.units)[~wild]
+        warnings += [_without(rows.row_numbers[finite][wild]) + text for text in _chi_squared(residuals, curve.count)]
+    elif is_scaled:
+        warnings += _chi_squared((points.y - predictions) / points.units, curve.count if fitted is None else fitted)
     return warnings
-
-
-def _joined(train: Measurements, test: Measurements | None) -> Measurements:
-    if test is None:
-        return train
-    weights = None if train.weights is None or test.weights is None else np.concatenate([train.weights, test.weights])
-    numbers = np.concatenate([train.row_numbers, test.row_numbers])
-    return Measurements(np.vstack([train.X, test.X]), np.concatenate([train.y, test.y]), weights, numbers)
 
 
 def _rounding(predictions: Floats, units: Floats) -> Floats:
@@ -168,14 +161,10 @@ def _calls_for_relative(points: Points, predictions: Floats, calm: Floats) -> st
     return "the errors grow with the target" if trend.pvalue < _CHANCE else None
 
 
-def _scope(wild_rows: NDArray[np.intp], has_held_out: bool) -> str:
-    """Which rows a chi-squared is of, where they are not those of the one among the scores."""
-    scope = "over the held-out rows too, " if has_held_out else ""
-    if len(wild_rows) == 1:
-        return f"{scope}refitted without row {wild_rows[0]}, "
-    if len(wild_rows) > 1:
-        return f"{scope}refitted without {len(wild_rows):,} wild rows, "
-    return scope
+def _without(wild_rows: NDArray[np.intp]) -> str:
+    """Says why this chi-squared is not the one among the scores."""
+    rows = f"row {wild_rows[0]}" if len(wild_rows) == 1 else f"{len(wild_rows):,} wild rows"
+    return f"refitted without {rows}, "
 
 
 def _chi_squared(residuals: Floats, parameters: int) -> list[str]:

@@ -3,7 +3,6 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from copy import copy
 from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -33,7 +32,6 @@ class Model:
     """An immutable formula. Make one with `Model.parse` or `Model.load`; `str(model)` parses back to the same bits."""
 
     _scores: Mapping[str, float] = MappingProxyType({})
-    _columns: tuple[str, ...] | None = None  # the training table's
     _ranges: Ranges = MappingProxyType({})  # of the rows that its scores are of
 
     def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
@@ -55,8 +53,7 @@ class Model:
         """Read what `gpbench fit` saved: its pick, or the member of its front that has this size."""
         from gpbench.models.stored import read
 
-        stored = read(Path(path))
-        return with_ranges(stored.model(size), stored.contents.ranges)
+        return read(Path(path)).model(size)
 
     @staticmethod
     def load_front(path: str | os.PathLike[str]) -> "list[Model]":
@@ -64,7 +61,7 @@ class Model:
         from gpbench.models.stored import read
 
         stored = read(Path(path))
-        return [with_ranges(stored.model(size), stored.contents.ranges) for size in stored.sizes]
+        return [stored.model(size) for size in stored.sizes]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -136,7 +133,7 @@ class Model:
 
         By default they are the training table's, if the model came from a file that lists them, or else `variables`.
         """
-        header = (self._columns or self._variables) if columns is None else _names(columns, "columns")
+        header = self._variables if columns is None else _names(columns, "columns")
         return source.to_spreadsheet(self._tree, self._variables, header)
 
     def _inputs(self, X: Any) -> Floats:
@@ -170,18 +167,11 @@ def tree_of(model: Model) -> Tree:
     return model._tree
 
 
-def with_scores(model: Model, scores: Mapping[str, float], columns: tuple[str, ...] | None = None) -> Model:
-    """For gpbench's own use: a copy that carries these scores, and its training table's columns."""
+def with_scores(model: Model, scores: Mapping[str, float], ranges: Ranges) -> Model:
+    """For gpbench's own use: a copy that knows how well and where it fits, and so how far it can be rounded."""
     scored = Model(model._tree, model._variables)
-    scored._scores, scored._columns = dict(scores), columns
+    scored._scores, scored._ranges = dict(scores), dict(ranges)
     return scored
-
-
-def with_ranges(model: Model, ranges: Ranges) -> Model:
-    """For gpbench's own use: a copy that knows where it was fitted, and so how far it can be rounded."""
-    ranged = copy(model)
-    ranged._ranges = dict(ranges)
-    return ranged
 
 
 def _names(given: Iterable[str], kind: str) -> list[str]:

@@ -53,9 +53,9 @@ class Contents(_Formula, Layout):
 class _SavedModel(Model):
     """Its exports read dates, times and yes or no as its training table was read."""
 
-    def __init__(self, model: Model, scores: Mapping[str, float], layout: Layout) -> None:
+    def __init__(self, model: Model, scores: Mapping[str, float], contents: Contents) -> None:
         super().__init__(tree_of(model), model.variables)
-        self._scores, self._layout = scores, layout
+        self._scores, self._ranges, self._layout = scores, contents.ranges, contents
 
     def to_numpy(self) -> str:
         return source.to_numpy(self._tree, self._variables, self._layout)

@@ -3,7 +3,7 @@
 from html import escape
 
 from gpbench.fitting.constants import stand_ins
-from gpbench.fitting.display import columns, rounded, shown_constants
+from gpbench.fitting.display import columns, refit_note, refitted_scores, rounded, score_text, shown_constants
 from gpbench.fitting.result import Fit
 from gpbench.models.model import Model, tree_of
 from gpbench.models.typeset import MathML, typeset
@@ -66,13 +66,20 @@ def _summary(fit: Fit) -> list[Block]:
     names = [fit.target, *(fit.pick.model.variables[column] for column in used_inputs(fit))]
     if units := [f"{name} in {fit.units[name]}" for name in names if fit.units.get(name)]:
         blocks.append(Text(f"The constants are for {', '.join(units)}."))
-    loss = _LOSSES.get(fit.errors.loss or "", "least squares")
-    weights = "" if fit.train.weights is None else ", with error bars" if fit.errors.has_sigma else ", with weights"
-    held = f"; {len(fit.test.y):,} more were held out" if fit.test else "; none was held out"
-    account = f"Fitted to {len(fit.train.y):,} rows by {loss}{weights}{held}."
-    if fit.whole:
-        account += f" Each formula was scored, and then refitted on all {len(fit.rows.y):,} rows."
-    return [*blocks, Text(f"{account} {_sentence(fit.ending)}")]
+    return [*blocks, Text(" ".join([*_fitting(fit), _sentence(fit.ending)]))]
+
+
+def _fitting(fit: Fit) -> list[str]:
+    """Sentences on which rows did what."""
+    way = _LOSSES.get(fit.errors.loss or "", "least squares")
+    if fit.train.weights is not None:
+        way += ", with error bars" if fit.errors.has_sigma else ", with weights"
+    fitted = f"The constants were fitted to all {len(fit.rows.y):,} rows by {way}."
+    if not fit.whole:
+        return [fitted]
+    held_out = f"{len(fit.test.y):,} more were" if fit.test else "none was"
+    chosen = f"Before that, the formula was fitted to {len(fit.train.y):,} training rows; {held_out} held out."
+    return [fitted, chosen, refitted_scores(fit)]
 
 
 def _front(fit: Fit) -> Table:
@@ -80,7 +87,9 @@ def _front(fit: Fit) -> Table:
     for member in fit.front:
         model, scores = member.model, [member.scores[name] for name in shown]
         formula = rounded(model, fit.rows, fit.errors.loss)
-        numbers = [Cell(f"{score:.4g}".replace("nan", "undefined"), member.chosen, score) for score in scores]
+        numbers = [Cell(score_text(score), member.chosen, score) for score in scores]
         rows.append([Cell(str(model.size), member.chosen, model.size), *numbers, Cell(formula, member.chosen)])
     caption = "The best formula of each size. The chosen one is bold."
+    if fit.whole:
+        caption += f" {refit_note(fit)}"
     return Table("front", caption, ["Size", *shown.values(), "Formula"], rows, 0, frozenset({len(shown) + 1}))

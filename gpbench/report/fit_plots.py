@@ -10,6 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from numpy.typing import NDArray
 
 from gpbench.engine.arrays import Floats
+from gpbench.fitting.display import refit_note
 from gpbench.fitting.result import Fit, Measurements
 from gpbench.fitting.scores import METRIC
 from gpbench.fitting.table import take
@@ -29,7 +30,7 @@ class _Rows(NamedTuple):
     y: Floats
     predicted: Floats
     sigma: Floats | None
-    held_out: NDArray[np.bool_]
+    is_added: NDArray[np.bool_]  # by the refit
 
 
 def used_inputs(fit: Fit) -> list[int]:
@@ -39,9 +40,9 @@ def used_inputs(fit: Fit) -> list[int]:
 def fit_figure(fit: Fit) -> document.Figure:
     """The chosen formula over the data. `canvas.render` makes an image of it."""
     used = len(used_inputs(fit))
-    caption = "The formula over the data." + " The bars are one standard deviation." * _has_bars(fit)
-    if fit.test:
-        caption += " The held-out rows had no say in its form, but its constants were refitted with them."
+    caption = "The formula over the data."
+    if _has_bars(fit):
+        caption += " The bars are one standard deviation."
     if used > 1:
         caption += (
             " Each curve varies one input, with the others at their medians."
@@ -65,15 +66,10 @@ def residual_figure(fit: Fit) -> document.Figure:
 
 
 def front_figure(fit: Fit) -> document.Figure:
-    return document.Figure("front", "Error against size. The ring is the chosen formula.", partial(_draw_front, fit))
-
-
-def _parts(fit: Fit) -> list[Measurements]:
-    """The rows that were not held out, which may be more than the search saw, and then any that were."""
-    if not fit.test:
-        return [fit.rows]
-    others = np.flatnonzero(~np.isin(fit.rows.row_numbers, fit.test.row_numbers))
-    return [take(fit.rows, others), fit.test]
+    caption = "Error against size. The ring is the chosen formula."
+    if fit.whole:
+        caption += f" {refit_note(fit)}"
+    return document.Figure("front", caption, partial(_draw_front, fit))
 
 
 def _has_bars(fit: Fit) -> bool:
@@ -81,7 +77,10 @@ def _has_bars(fit: Fit) -> bool:
 
 
 def _rows(fit: Fit) -> _Rows:
-    parts = [_sample(fit, part) for part in _parts(fit)]
+    parts = [_sample(fit, fit.train)]
+    if fit.whole:
+        added = np.flatnonzero(~np.isin(fit.whole.row_numbers, fit.train.row_numbers))
+        parts.append(_sample(fit, take(fit.whole, added)))
     X, y, predicted, sigma = (np.concatenate(field) for field in zip(*parts, strict=True))
     return _Rows(X, y, predicted, sigma if fit.errors.has_sigma else None, np.arange(len(y)) >= len(parts[0][1]))
 
@@ -130,11 +129,12 @@ def _tick(value: float, _: int) -> str:
 
 def _scatter(panel: Axes, rows: _Rows, x: Floats, y: Floats, bars: Floats | None = None) -> None:
     size, alpha = (2.8, 0.9) if len(x) <= _BARS else (1.5, 0.45)
-    for held_out, colour, marker, label in ((False, BLUE, "o", "Fitted rows"), (True, ORANGE, "^", "Held-out rows")):
-        if (part := rows.held_out == held_out).any():
+    kinds = ((False, BLUE, "o", "Training rows"), (True, ORANGE, "^", "Added in the refit"))
+    for is_added, colour, marker, label in kinds:
+        if (part := rows.is_added == is_added).any():
             if bars is not None:
                 panel.vlines(x[part], (y - bars)[part], (y + bars)[part], colour, linewidth=0.5, alpha=0.6)
-            size *= 1.2 if held_out else 1
+            size *= 1.2 if is_added else 1
             panel.plot(x[part], y[part], marker, color=colour, ms=size, mew=0, alpha=alpha, label=label)
 
 
@@ -219,7 +219,7 @@ def _draw_front(fit: Fit) -> Figure:
     sizes = [member.model.size for member in fit.front]
     other = ("test", ORANGE, "^", "Held-out rows") if fit.test else ("cv", ORANGE, "^", "Cross-validated")
     drawn = []
-    for part, colour, marker, label in (("train", BLUE, "o", "Fitted rows"), other):
+    for part, colour, marker, label in (("train", BLUE, "o", "Training rows"), other):
         errors = np.array([member.scores[f"{part}_{metric}"] for member in fit.front])
         errors[~(errors < 1e300)] = np.nan
         panel.plot(sizes, errors, marker=marker, color=colour, ms=2.8, linewidth=0.8, label=label)

@@ -6,10 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypedDict
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, StrictBool, StrictFloat, ValidationInfo
 
-from gpbench.engine.kernels import ARITIES
 from gpbench.engine.variation import DEPTH_LIMIT, LENGTH_LIMIT
-from gpbench.errors import lookup
 from gpbench.models.definitions import define, formula_of
+from gpbench.models.function_names import function_named
 from gpbench.schema import Count, OrNone, Positive, PositiveCount, Probability, Schema, Whole, one_of, whole
 
 
@@ -36,7 +35,7 @@ def _self_contained(formulas: dict[str, str]) -> dict[str, str]:
 
 
 def _function(value: Any, info: ValidationInfo) -> str:
-    return lookup(str(value), [*info.data.get("primitives", ()), *ARITIES], "function")
+    return function_named(str(value), info.data.get("primitives", ()))
 
 
 Depth = Annotated[Whole, Field(ge=0, le=DEPTH_LIMIT)]

@@ -1,4 +1,4 @@
-"""No setting or function is dropped in silence, and a fit that fails leaves no model."""
+"""No setting or function is dropped in silence, and a fit that fails changes nothing."""
 
 from pathlib import Path
 
@@ -92,14 +92,24 @@ def interrupt(*_):
 
 @pytest.mark.parametrize("was_fitted", [False, True])
 @pytest.mark.parametrize("failure", [GpbenchError, KeyboardInterrupt])
-def test_a_fit_that_fails_leaves_the_regressor_unfitted(was_fitted, failure, monkeypatch):
+def test_a_fit_that_fails_leaves_the_regressor_as_it_was(was_fitted, failure, monkeypatch):
     regressor, frame = GPRegressor(start="k*u"), pd.DataFrame({"u": X, "v": X**2})
     if was_fitted:
-        assert regressor.fit(frame, 5 * X).predict(frame) == pytest.approx(5 * X)
-    if failure is KeyboardInterrupt:
-        monkeypatch.setattr(Model, "predict", interrupt)
-    with pytest.raises(failure):
-        regressor.fit(frame[["v", "u"]], X, sample_weight=-1 if failure is GpbenchError else None)
-    assert vars(regressor) == regressor.get_params()
-    with pytest.raises(NotFittedError):
-        regressor.predict(frame[["v", "u"]])
+        regressor.fit(frame, 5 * X)
+    with monkeypatch.context() as patch:
+        if failure is KeyboardInterrupt:
+            patch.setattr(Model, "predict", interrupt)
+        with pytest.raises(failure):
+            regressor.fit(frame[["v", "u"]], X, sample_weight=-1 if failure is GpbenchError else None)
+    if was_fitted:
+        assert regressor.predict(frame) == pytest.approx(5 * X)
+        with pytest.raises(ValueError, match="same order"):
+            regressor.predict(frame[["v", "u"]])
+    else:
+        with pytest.raises(NotFittedError):
+            regressor.predict(frame)
+
+
+def test_a_function_that_is_not_there_gets_no_hint_of_another_value():
+    refusal = cli(*table(X), "--set", "functions=add,mul,log2", code=1).stderr
+    assert "log2(x) can be written as log(x)/log(2)" in refusal

@@ -10,9 +10,9 @@ X = np.linspace(1, 9, 40)
 CLEAN = 3 * X + 2 + 0.1 * noise(40)
 
 
-def on_a_line(x, y, errors=Errors(), sigma=None, test=None):  # noqa: B008
+def on_a_line(x, y, errors=Errors(), sigma=None):  # noqa: B008
     model = line(*np.polyfit(x, y, 1, w=None if sigma is None else 1 / sigma))
-    return advice(model, table(x, y, sigma), test, errors)
+    return advice(model, table(x, y, sigma), errors)
 
 
 @pytest.mark.parametrize("size", [2, 50, 1e9])
@@ -24,31 +24,30 @@ def test_wild_rows_are_named_though_they_drag_the_fit(size):
     assert on_a_line(X, y, Errors("huber")) == []
 
 
-def test_a_wild_row_is_named_when_held_out_and_among_few():
-    assert on_a_line(X, CLEAN, test=table([2, 3], [8, 30], first=70))[0].startswith("row 71 lies")
+def test_a_wild_row_is_named_among_few():
     assert on_a_line(X[::5], CLEAN[::5] + 9 * (np.arange(8) == 7))[0].startswith("row 9 lies")
 
 
 @pytest.mark.parametrize("spike", ["20*exp(-900*(x - {0})**2)", "0.002/(x - {0} + 0.0001)"])
 def test_a_spike_through_a_wild_row_does_not_hide_it(spike):
     model = Model.parse("3*x + 2 + " + spike.format(X[17]))
-    (warning,) = advice(model, table(X, CLEAN + 20 * (np.arange(40) == 17)), None, Errors())
+    (warning,) = advice(model, table(X, CLEAN + 20 * (np.arange(40) == 17)), Errors())
     assert warning.startswith("row 19 lies")
 
 
 def test_a_pole_that_other_rows_bear_out_is_no_wild_row():
     model = Model.parse("3*x + 2/(x - 4.28)")
-    assert advice(model, table(X, model.predict(X) + 0.1 * noise(40)), None, Errors()) == []
+    assert advice(model, table(X, model.predict(X) + 0.1 * noise(40)), Errors()) == []
 
 
 def test_errors_that_are_a_share_of_the_target_call_for_relative_error():
     x = np.geomspace(1, 300, 60)
     y = 3 * x * (1 + 0.05 * noise(60))
     model = Model.parse("3*x")
-    (warning,) = advice(model, table(x, y), None, Errors())
+    (warning,) = advice(model, table(x, y), Errors())
     assert "grow with the target" in warning
     assert warning.endswith("--loss relative")
-    assert advice(model, table(x, y), None, Errors("relative")) == []
+    assert advice(model, table(x, y), Errors("relative")) == []
 
 
 def test_negative_predictions_of_a_positive_target_call_for_relative_error():
@@ -78,5 +77,5 @@ def test_clean_tables_rarely_raise_an_alarm(rows, tables):
 def test_exact_fits_raise_none(formula, digits):
     model = Model.parse(formula, ["x"])
     y = [float(f"{value:.{digits}g}") for value in model.predict(X)]
-    assert advice(model, table(X, y), None, Errors()) == []
-    assert advice(model, table(X, y, np.ones(40)), None, Errors(has_sigma=True)) == []
+    assert advice(model, table(X, y), Errors()) == []
+    assert advice(model, table(X, y, np.ones(40)), Errors(has_sigma=True)) == []

@@ -99,7 +99,19 @@ def test_a_chi_squared_says_which_rows_it_leaves_out():
     y = 3 * KELVIN + np.random.default_rng(1).normal(0, 1, 40)
     y[9] += 40
     rows = rows_of(y)._replace(weights=np.full(40, 0.4**-2))
-    warned = advice(Model.parse("3.0007 * T"), rows, None, Errors("squared", has_sigma=True))[-1]
+    warned = advice(Model.parse("3.0007 * T"), rows, Errors("squared", has_sigma=True))[-1]
     others, x = np.delete(y, 9), np.delete(KELVIN, 9)
     expected = np.sum(((others - x * (x @ others) / (x @ x)) / 0.4) ** 2) / 38
     assert f"refitted without row 9, the reduced chi-squared is {expected:.4g}," in warned
+
+
+def test_the_saved_models_scores_are_printed_and_its_chi_squared_is_the_warnings():
+    x = np.linspace(1, 9, 60)
+    y = 3 * x + 4 + np.random.default_rng(2).normal(0, 1, 60)
+    pd.DataFrame({"x": x, "y": y, "s": 0.4}).to_csv("table.csv", index=False)
+    printed = cli("fit", "table.csv", "--target", "y", "--sigma", "s", "--start", "a*x + 4")
+    misses = y - 4 - x * (x @ (y - 4)) / (x @ x)
+    rmse, chi_squared = np.sqrt(np.mean(misses**2)), np.sum((misses / 0.4) ** 2) / 59
+    assert "from before the constants were refitted on all 60 rows" in printed.stdout
+    assert re.search(f"On all 60 rows, the pick has RMSE {rmse:.4g}, .* χ² {chi_squared:.4g}", printed.stdout)
+    assert f"the reduced chi-squared is {chi_squared:.4g}," in printed.stderr

@@ -1,6 +1,7 @@
 import html
 import json
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -36,10 +37,12 @@ def fit_of(formulas, X, names, target="y", errors=Errors("squared"), held=0, uni
         found = {"train_reduced_chi2": 1.0}
         for part, some in (("train", train), ("test", test) if held else ("cv", train)):
             found |= scores(part, model.predict(some.X), some, errors.loss, 1)
+        if held:
+            found |= scores("all", model.predict(X), rows, errors.loss, 1) | {"all_reduced_chi2": 1.0}
         template, constants = described(model, train, errors)
         front.append(Fitted(model, found, model is models[1], constants, template))
-    test, whole = (test, rows) if held else (None, None)
-    return Fit(front, target, train, test, errors, "The time ran out.", units or {}, ("row 3 <is> wild",), whole=whole)
+    fit = Fit(front, target, train, None, errors, "The time ran out.", units or {}, ("row 3 <is> wild",))
+    return replace(fit, test=test, whole=rows) if held else fit
 
 
 def problem():
@@ -121,3 +124,9 @@ def test_a_large_table_is_sampled_but_its_wildest_row_is_drawn():
     drawn = fit_figure(fit).draw().axes[0].lines[0].get_ydata()
     assert len(drawn) < 3000
     assert drawn.max() == 77
+
+
+def test_rows_that_only_the_refit_saw_are_drawn():
+    fit = replace(fit_of(["1", "2*x"], uniform(0, 1, 30), ["x"], held=12), test=None)
+    added = fit_figure(fit).draw().axes[0].lines[1]
+    assert (added.get_label(), added.get_ydata().tolist()) == ("Added in the refit", fit.rows.y[:12].tolist())

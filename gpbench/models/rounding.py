@@ -19,6 +19,7 @@ _FEWEST_DIGITS = 4
 _OF_ERROR = 0.1  # a move of this share of the model's error adds half a per cent to it
 _OF_SPREAD = 1e-6  # of the predictions, for a model without error; tables seldom have more than six digits
 _OF_SIZE = 1e-14  # what another order of the same operations changes
+_WORST = 3  # times the allowed move, on any one row; among many rows, the mean would hide one near a pole
 _POINTS = 500  # of each kind, which stand in for rows
 
 Printer = Callable[[Tree, Sequence[str], int | None], str]
@@ -42,7 +43,8 @@ class Leeway:
     @np.errstate(all="ignore")
     def admits(self, outputs: Floats) -> bool:
         """Whether these predictions for `X` are as good as the model's."""
-        return len(outputs) > 0 and bool(np.mean(((outputs - self._outputs) / self._allowed) ** 2) <= 1)
+        moves = np.abs(outputs - self._outputs) / self._allowed
+        return len(moves) > 0 and bool(np.mean(moves**2) <= 1 and moves.max() <= _WORST)
 
 
 def leeway_within(model: Model, ranges: Ranges, scores: Mapping[str, float]) -> Leeway | None:

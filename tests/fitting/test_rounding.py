@@ -115,3 +115,10 @@ def test_the_saved_models_scores_are_printed_and_its_chi_squared_is_the_warnings
     assert "from before the constants were refitted on all 60 rows" in printed.stdout
     assert re.search(f"On all 60 rows, the pick has RMSE {rmse:.4g}, .* χ² {chi_squared:.4g}", printed.stdout)
     assert f"the reduced chi-squared is {chi_squared:.4g}," in printed.stderr
+
+
+def test_one_row_near_a_pole_is_not_lost_among_many():
+    model, x = Model.parse("1 / (x - 1.234561)"), np.append(np.linspace(2, 9, 1500), 1.25)
+    y = model.predict(x) + 0.05 * (-1) ** np.arange(len(x))
+    shown = Model.parse(rounded(model, Measurements(x[:, None], y, None, np.arange(len(x)))))
+    assert shown.predict(x) == pytest.approx(model.predict(x), abs=0.025)

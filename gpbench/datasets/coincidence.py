@@ -100,7 +100,7 @@ def _sum_match(row: Floats, body: Floats, column: int) -> _Match | None:
 
 def _mean_match(row: Floats, body: Floats, column: int) -> _Match | None:
     value, others = float(row[column]), body[:, column]
-    if not agree(row[[column]], np.nanmean(others)).all():
+    if not agree(row[[column]], np.nanmean(others, keepdims=True)).all():
         return None
     width = max(_last_digit(value), _step(value, others))
     share_as_near = np.mean(np.abs(others - value) <= width / 2)

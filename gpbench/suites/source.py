@@ -60,12 +60,19 @@ def nested(dotted: str, value: Any) -> Table:
     return {key: nested(rest, value) if dot else value}
 
 
-def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
-    """Return the suite's tables, with what it inherits merged in and its paths made absolute."""
+def read_source(path: Path, children: tuple[Path, ...] = (), written: frozenset[str] = frozenset()) -> Table:
+    """Return the suite's tables, with what it inherits merged in and its paths made absolute.
+
+    `children` are the files that extend it, and `written` the keys that a user wrote in their [gp].
+    """
     if path.resolve() in children or len(children) > NESTING_LIMIT:
         raise GpbenchError(f"extends goes in a circle, or through more than {NESTING_LIMIT} files")
     own = _normalised(_parse(path), path)
     own[WRITTEN_GP] = set() if _is_built_in(path) else set(own["gp"])
+    if _is_built_in(path):
+        for method in own["methods"].values():
+            for key in written.intersection(_CONDITIONS):
+                method.pop(key, None)
     parent_name, chosen = (
         own.pop("extends", None),
         {key: own.pop(f"inherit_{key}", None) for key in ("methods", "problems")},
@@ -76,7 +83,7 @@ def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
         return own
     parent_path = locate(str(parent_name), path.parent)
     try:
-        parent = read_source(parent_path, (*children, path.resolve()))
+        parent = read_source(parent_path, (*children, path.resolve()), written | own[WRITTEN_GP])
     except GpbenchError as error:
         raise GpbenchError(f"extends {parent_name}: {error}") from None
     # These belong to the parent's paper, not to a new study that borrows its set-up.
@@ -99,10 +106,6 @@ def read_source(path: Path, children: tuple[Path, ...] = ()) -> Table:
         parent["report"]["labels"] = {
             name: label for name, label in labels.items() if _owner(name, names_before) in (None, *kept)
         }
-    if _is_built_in(parent_path):
-        for method in parent["methods"].values():
-            for key in own[WRITTEN_GP].intersection(_CONDITIONS):
-                method.pop(key, None)
     own[WRITTEN_GP] |= parent[WRITTEN_GP]
     return merge(parent, own)
 

@@ -51,6 +51,13 @@ def test_a_users_budget_reaches_the_methods_of_a_built_in_suite():
     assert methods("extends = 'strogatz'\n[gp]\nmax_evaluations = 2500")["GP"].max_evaluations == 2500
 
 
+def test_a_users_budget_reaches_them_through_another_file_of_the_users(tmp_path):
+    base = tmp_path / "base.toml"
+    base.write_text("extends = 'strogatz'\n[methods.GP]\npopulation = 40")
+    found = methods(f"extends = '{base}'\n[gp]\nmax_evaluations = 2500\npopulation = 90")["GP"]
+    assert (found.max_evaluations, found.population) == (2500, 40)
+
+
 @pytest.mark.parametrize("suite", ["feynman", "strogatz", "srsd", "srbench-truth"])
 def test_laws_come_in_their_own_units_unless_a_method_asks(suite):
     found = methods(f"extends = '{suite}'\n[methods.Added]\n[methods.Asks]\nstandardize = true")

@@ -57,7 +57,7 @@ def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None
 def _in_targets_unit(sigma: Floats, name: str, reading: Reading) -> Floats:
     unit, wanted = (written_unit(column, reading.units) for column in (name, reading.dataset.target))
     if unit and wanted and unit != wanted and is_unit(unit) and is_unit(wanted):
-        return converted(sigma, name, unit, wanted, are_differences=True)
+        return converted(sigma, name, unit, wanted, errors_of=reading.dataset.target)
     return sigma
 
 

@@ -62,6 +62,10 @@ _LEXEME = re.compile(
 )
 
 
+class TwoReadingsError(GpbenchError):
+    """The text is a unit, but which one is in doubt."""
+
+
 class Unit(NamedTuple):
     pint: Any
     is_exact: bool  # or else only its dimensions are known, as of 1e10 kg or dB
@@ -87,7 +91,7 @@ def read_unit(unit: str, column: str, quantity: str) -> Unit:
     try:
         return _read(unit, quantity)
     except GpbenchError as error:
-        raise GpbenchError(f"cannot read the unit {unit!r:.60} of {column!r}: {error}") from None
+        raise type(error)(f"cannot read the unit {unit!r:.60} of {column!r}: {error}") from None
 
 
 def _read(unit: str, quantity: str) -> Unit:
@@ -130,15 +134,17 @@ def _spelled_out(unit: str) -> str:
 def _refuse_two_readings(text: str, quantity: str) -> None:
     for pattern, complaint in _TWO_READINGS.items():
         if re.search(pattern, text):
-            raise GpbenchError(complaint)
+            raise TwoReadingsError(complaint)
     symbols = re.findall(r"[^\W\d]\w*", re.sub(r"\d[eE]", "", text))
     for symbol, complaint in _TWO_READINGS_AMONG_OTHERS.items():
         if symbol in symbols and (len(symbols) > 1 or f"{symbol}**" in text):
-            raise GpbenchError(complaint)
+            raise TwoReadingsError(complaint)
     if text == "g" and _ACCELERATION.fullmatch(quantity):
-        raise GpbenchError("g may be a gram or the Earth's gravity; write gram or gravity")
+        raise TwoReadingsError("g may be a gram or the Earth's gravity; write gram or gravity")
     if _multiplies_after_dividing(text):
-        raise GpbenchError("what follows the slash may all divide, or only its first part; write J/(kg*K) or J*K/kg")
+        raise TwoReadingsError(
+            "what follows the slash may all divide, or only its first part; write J/(kg*K) or J*K/kg"
+        )
 
 
 def _multiplies_after_dividing(text: str) -> bool:
@@ -162,4 +168,4 @@ def _meaning(symbol: str, quantity: str) -> str:
     for meaning, names in meanings.items():
         if re.fullmatch(names, quantity):
             return meaning
-    raise GpbenchError(f"{symbol} has two meanings; write {' or '.join(meanings)}")
+    raise TwoReadingsError(f"{symbol} has two meanings; write {' or '.join(meanings)}")

@@ -10,7 +10,7 @@ import numpy as np
 from gpbench.datasets.headings import read_heading
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup
-from gpbench.fitting.unit_text import Unit, read_unit, registry
+from gpbench.fitting.unit_text import TwoReadingsError, Unit, read_unit, registry
 from gpbench.search.brief import Dimensions
 
 log = logging.getLogger(__name__)
@@ -77,17 +77,23 @@ def is_unit(text: str) -> bool:
     """A name's brackets may also hold a remark, as in `error (stat)`."""
     try:
         read_unit(text, "", "")
+    except TwoReadingsError:
+        return True
     except GpbenchError:
         return False
     return True
 
 
-def converted(values: Floats, name: str, unit: str, wanted: str, *, are_differences: bool = False) -> Floats:
-    """The values of the column `name`, which are in `unit`, in the wanted one. It says so, if they change."""
+def converted(values: Floats, name: str, unit: str, wanted: str, *, errors_of: str | None = None) -> Floats:
+    """The values of the column `name`, which are in `unit`, in the wanted one. It says so, if they change.
+
+    Error bars are differences, and the name of the column that they are the `errors_of` tells what they measure.
+    """
+    are_differences, measured = errors_of is not None, errors_of or name
     fault = f"{name!r} is in {unit!r:.60}, but is needed in {wanted!r:.60}"
     remedy = f"convert the column, and write {wanted!r:.60} as its unit"
     try:
-        source, goal = _read(unit, name), _read(wanted, name)
+        source, goal = _read(unit, measured), _read(wanted, measured)
     except GpbenchError as error:
         raise GpbenchError(f"{fault}, and gpbench {error}") from None
     if source.pint.dimensionality != goal.pint.dimensionality:

@@ -110,6 +110,17 @@ def test_error_bars_are_brought_to_the_targets_unit():
         assert table.rows.weights == pytest.approx([sigma**-2] * 3)
 
 
+def test_error_bars_in_a_unit_that_reads_two_ways_are_settled_by_the_target_or_refused():
+    def weights(target, errors):
+        Path("t.csv").write_text(f"x,{target},{errors}\n1,2,9\n2,5,9\n4,7,9\n")
+        return read_table(TableProblem(file="t.csv", target=target), sigma=errors).rows.weights
+
+    assert weights("T (C)", "e (mK)") == pytest.approx([0.009**-2] * 3)
+    assert weights("T (K)", "e (F)") == pytest.approx([5**-2] * 3)
+    with pytest.raises(GpbenchError, match="millibar or a millibarn"):
+        weights("p (bar)", "e (mb)")
+
+
 @pytest.mark.parametrize(
     ("head", "options", "new"),
     [

@@ -39,6 +39,8 @@ def read_dataset(spec: TableProblem, aside: Sequence[str] = (), training: Layout
             raise GpbenchError(f"{table.names[target]!r} is the target, so it cannot also be its errors or weights")
         features = _features(table, spec, [target, *others])
         features, numbers = _data(table, spec, features, [target, *others], training)
+        if training and spec.tidy is not False:
+            _check_units(table, training, [*(spec.columns or ()), spec.target], [*features, target])
     except GpbenchError as error:
         raise GpbenchError(f"{spec.file}: {error}") from None
     variables, width = tuple(table.names[column] for column in features), len(features)
@@ -84,6 +86,17 @@ def _data(
     if kept != columns:
         numbers = np.ascontiguousarray(numbers[:, np.isin(columns, kept)])
     return features, table.complete_rows(numbers, kept, spec.drop_incomplete)
+
+
+def _check_units(table: Table, training: Layout, names: Sequence[str], columns: Sequence[int]) -> None:
+    """A test table's numbers are not converted, so in another unit they would give false test errors."""
+    for name, column in zip(names, columns, strict=True):
+        unit, wanted = table.units[table.names[column]], training.table_units.get(name)
+        if unit and wanted and unit != wanted:
+            raise GpbenchError(
+                f"{name!r} is in {unit!r:.60}, but the training table has it in {wanted!r:.60}; "
+                f"write both in one unit, or set {tidying.AS_IT_STANDS}"
+            )
 
 
 def _clocks(training: Layout, names: Sequence[str], columns: Sequence[int]) -> dict[int, Clock]:

@@ -13,12 +13,12 @@ from gpbench.datasets.text_table import Table
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 
-_AS_IT_STANDS = "tidy = false to take the table as it stands"
+AS_IT_STANDS = "tidy = false to take the table as it stands"
 
 
 def check_sheet(table: Table, tidy: bool | None) -> None:
     if table.hidden_first and tidy is None:
-        raise GpbenchError(f"its first sheet, {table.hidden_first!r}, is hidden; set sheet, or {_AS_IT_STANDS}")
+        raise GpbenchError(f"its first sheet, {table.hidden_first!r}, is hidden; set sheet, or {AS_IT_STANDS}")
 
 
 def without_words(table: Table, features: Sequence[int]) -> list[int]:
@@ -37,7 +37,7 @@ def without_summaries(table: Table, columns: Sequence[int], numbers: Floats, tid
     if rows and tidy is None:
         raise GpbenchError(
             f"the other rows are summed up in {table.named_rows(rows)}; "
-            f"set tidy = true to leave out such rows, or {_AS_IT_STANDS}"
+            f"set tidy = true to leave out such rows, or {AS_IT_STANDS}"
         )
     table.drop_summaries(rows)
     return np.delete(numbers, rows, axis=0)
@@ -55,7 +55,7 @@ def without_row_numbers(
     if counters and tidy is None:
         raise GpbenchError(
             f"the rows are only numbered by {_listed(table, counters)}, which may give the target away; "
-            f"set tidy = true to leave out such columns, or {_AS_IT_STANDS}"
+            f"set tidy = true to leave out such columns, or {AS_IT_STANDS}"
         )
     if counters:
         table.note(f"left out {_listed(table, counters)} for only numbering the rows (columns can name it as an input)")
@@ -64,7 +64,7 @@ def without_row_numbers(
             remedy = "leave it out with ignore, or list it in columns if it is an input"
             raise GpbenchError(
                 f"{table.names[column]!r} counts the rows, which are in the target's order, so it may give the target "
-                f"away; {remedy if tidy else f'{remedy}, or set {_AS_IT_STANDS}'}"
+                f"away; {remedy if tidy else f'{remedy}, or set {AS_IT_STANDS}'}"
             )
     return kept
 

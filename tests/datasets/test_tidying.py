@@ -241,6 +241,17 @@ def test_a_test_file_counts_from_the_training_tables_origin():
     assert prepare("t", problem(*lines, test_file="later.csv")).test_table.X.tolist() == [[10], [11.5]]
 
 
+def test_a_test_file_in_other_units_is_refused():
+    lines = ["span,price", "s,EUR", "1,1", "3,2", "4,9"]
+    for units in ("ms,EUR", "s,USD"):
+        Path("other.csv").write_text(f"span,price\n{units}\n2000,3\n5000,4\n")
+        with pytest.raises(GpbenchError, match="but the training table has it in"):
+            prepare("t", problem(*lines, test_file="other.csv"))
+    assert prepare("t", problem(*lines, test_file="other.csv", tidy=False)).test_table.y.tolist() == [3, 4]
+    Path("same.csv").write_text("price,span\nEUR,s\n3,2\n4,5\n")
+    assert prepare("t", problem(*lines, test_file="same.csv")).test_table.X.tolist() == [[2], [5]]
+
+
 def test_a_workbooks_dates_times_and_truth_values():
     rows = [
         ["day", "clock", "lap", "ok", "price"],

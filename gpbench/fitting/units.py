@@ -17,6 +17,8 @@ log = logging.getLogger(__name__)
 
 # Names of a temperature itself. Under any other, it may be a rise or a difference, which no offset applies to.
 _TEMPERATURE = re.compile(r"T\d?|θ|(?i:temp(?:erature?)?)")
+# Pint takes this for the Stefan-Boltzmann constant.
+_ONE_SIGMA = re.compile(r"(?:1[- ]?)?(?:\N{GREEK SMALL LETTER SIGMA}|sigma)")
 
 
 def units_of(texts: Iterable[str], row: Mapping[str, str | None]) -> dict[str, str]:
@@ -75,6 +77,8 @@ def dimensions_of(units: Mapping[str, str], variables: Sequence[str], target: st
 
 def is_unit(text: str) -> bool:
     """A name's brackets may also hold a remark, as in `error (stat)`."""
+    if _ONE_SIGMA.fullmatch(text):
+        return False
     try:
         read_unit(text, "", "")
     except TwoReadingsError:

@@ -110,6 +110,13 @@ def test_error_bars_are_brought_to_the_targets_unit():
         assert table.rows.weights == pytest.approx([sigma**-2] * 3)
 
 
+@pytest.mark.parametrize("errors", ["e (1\N{GREEK SMALL LETTER SIGMA})", "e (sigma)", "e [1-sigma]"])
+def test_error_bars_may_say_that_they_are_one_deviation(errors):
+    Path("t.csv").write_text(f"x,y (m),{errors}\n1,2,9\n2,5,9\n4,7,9\n")
+    table = read_table(TableProblem(file="t.csv", target="y (m)"), sigma=errors)
+    assert table.rows.weights == pytest.approx([9**-2] * 3)
+
+
 def test_error_bars_in_a_unit_that_reads_two_ways_are_settled_by_the_target_or_refused():
     def weights(target, errors):
         Path("t.csv").write_text(f"x,{target},{errors}\n1,2,9\n2,5,9\n4,7,9\n")

@@ -34,9 +34,12 @@ _FEWEST_SORTED = 8  # fewer targets may well be in order by chance
 
 
 def are_flags(cells: Sequence[str]) -> bool:
-    """Whether all say yes or no, or most do and both occur, so that the others are slips."""
+    """Whether most say yes or no and both occur, so that the others are slips, or all are one such word."""
     values = [FLAGS[word] for cell in cells if (word := cell.casefold()) in FLAGS]
-    return len(values) == len(cells) > 0 or (2 * len(values) > len(cells) and len(set(values)) == 2)
+    if len(set(values)) == 2:
+        return 2 * len(values) > len(cells)
+    # F and N both mean no, but a column of just those two names elements or grades.
+    return len(values) == len(cells) and len({cell.casefold() for cell in cells}) == 1
 
 
 def are_times(cells: Sequence[str]) -> bool:

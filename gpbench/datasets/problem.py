@@ -93,6 +93,18 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None, table
     return Problem(name, definition, table.variables, data_hash, table, test)
 
 
+def prepare_as_stored(
+    name: str, definition: Definition, mirror: Path | None = None, tables: Tables | None = None
+) -> Problem:
+    """For checking stored runs, which may have seen a table's totals or row numbers. The caller compares the hash."""
+    try:
+        return prepare(name, definition, mirror, tables)
+    except GpbenchError:
+        if not isinstance(definition, TableProblem) or definition.tidy is not None:
+            raise
+    return prepare(name, definition.model_copy(update={"tidy": False}), mirror, tables)
+
+
 def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tuple[Dataset, Dataset | None]:
     # Imported here, because workers need neither the network's libraries nor the spreadsheets'.
     from gpbench.datasets.published import load_published

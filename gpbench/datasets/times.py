@@ -87,6 +87,8 @@ def _moments(cells: Sequence[str]) -> list[datetime]:
     matches = _matches(cells, _DATE, "date such as 2024-12-31")
     moments = []
     for place, (match, day) in enumerate(zip(matches, _days([match["day"] for match in matches]), strict=True)):
+        if _span(match) > timedelta(days=1):
+            raise CellError(place, "has a time that is past the end of its day; mend it")
         try:
             moment = day + _span(match)
             moments.append(_in_utc(moment, match["zone"]) if match["zone"] else moment)

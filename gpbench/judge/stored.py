@@ -7,7 +7,7 @@ import pandas as pd
 from tqdm import tqdm
 
 from gpbench.datasets.definitions import FormulaProblem, TableProblem
-from gpbench.datasets.problem import Problem, prepare
+from gpbench.datasets.problem import Problem, prepare_as_stored
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
 from gpbench.judge.mismatch import contradicts_errors, set_aside, unchecked
@@ -65,7 +65,7 @@ def _problem(study: Study, name: str, suite: Suite | None, mirror: Path | None, 
                 f"the problem {name} reads {definition.file}; pass the suite that defines it with --suite"
             )
         definition = given.model_copy(update={"truth": definition.truth})
-    problem = prepare(name, definition, mirror)
+    problem = prepare_as_stored(name, definition, mirror)
     if (problem.data_hash, problem.variables) != (data.hash, data.variables):
         raise GpbenchError(f"{name}: the data is not what the runs saw; restore it, and judge again")
     return problem

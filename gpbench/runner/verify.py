@@ -13,7 +13,7 @@ import numpy as np
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
 from gpbench.datasets.definitions import TableProblem
-from gpbench.datasets.problem import Problem, Tables, prepare
+from gpbench.datasets.problem import Problem, Tables, prepare_as_stored
 from gpbench.datasets.sample import Dataset
 from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
@@ -108,7 +108,7 @@ def _problems(
                 )
             findings.faults += [f"{name}: {change}" for change in differences(definition, suite.problems[name])]
             definition = suite.problems[name]
-        problem = prepare(name, definition, mirror, tables)
+        problem = prepare_as_stored(name, definition, mirror, tables)
         if (problem.data_hash, problem.variables) == (study.data[name].hash, study.data[name].variables):
             problems[name] = problem
         else:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import openpyxl
 import pytest
+from conftest import cli
 
 from gpbench import GpbenchError
 from gpbench.datasets.definitions import TableProblem
@@ -120,7 +121,7 @@ def test_data_that_resembles_a_summary_stays(lines):
 @pytest.mark.parametrize("order", [1, -1])
 def test_a_small_row_is_not_lost_with_the_sums(order):
     for x in (np.arange(1.0, 21), np.arange(20) / 10):
-        values = np.column_stack([x, 2 * x + (x[0] > 0)])[::order]
+        values = np.column_stack([x, (2 * x + x * x).round(2)])[::order]
         assert summaries_by_value(np.vstack([values, values.sum(0)]), {}) == [20]
 
 
@@ -233,6 +234,26 @@ def test_a_slip_or_a_doubt_names_its_cell(texts, message):
 )
 def test_dates_times_and_flags_are_numbers(texts, expected):
     assert column(*texts).X.ravel().tolist() == expected
+
+
+def test_two_words_for_no_are_names():
+    lines = [f"{element},{row}" for element, row in zip("FN" * 5, ROWS, strict=True)]
+    assert read("element,mass,price", *lines).variables == ("mass",)
+
+
+def test_a_date_has_no_25th_hour():
+    with pytest.raises(GpbenchError, match="past the end of its day"):
+        read("when,price", *(f"2031-03-04 {hour}:00,{price}" for hour, price in zip(range(16, 26), PRICE, strict=True)))
+
+
+def test_runs_that_saw_row_numbers_are_verified_with_their_suite_unchanged():
+    problem(*numbered("id"))
+    suite = "runs = 1\n[gp]\npopulation = 20\ngenerations = 2\n[methods.A]\n"
+    suite += '[problems.p]\nfile = "t.csv"\ntarget = "price"\n'
+    Path("s.toml").write_text(suite + "tidy = false\n")
+    cli("run", "--suite", "s.toml", "--out", "r.h5", "--jobs", 1)
+    Path("s.toml").write_text(suite)
+    cli("verify", "r.h5", "--suite", "s.toml", "--rerun", 1)
 
 
 def test_a_test_file_counts_from_the_training_tables_origin():

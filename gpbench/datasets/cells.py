@@ -54,7 +54,9 @@ def read_cells(path: Path, sheet: str | None = None, encoding: str | None = None
     rows = _split(text, separator, empty)
     if separator == " ":
         rows = _with_whole_names(rows, text[: 1 << 20])
-    layout = f"separated by {_SEPARATORS[separator]}" + (guess and f"; {guess}")
+    layout = f"separated by {_SEPARATORS[separator]}" if separator in text else "one column"
+    if guess:
+        layout += f"; {guess}"
     return Cells(rows, empty, separator, layout, guess and f" ({guess})")
 
 

@@ -96,10 +96,11 @@ class Head:
 
         def merit(i: int) -> tuple[bool, bool, int, bool, bool]:
             wide = len(rows[i]) >= min(width, 2)
+            names_each_column = len(rows[i]) in (width, self._width)  # a column of remarks may be mostly empty
             over_row_names = len(rows[i]) == width - 1
             return (
                 wide and bool(shared[i]),
-                len(rows[i]) == width,
+                names_each_column,
                 len(shared[i]),
                 over_row_names,
                 bool(shared[i]) or i in plain,

@@ -63,7 +63,8 @@ def _features(table: Table, spec: TableProblem, outputs: list[int]) -> list[int]
         raise GpbenchError(f"it has no column besides the target {table.names[outputs[0]]!r}")
     if spec.columns:
         return features
-    return tidying.without_words(table, features) or features  # if none is left, the error names a cell
+    filled = tidying.without_empty(table, features)
+    return tidying.without_words(table, filled) or features  # if none is left, the error names a cell
 
 
 def _data(

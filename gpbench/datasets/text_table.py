@@ -48,6 +48,7 @@ class Table:
     ) -> None:
         self._source = source = read_cells(path, form.sheet, form.encoding, may_be_hidden)
         self.hidden_first = source.hidden_first
+        self.is_text = bool(source.separator)
         self.decimal, self._usual_decimal = form.decimal, usual_decimal
         rows = first_rows(source.rows)
         if not rows:
@@ -157,12 +158,15 @@ class Table:
 
     def data_columns(self, left_out: set[int]) -> list[int]:
         """All but those without a name that are empty, or that come first and hold row names."""
-        columns = [i for i in range(len(self.names)) if i not in self._unnamed or (self._cells[:, i] != "").any()]
+        columns = [i for i in range(len(self.names)) if i not in self._unnamed or not self.is_empty(i)]
         unasked = self._unnamed.intersection(columns) - left_out
         if 0 in unasked and (self._head.lacks_first_name or are_row_names(self._cells[:, 0].tolist())):
             self._notes.append("left out the row names in column 1")
             columns.remove(0)
         return columns
+
+    def is_empty(self, column: int) -> bool:
+        return bool((self._cells[:, column] == "").all())
 
     def holds_words(self, column: int) -> bool:
         cells = self._cells[:, column]
@@ -250,6 +254,11 @@ class Table:
             return numbers
         row, place = np.argwhere(missing)[0]
         where = self._where(row, columns[place])
+        if not self.is_text and self.is_empty(columns[place]):
+            raise GpbenchError(
+                f"column {self.names[columns[place]]!r} is empty; leave it out with ignore, "
+                "or if it holds formulas, open and save the workbook so that they are calculated"
+            )
         if not drop:
             remedy = "fill it in, ignore the column, or set drop_incomplete"
             raise GpbenchError(f"{where} has no value ({incomplete.sum()} of {len(numbers)} rows lack one); {remedy}")

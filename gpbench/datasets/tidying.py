@@ -21,6 +21,16 @@ def check_sheet(table: Table, tidy: bool | None) -> None:
         raise GpbenchError(f"its first sheet, {table.hidden_first!r}, is hidden; set sheet, or {AS_IT_STANDS}")
 
 
+def without_empty(table: Table, features: Sequence[int]) -> list[int]:
+    """In a workbook, formulas that were never calculated read as empty too, so there the column stays to be refused."""
+    if not table.is_text:
+        return list(features)
+    empty = [column for column in features if table.is_empty(column)]
+    if empty:
+        table.note(f"left out {_listed(table, empty)} for being empty")
+    return [column for column in features if column not in empty]
+
+
 def without_words(table: Table, features: Sequence[int]) -> list[int]:
     words = [column for column in features if table.holds_words(column)]
     if words:

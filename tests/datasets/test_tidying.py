@@ -12,10 +12,10 @@ import pytest
 from conftest import cli
 
 from gpbench import GpbenchError
-from gpbench.datasets.definitions import TableProblem
+from gpbench.datasets.definitions import TableFormat, TableProblem
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.summaries import summaries_by_value
-from gpbench.datasets.tables import read_dataset
+from gpbench.datasets.tables import read_columns, read_dataset
 
 MASS = np.array([3.2, 11.7, 6.4, 18.9, 9.3, 14.1, 4.8, 16.5, 7.7, 12.6])
 PRICE = np.array([20.15, 61.4, 35.72, 99.03, 50.6, 73.88, 27.31, 88.2, 41.97, 66.54])
@@ -178,6 +178,36 @@ def test_a_suite_must_choose(lines, cause, shape):
     assert prepare("t", problem(*lines, tidy=True)).table.X.shape == (10, 1)
     assert prepare("t", problem(*lines, tidy=False)).table.X.shape == shape
     assert problem(*lines, tidy=False).flat() == problem(*lines).flat()  # so a stored study goes on
+
+
+def test_an_empty_column_is_left_out_aloud(caplog):
+    lines = ["mass,remarks,price", "1,,2", "3,,5", "4,,9"]
+    with caplog.at_level(logging.INFO):
+        assert read(*lines, tidy=None).variables == ("mass",)
+    assert "left out 'remarks' for being empty" in caplog.text
+    with pytest.raises(GpbenchError, match="column 'remarks' has no value"):
+        read(*lines, columns=["mass", "remarks"])
+
+
+def test_formulas_that_were_never_calculated_are_not_left_out_as_empty():
+    book = openpyxl.Workbook()
+    for row in [["mass", "area", "price"], [1, "=A2^2", 2], [3, "=A3^2", 5], [4, "=A4^2", 9]]:
+        book.active.append(row)
+    book.save("t.xlsx")
+    with pytest.raises(GpbenchError, match=r"column 'area' is empty.*formulas"):
+        read_dataset(TableProblem.check({"file": "t.xlsx", "target": "price", "tidy": True}))
+
+
+def test_a_wrong_target_is_offered_the_header_and_not_the_title():
+    with pytest.raises(GpbenchError, match=r"unknown column 'price'.*cost"):
+        read("Market survey;;", "mass;cost;remarks", "1;2;", "3;5;late", "4;9;", "6;11;")
+
+
+def test_a_lone_column_is_not_said_to_have_a_separator(caplog):
+    Path("t.csv").write_text("mass\n1\n3\n")
+    with caplog.at_level(logging.INFO):
+        read_columns(Path("t.csv"), ["mass"], TableFormat())
+    assert "Read t.csv (one column): 2 rows" in caplog.text
 
 
 def test_columns_of_words_are_left_out_aloud(caplog):

@@ -111,7 +111,7 @@ def with_error(constant: Constant, extra: int = 0) -> str:
     if error <= abs(value) / 10**_EXACT:
         return f"{value:.{min(_EXACT + extra, ALL_DIGITS)}g} ± {error:.1g}"
     place = Decimal(f"{error:.1e}").adjusted() - 1
-    power = Decimal(repr(max(abs(value), error))).adjusted()
+    power = Decimal(str(max(abs(value), error))).adjusted()
     last_place = Decimal(value).adjusted() - ALL_DIGITS + 1
     value_place = min(place, max(place - extra, last_place))
     return f"{_to_place(value, value_place, power)} ± {_to_place(error, place, power)}"

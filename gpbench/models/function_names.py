@@ -1,6 +1,7 @@
 """Which function a user means by a name. Names that look alike, as log and log10 do, mostly differ in value."""
 
 from collections.abc import Collection
+from difflib import get_close_matches
 from itertools import groupby
 
 from gpbench.errors import GpbenchError, lookup
@@ -33,15 +34,18 @@ def function_named(name: str, others: Collection[str] = ()) -> str:
     folded = name.strip().casefold()
     known = [*SPELLINGS, *others]
     if folded not in map(str.casefold, known):
-        raise GpbenchError(f"unknown function {name!r}; {_remedy(folded, [*others, *PRIMITIVES])}")
+        raise GpbenchError(f"unknown function {name!r}; {_remedy(folded, others)}")
     found = lookup(name, known, "function")
     return SPELLINGS.get(found, found)
 
 
-def _remedy(name: str, known: list[str]) -> str:
+def _remedy(name: str, others: Collection[str]) -> str:
     if formula := _FORMULAS.get(name.replace("arc", "a")):
         return f"{name}(x) can be written as {formula}"
+    known = [*others, *PRIMITIVES]
     meant = [choice for choice in known if choice == _WORDS.get(name) or _letters(choice) == _letters(name)]
+    if not meant:  # a user's own names have no look-alikes of another value
+        meant = [other for other in others if get_close_matches(name, [other.casefold()])]
     return f"did you mean {meant[0]!r}?" if len(meant) == 1 else f"choose from {', '.join(known)}"
 
 

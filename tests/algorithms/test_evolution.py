@@ -32,7 +32,8 @@ def test_every_built_in_method_learns_and_repeats(suite, name):
     method = load_suite(suite, settings=SMALL).methods[name]
     first, second = (evolve(method, X, Y, "ab", 1) for _ in range(2))
     assert first.best.model.tokens() == second.best.model.tokens()
-    assert errors(first.champions)[-1] < errors(first.champions)[0]
+    at_first, at_last = errors(first.champions)[[0, -1]]
+    assert at_last < at_first or at_first < 1e-20  # the default method's first guess is exact
 
 
 def test_the_best_of_any_generation_is_returned():

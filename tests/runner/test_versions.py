@@ -10,13 +10,12 @@ import pytest
 from conftest import ROOT, cli
 
 import gpbench
-from gpbench import GpbenchError, Model, load_suite
+from gpbench import GpbenchError, load_suite
 from gpbench.algorithms import registry
 from gpbench.algorithms.gp.settings import GP
 from gpbench.datasets.definitions import TableProblem
 from gpbench.fitting.holdout import fit_table
 from gpbench.fitting.request import Request
-from gpbench.fitting.simplify import simplified
 from gpbench.fitting.table import read_table
 from gpbench.results import store
 from gpbench.runner.study import Options
@@ -48,7 +47,9 @@ def test_the_released_model_is_found_again():
     saved = json.loads((FORMATS / "model-1.json").read_text())
     table = read_table(TableProblem(file=str(ROOT / "data/example-pump.csv"), target="flow"))
     fit = fit_table(table, Request(GP.check(saved["settings"])), saved["seed"])
-    assert fit.pick.model == simplified(Model.parse(saved["model"], saved["variables"]), fit.train.X)
+    # The scores are from before the refit on all rows, which that release did not make.
+    assert fit.pick.scores["train_rmse"] == pytest.approx(saved["scores"]["train_rmse"], rel=1e-12)
+    assert fit.pick.scores["test_rmse"] == pytest.approx(saved["scores"]["test_rmse"], rel=1e-12)
 
 
 def test_a_version_that_this_release_lacks_is_no_fault_and_no_success():

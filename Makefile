@@ -49,10 +49,10 @@ test-checked: install $(VENV)/.group-test checked
 	export PYTHONPATH="$(CURDIR)/build/checked/lib" PYTHONMALLOC=malloc ASAN_OPTIONS=detect_leaks=0 \
 		LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" && \
 	$(BIN)/python -P -c 'import gpbench.engine.tree as core; assert "build/checked" in core.__file__' && \
-	$(BIN)/pytest -n auto --dist worksteal tests/engine tests/models/test_model.py tests/search tests/algorithms/test_evolution.py tests/algorithms/test_golden.py
+	$(BIN)/pytest -n auto --dist worksteal tests/engine tests/models/test_model.py tests/search tests/algorithms/gp/test_evolution.py tests/algorithms/gp/test_golden.py
 
 # The tests that pin bits, and those of the arithmetic beneath them.
-PINNED = tests/algorithms/test_golden.py tests/algorithms/test_laws.py::test_a_seed_gives_the_bits_of_version_1 \
+PINNED = tests/algorithms/gp/test_golden.py tests/algorithms/laws/test_laws.py::test_a_seed_gives_the_bits_of_version_1 \
 	tests/engine/test_fingerprint.py tests/engine/test_single.py tests/engine/test_elementary.py
 
 test-clang: install $(VENV)/.group-test $(VENV)/.group-build

@@ -14,7 +14,7 @@ from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.random import Random
 from gpbench.engine.tape import Tape
-from gpbench.search.grove import Grove
+from gpbench.search.internal.grove import Grove
 
 ROWS = 1024
 

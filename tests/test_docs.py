@@ -11,11 +11,11 @@ from conftest import ROOT
 
 import gpbench
 from gpbench import search
-from gpbench.algorithms.gp.settings import GP
+from gpbench.algorithms.gp.method import GP
 from gpbench.datasets.definitions import TableProblem
 from gpbench.engine.kernels import ARITIES
 from gpbench.search.losses import LOSSES
-from gpbench.search.settings import Tuning
+from gpbench.search.run_settings import Tuning
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -6,19 +6,19 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
-from gpbench.algorithms.code import UserCode, builtin_or_code, check_operator, load, pinned
-from gpbench.algorithms.operators import loss_function
+from gpbench.algorithms.user.code import UserCode, builtin_or_code, check_operator, load, pinned
+from gpbench.algorithms.user.operators import loss_function
 from gpbench.errors import GpbenchError
 from gpbench.search import Result, Run, Tree
-from gpbench.search.arrays import Floats
 from gpbench.search.brief import NO_BRIEF, Brief
+from gpbench.search.internal.arrays import Floats
+from gpbench.search.internal.overdraft import Overdrawn
+from gpbench.search.internal.standardising import Units, check_scales, check_single
 from gpbench.search.losses import LOSSES, relative_weights
 from gpbench.search.objective import LossFunction
 from gpbench.search.outcome import Attempt, Outcome
-from gpbench.search.overdraft import Overdrawn
 from gpbench.search.run import LoopRules
-from gpbench.search.settings import Common, Settings
-from gpbench.search.units import Units, check_scales, check_single
+from gpbench.search.run_settings import Common, Settings
 
 
 class Method(Common):

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from gpbench.algorithms.gp.settings import GP
-from gpbench.algorithms.laws.settings import Laws
+from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.laws.method import Laws
 from gpbench.errors import GpbenchError
 
 DEFAULT, NSGA2 = "default", "nsga2"

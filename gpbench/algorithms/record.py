@@ -6,13 +6,13 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from gpbench.algorithms.code import is_hash
-from gpbench.algorithms.estimator import Estimator
-from gpbench.algorithms.gp.settings import GP
+from gpbench.algorithms.gp.method import GP
 from gpbench.algorithms.method import Method
-from gpbench.algorithms.own import OwnAlgorithm
 from gpbench.algorithms.peers.peer import Peer
 from gpbench.algorithms.registry import versions
+from gpbench.algorithms.user.code import is_hash
+from gpbench.algorithms.user.estimator import Estimator
+from gpbench.algorithms.user.own import OwnAlgorithm
 from gpbench.errors import GpbenchError
 from gpbench.schema import Schema, flatten
 

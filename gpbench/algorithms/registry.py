@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from gpbench.algorithms.estimator import Estimator
-from gpbench.algorithms.gp.settings import GP
-from gpbench.algorithms.laws.settings import Laws
+from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
-from gpbench.algorithms.own import OwnAlgorithm
 from gpbench.algorithms.peers.gplearn import Gplearn
 from gpbench.algorithms.peers.pyoperon import Pyoperon
 from gpbench.algorithms.peers.rils_rols import RilsRols
 from gpbench.algorithms.presets import DEFAULT, NSGA2
+from gpbench.algorithms.user.estimator import Estimator
+from gpbench.algorithms.user.own import OwnAlgorithm
 from gpbench.errors import GpbenchError, lookup
 
 BUILT_IN: list[type[Method]] = [GP, Laws, Estimator, Gplearn, Pyoperon, RilsRols]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from gpbench.datasets.catalog import catalog
+from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, TableProblem
 from gpbench.datasets.problem import Problem, Tables, prepare
 from gpbench.engine.data import Data
@@ -44,7 +44,7 @@ def with_mae(results: Results, own_tables: Mapping[str, Definition]) -> Results:
 
 
 def _problem(study: Study, name: str, own_tables: Mapping[str, Definition], tables: Tables) -> Problem:
-    from gpbench.datasets.download import cached_source
+    from gpbench.datasets.catalog.download import cached_source
 
     definition, cause = (
         study.suite.problems[name],

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from gpbench.datasets.catalog import catalog, entry_of
+from gpbench.datasets.catalog.problems import catalog, entry_of
 from gpbench.suites.suite import Outline
 
 ALL = "All"

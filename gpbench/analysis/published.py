@@ -8,7 +8,7 @@ from functools import cache
 import pandas as pd
 
 from gpbench.analysis.places import Place
-from gpbench.datasets import srbench
+from gpbench.datasets.catalog import srbench
 from gpbench.suites.published import PublishedTable, Score, read_scores
 from gpbench.suites.source import locate, read_source
 

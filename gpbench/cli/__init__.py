@@ -10,7 +10,7 @@ import sys
 
 import click
 
-from gpbench.cli import datasets, drop, export, fit, judge, merge, predict, report, run, status, suites, verify
+from gpbench.cli.commands import datasets, drop, export, fit, judge, merge, predict, report, run, status, suites, verify
 from gpbench.cli.repeated import Strict
 from gpbench.errors import GpbenchError
 from gpbench.version import VERSION

@@ -12,7 +12,7 @@ from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, model_vali
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.model import Model
 from gpbench.schema import FileName, OrNone, Positive, PositiveCount, Schema, Whole, one_of
-from gpbench.search.settings import Range
+from gpbench.search.run_settings import Range
 
 CELL_LIMIT = 200_000_000  # points times variables in one set
 _EVERY = "*"

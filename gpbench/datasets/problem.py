@@ -5,12 +5,12 @@ from pathlib import Path
 
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem, Splitting, TableProblem
 from gpbench.datasets.sample import Dataset, digest
-from gpbench.datasets.splits import check_rows, split_rows
-from gpbench.datasets.synthetic import draw, with_noise
+from gpbench.datasets.sampling.splits import check_rows, split_rows
+from gpbench.datasets.sampling.synthetic import draw, with_noise
 from gpbench.engine.random import Random, derive_seed
 from gpbench.errors import GpbenchError
-from gpbench.models.layout import Layout
 from gpbench.models.model import Model
+from gpbench.models.table_layout import Layout
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,8 @@ def prepare_as_stored(
 
 def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tuple[Dataset, Dataset | None]:
     # Imported here, because workers need neither the network's libraries nor the spreadsheets'.
-    from gpbench.datasets.published import load_published
-    from gpbench.datasets.tables import read_dataset
+    from gpbench.datasets.catalog.published import load_published
+    from gpbench.datasets.tables.reader import read_dataset
 
     if isinstance(definition, CatalogProblem):
         return load_published(definition.dataset, mirror), None

@@ -7,10 +7,10 @@ import numpy as np
 
 from gpbench.fitting.result import Constant, Fit, Fitted, Measurements
 from gpbench.fitting.scores import METRIC, shares
+from gpbench.models.export.typeset import to_display
 from gpbench.models.model import Model
 from gpbench.models.printer import to_text
 from gpbench.models.rounding import ALL_DIGITS, Leeway, rounded_text
-from gpbench.models.typeset import to_display
 
 _ROWS = 12
 _LOSSES = {"mae": "MAE", "huber": "Huber", "relative": "rel. error"}

@@ -7,14 +7,14 @@ import numpy as np
 from gpbench.algorithms.laws.shelf import knee
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Clock
-from gpbench.fitting.constants import cross_validated, described
-from gpbench.fitting.curve import Points
-from gpbench.fitting.refit import refitted_model, refitted_values
+from gpbench.fitting.parameters.constants import cross_validated, described
+from gpbench.fitting.parameters.curve import Points
+from gpbench.fitting.parameters.refit import refitted_model, refitted_values
+from gpbench.fitting.parameters.unknowns import Written
 from gpbench.fitting.request import Task
 from gpbench.fitting.result import Errors, Fitted, Measurements
 from gpbench.fitting.scores import METRIC, huber_delta, reduced_chi2, residuals, scores, shares
 from gpbench.fitting.table import take
-from gpbench.fitting.unknowns import Written
 from gpbench.models.model import Model
 
 _KNEE = 0.1  # the share of the targets that the search takes to be too small to have a relative error

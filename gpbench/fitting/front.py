@@ -11,14 +11,14 @@ from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
 from gpbench.fitting.clock import Clock
 from gpbench.fitting.finishing import Finisher, searched_points
-from gpbench.fitting.given import Start, read_start
-from gpbench.fitting.refit import has_simple_constant, refitted_model
+from gpbench.fitting.parameters.refit import has_simple_constant, refitted_model
+from gpbench.fitting.parameters.start_formulas import Start, read_start
+from gpbench.fitting.parameters.unknowns import Written, fit_unknowns
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Errors, Fit, Measurements
 from gpbench.fitting.searches import search
 from gpbench.fitting.simplify import simplified
-from gpbench.fitting.units import dimensions_of
-from gpbench.fitting.unknowns import Written, fit_unknowns
+from gpbench.fitting.units.columns import dimensions_of
 from gpbench.models.model import Model, tree_of
 from gpbench.search.brief import Brief
 

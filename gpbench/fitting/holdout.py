@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpbench.datasets.splits import split_rows
+from gpbench.datasets.sampling.splits import split_rows
 from gpbench.engine.random import derive_seed
 from gpbench.fitting.clock import Clock
 from gpbench.fitting.front import fit_rows

@@ -12,13 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpbench.datasets.definitions import TableFormat
-from gpbench.datasets.numbers import is_word
-from gpbench.datasets.tables import Columns, read_columns
+from gpbench.datasets.tables.numbers import is_word
+from gpbench.datasets.tables.reader import Columns, read_columns
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
-from gpbench.fitting.units import converted, written_unit
+from gpbench.fitting.units.columns import converted, written_unit
+from gpbench.models.export.source import used_columns
 from gpbench.models.model import tree_of
-from gpbench.models.source import used_columns
 from gpbench.models.stored import Contents, Stored
 
 log = logging.getLogger(__name__)

@@ -14,7 +14,7 @@ from gpbench.fitting.front import fit_rows
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Measurements
 from gpbench.fitting.table import weighted
-from gpbench.fitting.units import units_of
+from gpbench.fitting.units.columns import units_of
 from gpbench.models.model import as_floats, unmasked, with_plain_names, with_scores
 
 try:

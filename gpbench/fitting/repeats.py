@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpbench.datasets.repeats import NOTABLE_SHARE, count_repeats
+from gpbench.datasets.sampling.repeats import NOTABLE_SHARE, count_repeats
 from gpbench.fitting.result import Measurements
 
 

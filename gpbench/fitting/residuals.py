@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from gpbench.engine.arrays import Floats
-from gpbench.fitting.constants import curve_of, operations
-from gpbench.fitting.curve import ROBUST, Curve, Points, gives_scale, refitted, robust_deviation, total
+from gpbench.fitting.parameters.constants import curve_of, operations
+from gpbench.fitting.parameters.curve import ROBUST, Curve, Points, gives_scale, refitted, robust_deviation, total
+from gpbench.fitting.parameters.uncertainty import Design
 from gpbench.fitting.result import Errors, Measurements
-from gpbench.fitting.uncertainty import Design
 from gpbench.models.model import Model
 
 Mask = NDArray[np.bool_]

@@ -16,9 +16,9 @@ from gpbench.engine.random import derive_seed
 from gpbench.engine.tree import Tree
 from gpbench.fitting.clock import Clock
 from gpbench.fitting.request import Request, Task
-from gpbench.lifetime import ONE_THREAD, children_deaf_to_ctrl_c, die_with_parent
 from gpbench.search.brief import Brief
 from gpbench.search.outcome import Outcome
+from gpbench.system.lifetime import ONE_THREAD, children_deaf_to_ctrl_c, die_with_parent
 
 log = logging.getLogger(__name__)
 

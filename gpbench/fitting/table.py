@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem
 from gpbench.datasets.sample import digest
-from gpbench.datasets.splits import check_rows
-from gpbench.datasets.tables import Reading, read_dataset
+from gpbench.datasets.sampling.splits import check_rows
+from gpbench.datasets.tables.reader import Reading, read_dataset
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.result import Measurements
-from gpbench.fitting.units import converted, is_unit, written_unit
+from gpbench.fitting.units.columns import converted, is_unit, written_unit
 
 log = logging.getLogger(__name__)
 

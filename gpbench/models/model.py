@@ -18,7 +18,7 @@ from gpbench.engine.objective import Objective
 from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError, lookup_each
-from gpbench.models import source
+from gpbench.models.export import source
 from gpbench.models.parser import parse
 from gpbench.models.printer import to_text
 
@@ -105,7 +105,7 @@ class Model:
 
     def to_sympy(self) -> "sympy.Expr":
         """The formula for SymPy, unrounded. Variables are plain symbols, and protected operators stay protected."""
-        from gpbench.models.symbolic import to_sympy
+        from gpbench.models.export.symbolic import to_sympy
 
         return to_sympy(self._tree, self._variables)
 
@@ -114,8 +114,8 @@ class Model:
 
         A model from a fit is rounded as far as its predictions hold. Any other keeps all its digits.
         """
+        from gpbench.models.export.typeset import Latex, typeset
         from gpbench.models.rounding import leeway_within, rounded_model
-        from gpbench.models.typeset import Latex, typeset
 
         shown = rounded_model(self, leeway_within(self, self._ranges, self._scores))
         return "".join(typeset(shown._tree, self._variables, Latex())).strip()

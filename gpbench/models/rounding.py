@@ -78,8 +78,8 @@ def rounded_text(model: Model, leeway: Leeway, printer: Printer) -> str:
 def rounded_model(model: Model, leeway: Leeway | None, is_typeset: bool = True) -> Model:
     """One with short constants, to be shown with all their digits. Without a leeway, it is the model itself."""
     # SymPy is slow to import.
-    from gpbench.models.symbolic import DEPTH_LIMIT
-    from gpbench.models.typeset import to_display, to_simplified
+    from gpbench.models.export.symbolic import DEPTH_LIMIT
+    from gpbench.models.export.typeset import to_display, to_simplified
 
     if leeway is None:
         return model

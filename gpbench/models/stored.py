@@ -1,4 +1,4 @@
-"""Reads a saved model of any format. fitting/saved.py writes one, and docs/models.md describes it."""
+"""Reads a saved model of any format. fitting/saving/contents.py writes one, and docs/models.md describes it."""
 
 import json
 import math
@@ -10,11 +10,11 @@ from typing import Annotated, Any, Self
 from pydantic import Field, StrictFloat, model_validator
 
 from gpbench.errors import GpbenchError
-from gpbench.files import decode, read_bytes
-from gpbench.models import source
-from gpbench.models.layout import Layout
+from gpbench.models.export import source
 from gpbench.models.model import Model, _names, tree_of
+from gpbench.models.table_layout import Layout
 from gpbench.schema import PositiveCount, Schema, as_stored
+from gpbench.system.files import decode, read_bytes
 
 FORMAT = "gpbench model"
 FORMAT_VERSION = 3

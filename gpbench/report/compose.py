@@ -3,11 +3,21 @@
 from collections.abc import Iterable
 from statistics import median
 
-from gpbench.report import error_tables, figures, grids, leaderboards, models, rank_tables, replication, setup, times
+from gpbench.report.comparison import MOST_PROBLEMS_IN_DETAIL, View
 from gpbench.report.document import Block, Bullets, Document, Section, Text
-from gpbench.report.overview import overview
-from gpbench.report.summary import summarise
-from gpbench.report.view import MOST_PROBLEMS_IN_DETAIL, View
+from gpbench.report.figures import selection
+from gpbench.report.sections import (
+    error_tables,
+    grids,
+    leaderboards,
+    models,
+    rank_tables,
+    replication,
+    study_design,
+    times,
+)
+from gpbench.report.sections.overview import overview
+from gpbench.report.sections.summary import summarise
 
 _MAIN_SPLITS = ("train", "test")
 
@@ -20,9 +30,9 @@ def compose(view: View) -> Document:
     medians, recovery = error_tables.medians(view, "test", view.metrics[0]), error_tables.recovery(view)
     ranks: list[Block] = []
     if len(view.methods) > 1:
-        ranks += [rank_tables.across_problems(view), *figures.rank_diagram(view, "test")]
+        ranks += [rank_tables.across_problems(view), *selection.rank_diagram(view, "test")]
     claims: _Sections = {("replication", "Replication" if view.suite.paper else "Claims"): replication.blocks(view)}
-    *method, problems = setup.blocks(view)
+    *method, problems = study_design.blocks(view)
     sections: _Sections
     if view.is_long:
         appendix: _Sections = {
@@ -67,12 +77,16 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
     errors += [error_tables.medians(view, split, leading) for split in splits if split != "test"]
     errors += [error_tables.medians(view, split, metric) for metric in view.metrics[1:] for split in splits]
     errors += [
-        figure for metric in view.metrics for split in splits for figure in figures.box_plots(view, split, metric)
+        figure for metric in view.metrics for split in splits for figure in selection.box_plots(view, split, metric)
     ]
 
     tests = [*ranks]
     for split in _MAIN_SPLITS if len(view.methods) > 2 and tested else ():
-        tests += [rank_tables.friedman(view, split), rank_tables.nemenyi(view, split), *figures.heat_maps(view, split)]
+        tests += [
+            rank_tables.friedman(view, split),
+            rank_tables.nemenyi(view, split),
+            *selection.heat_maps(view, split),
+        ]
     tests += [error_tables.evidence(view, split) for split in tested]
 
     formulas = models.best_models(view)
@@ -80,8 +94,8 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
         ("grids", "Grids"): grids.blocks(view),
         ("errors", "Errors"): errors,
         ("significance", "Significance"): tests,
-        ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in figures.curves(view, split)],
-        ("logged", "Logged numbers"): figures.logged_numbers(view),
+        ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in selection.curves(view, split)],
+        ("logged", "Logged numbers"): selection.logged_numbers(view),
         ("cost", "Size and time"): [models.sizes(view), times.table(view)],
         ("best-models", "Best models"): [models.note(formulas), *formulas] if formulas else [],
     }

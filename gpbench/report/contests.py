@@ -10,10 +10,10 @@ import pandas as pd
 from gpbench.analysis import published
 from gpbench.analysis.places import Place
 from gpbench.analysis.standings import Board, Column, complete
-from gpbench.datasets import srbench
+from gpbench.datasets.catalog import srbench
 from gpbench.errors import GpbenchError
-from gpbench.report import protocol
-from gpbench.report.view import View
+from gpbench.report.comparison import View
+from gpbench.report.sections import protocol
 from gpbench.report.wording import count
 from gpbench.suites.published import RATES
 

@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from gpbench.errors import GpbenchError, suggest
+from gpbench.report.comparison import views_of
 from gpbench.report.compose import compose
 from gpbench.report.document import Cell, Document, Figure, Table
-from gpbench.report.edited import following
+from gpbench.report.later_suite import following
 from gpbench.report.publish import gather
 from gpbench.report.scope import Scope
-from gpbench.report.view import views_of
 from gpbench.report.wording import BLANK
 from gpbench.suites.loader import load_suite
 from gpbench.suites.suite import Suite
@@ -115,7 +115,7 @@ class Parts(Mapping[str, Made], Generic[Made]):
 
 
 def _drawn(figure: Figure) -> "matplotlib.figure.Figure":
-    from gpbench.report.canvas import editable
+    from gpbench.report.figures.canvas import editable
 
     return editable(figure)
 

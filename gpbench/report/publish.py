@@ -8,12 +8,13 @@ from pathlib import Path
 from tqdm import tqdm
 
 from gpbench.errors import GpbenchError
-from gpbench.outputs import Output, write_outputs
-from gpbench.report import latex, markdown, unrecorded
+from gpbench.report import unrecorded
 from gpbench.report.document import Document
+from gpbench.report.writers import latex, markdown
 from gpbench.results import store
 from gpbench.results.merge import join
 from gpbench.results.store import Results
+from gpbench.system.outputs import Output, write_outputs
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def write_folder(document: Document, forms: Sequence[str], folder: Path) -> None
 
 def _files(document: Document, forms: Sequence[str]) -> dict[str, dict[str, bytes]]:
     """Each format's files, by name."""
-    from gpbench.report.drawing import draw  # Matplotlib is slow to import, and a printed report has no figures
+    from gpbench.report.figures.drawing import draw  # Matplotlib is slow to import, and a printed report has no figures
 
     images = draw(document.figures, sorted({_IMAGES[form] for form in forms}))
     files = {}
@@ -82,7 +83,7 @@ def _files(document: Document, forms: Sequence[str]) -> dict[str, dict[str, byte
 
 def _texts(document: Document, form: str, images: Mapping[str, Mapping[str, bytes]]) -> dict[str, str]:
     if form == "html":
-        from gpbench.report import html
+        from gpbench.report.writers import html
 
         return {ENTRY[form]: html.write(document, images)}
     return latex.files(document) if form == "latex" else {ENTRY[form]: markdown.write(document, figures=True)}

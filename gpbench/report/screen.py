@@ -5,9 +5,9 @@ import textwrap
 from tabulate import tabulate
 
 from gpbench.analysis import claims
-from gpbench.report import error_tables, replication, summary
-from gpbench.report.overview import overview
-from gpbench.report.view import View
+from gpbench.report.comparison import View
+from gpbench.report.sections import error_tables, replication, summary
+from gpbench.report.sections.overview import overview
 from gpbench.report.wording import measure_name, printable
 
 WIDTH, HEIGHT = 100, 28  # which leaves room for the closing lines

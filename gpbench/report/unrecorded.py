@@ -70,8 +70,8 @@ def _is_figure(path: Path, form: str) -> bool:
 
 def _latex_parts(folder: Path) -> dict[str, str]:
     """A table has its file's name as its label, and the bibliography is of the works that the text cites."""
-    from gpbench.datasets.catalog import references
-    from gpbench.report.latex import bibtex
+    from gpbench.datasets.catalog.problems import references
+    from gpbench.report.writers.latex import bibtex
 
     tables = {
         f"tables/{path.name}": rf"(?=.*\n\\caption)(?>({_TABLE_LINE.replace('NAME', re.escape(path.stem))})\n)+"

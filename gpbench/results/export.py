@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpbench.datasets.catalog import entry_of
+from gpbench.datasets.catalog.problems import entry_of
 from gpbench.datasets.definitions import splits_of
 from gpbench.engine.arrays import Floats
 from gpbench.engine.objective import METRICS

@@ -17,11 +17,11 @@ from typing import Any
 import pandas as pd
 
 from gpbench.errors import GpbenchError, suggest
-from gpbench.files import write_atomically
 from gpbench.results.caveats import caveats
 from gpbench.results.hdf5 import KEY, DamagedError, decode, encode, to_frame
-from gpbench.results.lock import exclusive
 from gpbench.results.study import Key, Study, summarise
+from gpbench.system.files import write_atomically
+from gpbench.system.lock import exclusive
 
 log = logging.getLogger(__name__)
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 
-from gpbench.algorithms.code import is_hash
 from gpbench.algorithms.record import MethodRecord
+from gpbench.algorithms.user.code import is_hash
 from gpbench.errors import GpbenchError
 from gpbench.schema import Schema, as_stored
 from gpbench.suites.suite import GRID_KEYS, SuiteRecord

@@ -11,8 +11,8 @@ from loky import ProcessPoolExecutor, cpu_count
 from loky.backend.context import LokyContext
 
 from gpbench.datasets.problem import Problem
-from gpbench.lifetime import ONE_THREAD, ProcessGroup, children_deaf_to_ctrl_c, die_with_parent
 from gpbench.runner.execute import BATCH_SECONDS, Batch, Row, execute_batch
+from gpbench.system.lifetime import ONE_THREAD, ProcessGroup, children_deaf_to_ctrl_c, die_with_parent
 
 _held: list[Problem] = []  # in a worker: the one problem whose data it has
 _finished: list[Any] = []  # in a worker: the semaphore that it releases after each run

@@ -8,9 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from gpbench.files import write_atomically
 from gpbench.runner.dispatch import Flight
 from gpbench.runner.execute import Row
+from gpbench.system.files import write_atomically
 
 log = logging.getLogger(__name__)
 

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gpbench.algorithms.code import is_hash
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
+from gpbench.algorithms.user.code import is_hash
 from gpbench.errors import GpbenchError
 from gpbench.results.revise import renamed, without
 from gpbench.results.store import Results

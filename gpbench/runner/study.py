@@ -12,7 +12,6 @@ from pathlib import Path
 from tqdm import tqdm
 
 from gpbench.errors import GpbenchError
-from gpbench.lifetime import Interrupted, stop_requests
 from gpbench.results import store
 from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Row
@@ -23,6 +22,7 @@ from gpbench.runner.plan import Plan, make_plan
 from gpbench.runner.revision import typed
 from gpbench.suites.loader import load_suite
 from gpbench.suites.suite import Suite, choose
+from gpbench.system.lifetime import Interrupted, stop_requests
 
 log = logging.getLogger(__name__)
 

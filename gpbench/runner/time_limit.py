@@ -13,8 +13,8 @@ from contextlib import ExitStack, closing, suppress
 
 from gpbench.datasets.problem import Problem
 from gpbench.errors import GpbenchError
-from gpbench.lifetime import ProcessGroup, adopt_orphans, family, kill
 from gpbench.runner.execute import Batch, Row, execute_run
+from gpbench.system.lifetime import ProcessGroup, adopt_orphans, family, kill
 
 _EXIT_SECONDS = 1.0  # for a process that has answered to flush its files and clear up
 

@@ -4,8 +4,8 @@ No step ever changes its bits: a better one gets a new name or option.
 """
 
 from gpbench.search import numeric
-from gpbench.search.budget import Spent
 from gpbench.search.declaration import algorithm
+from gpbench.search.internal.budget import Spent
 from gpbench.search.objective import LinearFit, Objective, Population
 from gpbench.search.random import Random
 from gpbench.search.rows import Rows

@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import NamedTuple
 
 from gpbench.engine.tree import Tree
-from gpbench.search.arrays import Floats
+from gpbench.search.internal.arrays import Floats
 
 Dimension = tuple[Fraction, ...]  # the powers of some base quantities, in one order for a whole table
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, Never, TypeVar
 
 from gpbench.errors import GpbenchError
-from gpbench.search.arrays import as_count
+from gpbench.search.internal.arrays import as_count
 
 F = TypeVar("F", bound=Callable[..., Any])
 

@@ -10,9 +10,9 @@ from gpbench.engine.forest import Forest
 from gpbench.engine.loss import RowLoss
 from gpbench.engine.machine import Machine
 from gpbench.errors import GpbenchError
-from gpbench.search.arrays import Floats
+from gpbench.search.internal.arrays import Floats
 from gpbench.search.rows import Rows
-from gpbench.search.settings import Scoring
+from gpbench.search.run_settings import Scoring
 
 
 class Loss(NamedTuple):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from gpbench.engine import linear
 from gpbench.engine.kernels import ARITIES
 from gpbench.errors import GpbenchError
-from gpbench.search.arrays import Floats, as_array, as_vector
+from gpbench.search.internal.arrays import Floats, as_array, as_vector
 
 __all__ = ["apply", "dot", "leverages", "regress", "screen"]
 

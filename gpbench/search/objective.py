@@ -13,13 +13,13 @@ from gpbench.engine.data import mean_and_deviation
 from gpbench.engine.selection import fittest
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.model import Model
-from gpbench.search.arrays import Floats, as_vector, read_only
-from gpbench.search.budget import Budget
-from gpbench.search.grove import Grove
+from gpbench.search.internal.arrays import Floats, as_vector, read_only
+from gpbench.search.internal.budget import Budget
+from gpbench.search.internal.grove import Grove
+from gpbench.search.internal.scorers import Scorers
 from gpbench.search.losses import LOSSES, by_row, scorer
 from gpbench.search.rows import Rows
-from gpbench.search.scorers import Scorers
-from gpbench.search.settings import Scoring, Tuning, TuningChanges
+from gpbench.search.run_settings import Scoring, Tuning, TuningChanges
 from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of, roots_of, tidy_roots
 
 LossFunction = Callable[[Floats, Floats, Tree], float]

@@ -11,16 +11,16 @@ from gpbench.engine.data import Data
 from gpbench.errors import GpbenchError
 from gpbench.models.definitions import written_out
 from gpbench.models.model import as_floats
-from gpbench.search.arrays import Floats
 from gpbench.search.brief import NO_BRIEF, Brief
-from gpbench.search.budget import Spent
-from gpbench.search.crew import Crew
+from gpbench.search.internal.arrays import Floats
+from gpbench.search.internal.budget import Spent
+from gpbench.search.internal.crew import Crew
+from gpbench.search.internal.overdraft import Overdrawn
+from gpbench.search.internal.standardising import Units
 from gpbench.search.objective import LossFunction, Objective
-from gpbench.search.overdraft import Overdrawn
 from gpbench.search.run import LoopRules, Result, Run
-from gpbench.search.settings import Settings
+from gpbench.search.run_settings import Settings
 from gpbench.search.trees import Batch, Tree, Trees, nodes_of, roots_of
-from gpbench.search.units import Units
 
 
 class Candidate(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from gpbench.engine import random as engine
 from gpbench.errors import GpbenchError
-from gpbench.search.arrays import Floats, Indices, as_count, as_indices
+from gpbench.search.internal.arrays import Floats, Indices, as_count, as_indices
 
 
 class Random:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from gpbench.engine.data import Data
 from gpbench.errors import GpbenchError
 from gpbench.models.model import as_floats
-from gpbench.search.arrays import Floats, as_count, as_vector, read_only
+from gpbench.search.internal.arrays import Floats, as_count, as_vector, read_only
 from gpbench.search.random import Random
 
 

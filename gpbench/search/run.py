@@ -12,19 +12,19 @@ from numpy.typing import ArrayLike
 from gpbench.engine.data import Data
 from gpbench.engine.random import derive_seed
 from gpbench.errors import GpbenchError
-from gpbench.search.archive import Archive
-from gpbench.search.arrays import Floats, as_count, as_vector
 from gpbench.search.brief import Brief
-from gpbench.search.budget import Budget
-from gpbench.search.crew import Crew
-from gpbench.search.grove import Grove
+from gpbench.search.internal.archive import Archive
+from gpbench.search.internal.arrays import Floats, as_count, as_vector
+from gpbench.search.internal.budget import Budget
+from gpbench.search.internal.crew import Crew
+from gpbench.search.internal.grove import Grove
+from gpbench.search.internal.standardising import Units, check_single
 from gpbench.search.objective import LossFunction, Objective
 from gpbench.search.random import Random
 from gpbench.search.rows import Origin, Rows
-from gpbench.search.settings import Scoring, ScoringChanges, Settings, SpaceChanges, SpaceSettings
+from gpbench.search.run_settings import Scoring, ScoringChanges, Settings, SpaceChanges, SpaceSettings
 from gpbench.search.space import Space
 from gpbench.search.trees import Batch, Tree, Trees, as_batch
-from gpbench.search.units import Units, check_single
 
 LOG_LIMIT = 100  # names
 

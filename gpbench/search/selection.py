@@ -7,7 +7,7 @@ from gpbench.engine import selection as engine
 from gpbench.engine.arrays import row_medians
 from gpbench.errors import GpbenchError
 from gpbench.models.model import as_floats
-from gpbench.search.arrays import Floats, Indices, as_count, as_vector
+from gpbench.search.internal.arrays import Floats, Indices, as_count, as_vector
 from gpbench.search.random import Random, engine_of
 
 

@@ -13,10 +13,10 @@ from gpbench.engine.kernels import ARITIES, arity
 from gpbench.engine.variation import LENGTH_LIMIT
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.parser import parse
-from gpbench.search.arrays import as_count, as_indices, as_vector
-from gpbench.search.grove import Grove
+from gpbench.search.internal.arrays import as_count, as_indices, as_vector
+from gpbench.search.internal.grove import Grove
 from gpbench.search.random import Random, engine_of
-from gpbench.search.settings import SpaceSettings
+from gpbench.search.run_settings import SpaceSettings
 from gpbench.search.trees import PATIENCE, Batch, Tree, Trees, as_batch, roots_of, tidy_roots
 
 _WRITTEN_DEPTH = flat.MAX_DEPTH - 10  # scaling and standardising come on top

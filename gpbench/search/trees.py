@@ -14,8 +14,8 @@ from gpbench.errors import GpbenchError
 from gpbench.models.parser import parse
 from gpbench.models.primitives import name_of
 from gpbench.models.printer import to_text
-from gpbench.search.arrays import COUNT_LIMIT, Floats, Indices, as_indices
-from gpbench.search.grove import Grove, Holder
+from gpbench.search.internal.arrays import COUNT_LIMIT, Floats, Indices, as_indices
+from gpbench.search.internal.grove import Grove, Holder
 
 # Between generations fewer trees are alive, so within one the forest is collected only if it has grown far more.
 PATIENCE = 4

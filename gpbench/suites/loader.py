@@ -12,7 +12,7 @@ from gpbench.algorithms.registry import SHARED_KEYS
 from gpbench.datasets.definitions import splits_of
 from gpbench.errors import GpbenchError, lookup, suggest
 from gpbench.models.metrics import STUDY_METRICS
-from gpbench.search.settings import SpaceSettings
+from gpbench.search.run_settings import SpaceSettings
 from gpbench.suites import grid
 from gpbench.suites.methods import BadChange, Changes, Shared, check_changes, read_changes, resolve_method
 from gpbench.suites.paper import Paper, read_numbers

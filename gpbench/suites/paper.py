@@ -78,9 +78,9 @@ class Claim(Schema):
 
 def read_numbers(path: Path) -> list[Number]:
     """Read a table with the columns problem, method, measure, mean and, if known, std."""
-    from gpbench.datasets.cells import read_cells
-    from gpbench.datasets.header import is_marked
-    from gpbench.datasets.numbers import Stored, decimal_mark, to_number
+    from gpbench.datasets.tables.cells import read_cells
+    from gpbench.datasets.tables.header import is_marked
+    from gpbench.datasets.tables.numbers import Stored, decimal_mark, to_number
 
     source = read_cells(path)
     rows = [

@@ -1,6 +1,6 @@
 """Resolves a suite's `[problems]` and `[data]` into definitions, with one for each point of a problem's grid."""
 
-from gpbench.datasets.catalog import catalog, problem_table
+from gpbench.datasets.catalog.problems import catalog, problem_table
 from gpbench.datasets.definitions import Definition, FormulaProblem, Shared, Splitting, read_definition
 from gpbench.errors import GpbenchError, lookup
 from gpbench.suites import grid

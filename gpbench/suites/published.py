@@ -10,7 +10,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import BeforeValidator
 
 from gpbench.datasets.definitions import TableFormat
-from gpbench.datasets.numbers import Stored, decimal_mark, is_missing, is_word, to_number
+from gpbench.datasets.tables.numbers import Stored, decimal_mark, is_missing, is_word, to_number
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import FileName, Schema
 
@@ -88,7 +88,7 @@ class _Entry(NamedTuple):
 
 
 def read_scores(spec: PublishedTable) -> list[Score]:
-    from gpbench.datasets.cells import read_cells
+    from gpbench.datasets.tables.cells import read_cells
 
     source = read_cells(Path(spec.file), spec.sheet, spec.encoding)
     rows = [(number, [*map(_plain, cells)]) for number, cells in source.rows]
@@ -147,7 +147,7 @@ def _number(text: str, mark: str, where: str) -> float:
 
 
 def _entries(rows: list[tuple[int, list[str]]], measure: str | None, hint: str) -> Iterator[_Entry]:
-    from gpbench.datasets.header import is_marked
+    from gpbench.datasets.tables.header import is_marked
 
     start, header, keys = _find_header(rows, measure, hint)
     columns = _result_columns(header, keys, measure)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from gpbench.datasets.catalog import find_all, stands_for_several
+from gpbench.datasets.catalog.problems import find_all, stands_for_several
 from gpbench.datasets.definitions import KINDS
 from gpbench.errors import GpbenchError, lookup, suggest
-from gpbench.files import read_text
 from gpbench.suites.suite import choose
+from gpbench.system.files import read_text
 
 BUILT_IN = Path(__file__).parent
 SIZE_LIMIT = 1 << 20

@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, model_validator
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.registry import read_method
-from gpbench.datasets.catalog import is_called
+from gpbench.datasets.catalog.problems import is_called
 from gpbench.datasets.definitions import Definition, read_definition
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.metrics import STUDY_METRICS

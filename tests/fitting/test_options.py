@@ -10,7 +10,7 @@ from sklearn.exceptions import NotFittedError
 
 import gpbench
 from gpbench import GpbenchError, GPRegressor, Model
-from gpbench.algorithms.laws.settings import Laws
+from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.record import MethodRecord
 from gpbench.fitting.request import Request
 

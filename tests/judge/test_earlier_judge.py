@@ -10,7 +10,7 @@ from conftest import ROOT
 import gpbench
 from gpbench import load_suite
 from gpbench.judge.stored import judge_file
-from gpbench.report.summary import summarise_file
+from gpbench.report.sections.summary import summarise_file
 from gpbench.results import store
 from gpbench.results.export import write_csv
 from gpbench.results.hdf5 import JUDGED

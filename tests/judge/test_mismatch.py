@@ -12,7 +12,7 @@ from laws import model, problem
 import gpbench
 from gpbench.judge.mismatch import contradicts_errors, follows_predictions
 from gpbench.models.model import tree_of
-from gpbench.report.summary import summarise_file
+from gpbench.report.sections.summary import summarise_file
 from gpbench.results.export import write_csv
 from gpbench.runner.verify import verify
 

@@ -3,10 +3,10 @@
 import pytest
 from laws import problem
 
-from gpbench.algorithms.gp.settings import GP
+from gpbench.algorithms.gp.method import GP
 from gpbench.judge.size import size_as_searched
 from gpbench.models.model import Model, tree_of
-from gpbench.search.units import Units
+from gpbench.search.internal.standardising import Units
 
 LAW = problem("x * y - 20", -3, 1)
 

@@ -10,8 +10,8 @@ from conftest import ROOT, cli
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.judge.stored import judge_file
-from gpbench.report.models import sizes
-from gpbench.report.view import View
+from gpbench.report.comparison import View
+from gpbench.report.sections.models import sizes
 from gpbench.results import store
 from gpbench.results.hdf5 import JUDGED
 from gpbench.results.merge import merge

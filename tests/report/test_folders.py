@@ -14,12 +14,13 @@ from conftest import ROOT
 from studies import study
 
 from gpbench import GpbenchError
-from gpbench.datasets.generate import write_sets
-from gpbench.outputs import BACKUP, MANIFEST
-from gpbench.report import canvas, unrecorded
+from gpbench.datasets.catalog.generate import write_sets
+from gpbench.report import unrecorded
+from gpbench.report.comparison import View
 from gpbench.report.compose import compose
+from gpbench.report.figures import canvas
 from gpbench.report.publish import write_folder, write_folders
-from gpbench.report.view import View
+from gpbench.system.outputs import BACKUP, MANIFEST
 
 PAPER, FORMS = Path("paper"), ["markdown", "latex", "html"]
 RENDER, DRAWN = canvas.render, {}

@@ -18,7 +18,7 @@ from scipy.stats import wilcoxon
 from studies import study
 
 import gpbench
-from gpbench.report import canvas
+from gpbench.report.figures import canvas
 from gpbench.results.hdf5 import encode
 
 RANDOM = np.random.default_rng(5)

@@ -7,20 +7,20 @@ import pytest
 from click.testing import CliRunner
 from conftest import ROOT
 from studies import study
-from test_writers import NAMES, compile_cleanly
+from typesetting import NAMES, compile_cleanly
 
 import gpbench
-from gpbench.cli.report import command
+from gpbench.cli.commands.report import command
 from gpbench.errors import GpbenchError
-from gpbench.report import latex
+from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.document import Cell, Document, Section, Table
-from gpbench.report.effort import runs_of_each, unequal_budgets
 from gpbench.report.publish import as_text
 from gpbench.report.scope import Scope
 from gpbench.report.screen import screen
-from gpbench.report.summary import summarise
-from gpbench.report.view import View
+from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.sections.summary import summarise
+from gpbench.report.writers import latex
 from gpbench.results import store
 from gpbench.results.store import Results
 
@@ -251,7 +251,7 @@ def test_an_edited_suite_renames_orders_and_drops_without_importing(stored, capl
 
 
 def test_the_summary_says_where_the_report_is(stored, monkeypatch):
-    monkeypatch.setattr("gpbench.report.drawing.draw", lambda *_: {})
+    monkeypatch.setattr("gpbench.report.figures.drawing.draw", lambda *_: {})
     lines = report(stored, "--summary", "--out", "paper").splitlines()
     assert (lines[0], lines[-1]) == ("s: 12 runs of 3 methods on 2 problems.", "The full report is paper/README.md")
     assert Path("paper/README.md").is_file()

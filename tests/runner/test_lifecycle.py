@@ -12,8 +12,8 @@ from conftest import ROOT, exported
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.cli import gpbench as commands
+from gpbench.report.comparison import View
 from gpbench.report.compose import compose
-from gpbench.report.view import View
 from gpbench.results import store
 from gpbench.results.merge import merge
 from gpbench.runner.execute import execute_batch

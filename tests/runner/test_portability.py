@@ -15,12 +15,12 @@ import psutil
 import pytest
 
 from gpbench import GpbenchError
-from gpbench.results import lock
 from gpbench.runner.execute import environment
+from gpbench.system import lock
 
 WITHOUT_PRCTL = """
 import ctypes, os, sys, time
-from gpbench import lifetime
+from gpbench.system import lifetime
 sys.platform, ctypes.CDLL = "darwin", lambda name: object()
 lifetime.adopt_orphans()
 lifetime.die_with_parent(os.getppid())

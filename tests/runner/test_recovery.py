@@ -13,8 +13,9 @@ from test_faults import flip_a_metric, from_the_future
 
 import gpbench
 from gpbench import GpbenchError
-from gpbench.results import lock, store
+from gpbench.results import store
 from gpbench.results.merge import merge
+from gpbench.system import lock
 
 OUT = Path("out.h5")
 
@@ -66,7 +67,7 @@ def no_locks(request, monkeypatch):
 def test_without_locks_a_killed_writer_is_succeeded_at_once(no_locks, caplog):
     script = f"""
 import fcntl, os, pathlib
-from gpbench.results.lock import exclusive
+from gpbench.system.lock import exclusive
 def flock(*_): raise OSError({no_locks}, "")
 fcntl.flock = flock
 with exclusive(pathlib.Path("{OUT}")): os.kill(os.getpid(), 9)

@@ -12,7 +12,7 @@ from conftest import ROOT, cli
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.algorithms import registry
-from gpbench.algorithms.gp.settings import GP
+from gpbench.algorithms.gp.method import GP
 from gpbench.datasets.definitions import TableProblem
 from gpbench.fitting.holdout import fit_table
 from gpbench.fitting.request import Request

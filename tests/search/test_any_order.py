@@ -11,7 +11,7 @@ from runs import start
 
 from gpbench import search
 from gpbench.engine.kernels import ARITIES
-from gpbench.search.budget import Spent
+from gpbench.search.internal.budget import Spent
 from gpbench.search.losses import LOSSES
 
 JUNK = [None, -1, 0, 1, 3, 45, 2**31, -(2**63), 2**70, 0.5, np.nan, np.inf, "a", "", [], [[]], [-1], [10**9], {}]

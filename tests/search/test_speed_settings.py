@@ -8,9 +8,9 @@ import pytest
 
 import gpbench
 from gpbench import GpbenchError, Model
-from gpbench.algorithms.gp.settings import GP
-from gpbench.algorithms.laws.settings import Laws
-from gpbench.search import crew
+from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.laws.method import Laws
+from gpbench.search.internal import crew
 
 X = np.random.default_rng(0).uniform(-2, 2, (150, 3))
 Y = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) + np.random.default_rng(1).normal(0, 0.1, 150)

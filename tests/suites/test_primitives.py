@@ -9,7 +9,7 @@ from gpbench.engine.kernels import ARITIES
 from gpbench.models.model import tree_of
 from gpbench.runner.verify import verify
 from gpbench.search.outcome import Attempt
-from gpbench.search.settings import Settings
+from gpbench.search.run_settings import Settings
 
 SUITE = """
 runs = 2

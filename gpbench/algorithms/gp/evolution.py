@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gpbench import search
-from gpbench.algorithms import operators
-from gpbench.algorithms.code import UserCode, label
+from gpbench.algorithms.user import operators
+from gpbench.algorithms.user.code import UserCode, label
 from gpbench.errors import GpbenchError
 from gpbench.search import Objective, Population, Result, Run, Space, Tree, Trees
-from gpbench.search.arrays import Floats, Indices
+from gpbench.search.internal.arrays import Floats, Indices
 
 if TYPE_CHECKING:
-    from gpbench.algorithms.gp.settings import GP
+    from gpbench.algorithms.gp.method import GP
 
 
 def evolve(run: Run, gp: "GP") -> Result:

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpbench.algorithms.laws import forms, growth, pruning, robust, writing
+from gpbench.algorithms.laws import forms, robust, writing
 from gpbench.algorithms.laws.dimensions import Analysis, Groups
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.rounds import Search
 from gpbench.algorithms.laws.sample import Sample, rms
+from gpbench.algorithms.laws.stages import growth, pruning
 from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.tuning import Nodes
 from gpbench.search import Run, Spent
@@ -21,7 +22,7 @@ from gpbench.search.losses import relative_weights
 from gpbench.search.outcome import Finding
 
 if TYPE_CHECKING:
-    from gpbench.algorithms.laws.settings import Laws
+    from gpbench.algorithms.laws.method import Laws
 
 _DECISIVE = 10.0  # nats by which constants with units must shorten the description
 

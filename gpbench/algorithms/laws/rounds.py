@@ -6,20 +6,21 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gpbench.algorithms.laws import forms, leaves, relevance, robust
+from gpbench.algorithms.laws import forms, relevance, robust
 from gpbench.algorithms.laws.dimensions import Analysis
-from gpbench.algorithms.laws.evolution import Evolution
-from gpbench.algorithms.laws.explorer import Explorer, Plan
 from gpbench.algorithms.laws.forms import Sum
-from gpbench.algorithms.laws.ramps import Ramps
 from gpbench.algorithms.laws.sample import Sample
 from gpbench.algorithms.laws.shelf import Shelf, knee
+from gpbench.algorithms.laws.stages import leaves
+from gpbench.algorithms.laws.stages.evolution import Evolution
+from gpbench.algorithms.laws.stages.explorer import Explorer, Plan
+from gpbench.algorithms.laws.stages.ramps import Ramps
 from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.writing import STAND_INS
 from gpbench.search import Run, Spent, Tree
 
 if TYPE_CHECKING:
-    from gpbench.algorithms.laws.settings import Laws
+    from gpbench.algorithms.laws.method import Laws
 
 _SHELF_ROWS, _FINAL_ROWS = 2000, 20_000
 _ROWS = (80, 120, 250, 250, 500, 500, 1200)  # of each round, for as long as noise may hide what is missing

@@ -7,16 +7,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpbench.algorithms.laws import forms, pruning, tuning
+from gpbench.algorithms.laws import forms, tuning
 from gpbench.algorithms.laws.dimensions import Analysis
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.guard import Guard
 from gpbench.algorithms.laws.sample import LOG_EXACT, Sample, Trial
 from gpbench.algorithms.laws.snapping import snapped
+from gpbench.algorithms.laws.stages import pruning
 from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.writing import Writer
 from gpbench.search import Run, Spent, Tree, numeric
-from gpbench.search.arrays import Floats
+from gpbench.search.internal.arrays import Floats
 
 _STRUCTURE = 0.65  # of a description's length; much of it is no choice, as one function has many spellings
 _WAVE, _UNIT = 3.0, 2.0  # nats; like the others here, they gave the least error on simulated small tables

@@ -13,11 +13,11 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from gpbench.algorithms.code import UserCode, load, versions
-from gpbench.algorithms.estimator import Outside
+from gpbench.algorithms.user.code import UserCode, load, versions
+from gpbench.algorithms.user.estimator import Outside
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import OrNone, Whole, whole
-from gpbench.search.settings import Functions
+from gpbench.search.run_settings import Functions
 
 UNLIMITED = 2**31 - 1  # the most that every peer can count to
 _LEAST = {"population_size": 1, "max_evaluations": 1, "max_fit_calls": 1, "generations": 0, "max_time": 0}

@@ -1,0 +1,1 @@
+"""The ways in which the default search proposes forms."""

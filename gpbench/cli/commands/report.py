@@ -1,0 +1,104 @@
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from gpbench.cli import options
+from gpbench.errors import GpbenchError
+
+if TYPE_CHECKING:
+    from gpbench.report.comparison import View
+
+
+@click.command("report")
+@click.argument("results", type=options.PATH, nargs=-1)
+@click.option("--summary", is_flag=True, help="Print one screen: who won, and the claims' verdicts.")
+@click.option(
+    "--format", "form", type=options.choice("markdown", "latex", "html"), help="[markdown; with --out, LaTeX too]"
+)
+@click.option("--metric", metavar="M", help="mse, rmse, mae, r2 or pearson_r2 [the suite's].")
+@click.option("--baseline", metavar="METHOD", help="Test the other methods against this one [the suite's].")
+@click.option("--methods", multiple=True, metavar="A,B", help="Only these methods, in this order.")
+@click.option("--problems", multiple=True, metavar="A,B", help="Only these problems; 'strogatz:*' is a pattern.")
+@click.option("--label", "labels", multiple=True, metavar="NAME=TEXT", help="Show a method or a problem as TEXT.")
+@click.option("--suite", "source", metavar="FILE", help="Report as this edited suite says, with no run repeated.")
+@click.option("--out", type=options.FOLDER, metavar="DIR", help="Write a folder with figures, instead of printing.")
+def command(
+    results: tuple[Path, ...],
+    summary: bool,
+    form: str | None,
+    metric: str | None,
+    baseline: str | None,
+    methods: tuple[str, ...],
+    problems: tuple[str, ...],
+    labels: tuple[str, ...],
+    source: str | None,
+    out: Path | None,
+) -> None:
+    """Print a study's tables, or write them with its figures.
+
+    Without a file, every file in results/ is reported. Tests and ranks cover just what is shown.
+    """
+    from gpbench.report.comparison import views_of
+    from gpbench.report.compose import compose
+    from gpbench.report.publish import as_text, default_paths, gather
+    from gpbench.report.scope import Scope
+    from gpbench.suites.suite import nameable
+
+    if summary and form and out is None:
+        raise GpbenchError("--summary prints plain text; leave out --format, or add --out for a folder in that format")
+    studies, tables = gather(results or default_paths()), {}
+    if source:
+        from gpbench.report.later_suite import following
+        from gpbench.suites.loader import load_suite
+
+        suite = load_suite(source)
+        studies, tables = following(studies, suite), suite.problems
+    suites = [study.study.suite for study in studies.values()]
+    known = [name for own in suites for name in nameable(own, own.methods)]
+    chosen = dict(_label(text, known) for text in labels)
+    known += [*chosen.values(), *(label for own in suites for label in own.report.labels.values())]
+    scope = Scope.read(studies.values(), options.names(methods, known), options.names(problems, known), chosen)
+    views = views_of(studies, metric, baseline, replace(scope, tables=tables))
+    if len(views) > 1 and form == "html" and out is None:
+        raise GpbenchError(f"one page holds one study, but these are {', '.join(views)}; name a file, or use --out")
+    entries = _write(views, form, out) if out else {}
+    if summary:
+        click.echo("\n\n".join(_screen(view, name, entries.get(name)) for name, view in views.items()))
+    elif out is None:
+        for document in [replace(compose(view), title=name) for name, view in views.items()]:
+            click.echo(as_text(document, form or "markdown"))
+
+
+def _label(text: str, known: list[str]) -> tuple[str, str]:
+    """Both the name and its label may hold an equals sign."""
+    fitting = [name for name in known if text.casefold().startswith(f"{name}=".casefold())]
+    name = max(fitting, key=len, default=text.partition("=")[0])
+    if not (name.strip() and (label := text[len(name) + 1 :].strip())):
+        raise GpbenchError(f"--label takes NAME=TEXT, as in 'GPLS=GP with scaling'; got {text!r}")
+    return name, label
+
+
+def _write(views: "dict[str, View]", form: str | None, out: Path) -> dict[str, Path]:
+    """Return the file to open for each study."""
+    from tqdm import tqdm
+
+    from gpbench.report.compose import compose
+    from gpbench.report.publish import ENTRY, write_folders
+    from gpbench.system.outputs import MANIFEST
+
+    folders = {name: out / name if len(views) > 1 else out for name in views}
+    studies = tqdm(views.items(), "Comparing", leave=False, unit="study", disable=None)
+    documents = {folders[name]: replace(compose(view), title=name) for name, view in studies}
+    write_folders(documents, [form] if form else ["markdown", "latex"])
+    if out not in documents and (out / MANIFEST).is_file():
+        click.echo(f"The earlier files directly in {out} were left as they are, and may be out of date.", err=True)
+    return {name: folder / ENTRY[form or "markdown"] for name, folder in folders.items()}
+
+
+def _screen(view: "View", title: str, entry: Path | None) -> str:
+    from gpbench.report.screen import screen
+
+    elsewhere = "For the full report, leave out --summary. Add --out DIR for its figures and LaTeX."
+    return "\n".join([*screen(view, title), "", f"The full report is {entry}" if entry else elsewhere])

@@ -1,0 +1,1 @@
+"""The built-in problems: what is known of each, and fetching its files."""

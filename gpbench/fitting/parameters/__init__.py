@@ -1,0 +1,1 @@
+"""A formula's parameters: their best values, and how well the rows determine them."""

@@ -1,0 +1,105 @@
+"""The constants of a formula that a search found: their names, their standard errors, and refitting them."""
+
+import re
+from collections.abc import Iterable
+from itertools import count, islice
+
+import numpy as np
+
+from gpbench.engine.arrays import Floats, Token
+from gpbench.engine.kernels import arity
+from gpbench.engine.tree import Tree
+from gpbench.fitting.clock import Stop, never
+from gpbench.fitting.parameters.curve import Curve, Points, gives_scale
+from gpbench.fitting.parameters.uncertainty import Design, left_out_predictions, standard_errors
+from gpbench.fitting.result import Constant, Errors, Measurements
+from gpbench.models.export.typeset import to_display
+from gpbench.models.model import Model, tree_of
+from gpbench.models.printer import quote
+
+_LETTERS = "abcdfghkmnpqrsuvw"  # without those that read as a number, a digit or a variable
+_LARGEST_EXPONENT = 12
+
+
+def described(
+    model: Model, train: Measurements, errors: Errors, taken: Iterable[str] = ()
+) -> tuple[str, tuple[Constant, ...]]:
+    """The formula with names for its constants, and those. No name is a column's, or among those `taken`."""
+    points = Points.of(train, errors)
+    curve, values = curve_of(model, points)
+    deviations = standard_errors(curve, values, points, gives_scale(errors))
+    text = to_display(Tree(curve.tokens), stand_ins(curve.width, curve.count), 15)
+    order = list(dict.fromkeys([*map(int, re.findall(r"K_(\d+)", text)), *range(curve.count)]))
+    names = dict(zip(order, _names(curve.count, [*model.variables, *taken]), strict=True))
+    template = re.sub(
+        r"([KV])_(\d+)", lambda m: names[int(m[2])] if m[1] == "K" else quote(model.variables[int(m[2])]), text
+    )
+    return template, tuple(Constant(name, float(values[k]), deviations[k]) for k, name in names.items())
+
+
+def cross_validated(model: Model, train: Measurements, errors: Errors, stop: Stop = never) -> Floats | None:
+    """Each row's prediction by constants that were refitted without it, or None if it was stopped."""
+    points = Points.of(train, errors)
+    return left_out_predictions(*curve_of(model, points), points, stop=stop)
+
+
+def stand_ins(variables: int, constants: int) -> list[str]:
+    """Names for typesetting. SymPy orders factors by name, and these put a coefficient before its variable."""
+    return [f"V_{k:06}" for k in range(variables)] + [f"K_{k:06}" for k in range(constants)]
+
+
+def _names(wanted: int, taken: list[str]) -> list[str]:
+    folded = {name.casefold() for name in taken}
+    letters = [letter for letter in _LETTERS if letter not in folded]
+    numbered = (f"c{k}" for k in count(1) if f"c{k}" not in folded)
+    return list(islice(letters if wanted <= len(letters) else numbered, wanted))
+
+
+def curve_of(model: Model, points: Points) -> tuple[Curve, Floats]:
+    """The formula with a parameter for each constant that was measured, and their values."""
+    tokens, width = tree_of(model).tokens(), len(model.variables)
+    groups = _measured(tokens)
+    curve, values = _freed(tokens, width, groups)
+    ones = [k for k in range(curve.count) if abs(values[k]) == 1]
+    if not ones:
+        return curve, values
+    design, free = Design.of(curve, values, points), list(range(curve.count))
+    for k in reversed(ones):
+        if design.of_only(free).inverse()[1][free.index(k)]:
+            free.remove(k)
+    return _freed(tokens, width, [groups[k] for k in free])
+
+
+def _freed(tokens: list[Token], width: int, groups: list[list[int]]) -> tuple[Curve, Floats]:
+    columns = {place: width + k for k, group in enumerate(groups) for place in group}
+    curve = Curve([columns.get(place, token) for place, token in enumerate(tokens)], width, len(groups))
+    return curve, np.array([tokens[group[0]] for group in groups], dtype=float)
+
+
+def _measured(tokens: list[Token]) -> list[list[int]]:
+    """The places of each constant. Copies of a subtree, as in (x - 3)*(x - 3), share theirs."""
+    groups: dict[object, list[int]] = {"alone": [0]} if len(tokens) == 1 and isinstance(tokens[0], float) else {}
+    for start, end, operands in operations(tokens):
+        for side, place in enumerate(operands):
+            if isinstance(value := tokens[place], float) and not _is_form(value, tokens[end], side):
+                groups.setdefault((side, repr(tokens[start : end + 1])), []).append(place)
+    return sorted(groups.values())
+
+
+def _is_form(value: float, operation: Token, side: int) -> bool:
+    """Whether a number belongs to the formula's form: a whole or half exponent, or a minus sign."""
+    if operation == "pow" and side == 1:
+        return (2 * value).is_integer() and abs(value) <= _LARGEST_EXPONENT
+    return operation == "mul" and value == -1
+
+
+def operations(tokens: list[Token]) -> Iterable[tuple[int, int, list[int]]]:
+    """For each operation: where its subtree starts, its own place, and those of its operands."""
+    stack: list[tuple[int, int]] = []
+    for place, token in enumerate(tokens):
+        start = place
+        if isinstance(token, str):
+            operands = [stack.pop() for _ in range(arity(token))][::-1]
+            start = operands[0][0]
+            yield start, place, [end for _, end in operands]
+        stack.append((start, place))

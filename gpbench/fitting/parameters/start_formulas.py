@@ -1,0 +1,62 @@
+"""The formulas that a user gives to start from."""
+
+import re
+from difflib import get_close_matches
+from textwrap import shorten
+from typing import NamedTuple
+
+from gpbench.errors import GpbenchError
+from gpbench.fitting.parameters.unknowns import unknowns_of
+from gpbench.fitting.request import Task
+from gpbench.models.model import Model
+from gpbench.models.printer import quote
+
+_EQUATION = re.compile(r"((?:[^`=]|`[^`]*`)*+)=(.*)", re.DOTALL)
+_NUMBERED = re.compile(r"[xX]\d+")  # as the columns of an array are named
+_SYMBOL = 2  # letters; a name so short is like many others
+
+
+class Start(NamedTuple):
+    text: str
+    unknowns: list[str]
+
+
+def read_start(text: str, task: Task) -> Start:
+    try:
+        if equation := _EQUATION.fullmatch(text):
+            if equation[1].strip().strip("`").casefold() != task.target.casefold():
+                raise GpbenchError(f"only the target, {task.target!r}, may stand before the =")
+            text = equation[2].strip()
+        names = Model.parse(text).variables
+        for name in names:
+            if name not in task.variables:
+                _check_unknown(name, names, task)
+        unknowns = unknowns_of(text, task.variables)
+        is_lone = unknowns == [text.strip()]  # which is a way to ask for the mean
+        if unknowns and len(unknowns) == len(names) and not is_lone:
+            raise GpbenchError(f"it uses no column, so it would be fitted as a constant; {_columns(task)}")
+        return Start(text, unknowns)
+    except GpbenchError as error:
+        raise GpbenchError(f"the start {text!r:.60}: {error}") from None
+
+
+def _columns(task: Task) -> str:
+    if len(task.variables) == 1:
+        return f"the column is {quote(task.variables[0])}"
+    return "the columns are " + shorten(", ".join(map(quote, task.variables)), 200, placeholder=" ...")
+
+
+def _check_unknown(name: str, names: tuple[str, ...], task: Task) -> None:
+    """A misspelt column would be fitted as a constant, and the fit would only look poor."""
+    if name == task.target or name in task.columns:
+        role = "the target" if name == task.target else "a column that is no input"
+        raise GpbenchError(f"{name!r} is {role}; if you mean an unknown, give it another name")
+    if _NUMBERED.fullmatch(name) and task.variables == tuple(f"x{i}" for i in range(len(task.variables))):
+        raise GpbenchError(f"{name!r} is no column, and too like one for an unknown; {_columns(task)}")
+    unused = [column for column in task.variables if column not in names]
+    # A header such as "v (km/s)" is easily typed without its unit.
+    spellings = {re.sub(r"\s*[(\[].*", "", column).casefold(): column for column in unused}
+    if close := get_close_matches(name.casefold(), spellings, 1, 0.75 if len(name) > _SYMBOL else 1):
+        column = spellings[close[0]]
+        written = column if column.isidentifier() else f"`{column}`"
+        raise GpbenchError(f"{name!r} is no column; write {written}, or give the unknown a name less like it")

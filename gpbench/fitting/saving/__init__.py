@@ -1,0 +1,1 @@
+"""Writing a fit to a model's file."""

@@ -1,0 +1,53 @@
+"""A fit as the contents of a model's file. models/stored.py reads it, and docs/models.md describes it."""
+
+import math
+from typing import Any
+
+from gpbench.datasets.problem import Problem
+from gpbench.fitting.result import Fit, Fitted
+from gpbench.models.stored import FORMAT, FORMAT_VERSION
+from gpbench.models.table_layout import Layout
+from gpbench.version import VERSION
+
+
+def record_of(fit: Fit, problem: Problem) -> dict[str, Any]:
+    record: dict[str, Any] = {
+        "format": FORMAT,
+        "format_version": FORMAT_VERSION,
+        "gpbench_version": VERSION,
+        "target": fit.target,
+        "variables": fit.pick.model.variables,
+        **_formula(fit.pick),
+        "loss": fit.errors.loss,
+        "has_sigma": fit.errors.has_sigma,
+        "units": fit.units,
+        "ending": fit.ending,
+        "warnings": fit.warnings,
+        **(problem.layout or Layout()).model_dump(mode="json"),
+        "ranges": _ranges(fit),
+        "front": [_formula(member) | {"chosen": member.chosen} for member in fit.front],
+        "data_hash": problem.data_hash,
+    }
+    return record | {key: value for key, value in fit.provenance.items() if key not in record}
+
+
+def _formula(member: Fitted) -> dict[str, Any]:
+    return {
+        "model": str(member.model),
+        "size": member.model.size,
+        "scores": {name: _number(value) for name, value in member.scores.items()},
+        "template": member.template,
+        "constants": [
+            {"name": name, "value": _number(value), "error": _number(error)} for name, value, error in member.constants
+        ],
+    }
+
+
+def _number(value: float | None) -> float | None:
+    """JSON has no NaN or infinity."""
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _ranges(fit: Fit) -> dict[str, list[float]]:
+    columns = zip(fit.pick.model.variables, fit.rows.X.T, strict=True)
+    return {name: [float(column.min()), float(column.max())] for name, column in columns}

@@ -1,0 +1,1 @@
+"""The physical units of a table's columns."""

@@ -1,0 +1,1 @@
+"""A formula in other languages: NumPy, C, spreadsheets, SymPy, LaTeX and MathML."""

@@ -1,0 +1,1 @@
+"""A report's figures: which it has, and drawing them."""

@@ -1,0 +1,67 @@
+"""Each grid as one method, with its settings chosen on validation rows and its errors measured on test rows."""
+
+from collections import Counter
+from dataclasses import replace
+
+from gpbench.analysis.choice import Choice
+from gpbench.report.comparison import View
+from gpbench.report.document import Block, Cell, Table, Text
+from gpbench.report.sections import error_tables
+from gpbench.report.wording import count, listed, measure_name
+
+
+def blocks(view: View) -> list[Block]:
+    if not (view.choice and view.chosen):
+        return []
+    sizes = Counter(view.choice.stand_ins.values())
+    rule = (
+        f"{listed([f'{name} stands for a grid of {size} settings' for name, size in sizes.items()])}. In each run, "
+        f"it is the one whose model has the best {measure_name(view.measure('validation'))} in that run, so no test "
+        "row has a say. It costs the runs of its whole grid."
+    )
+    if others := [name for name in view.data.problems if name not in view.chosen.data.problems]:
+        rule += f" Nothing is chosen on {listed(others)}, for lack of validation rows."
+    tables = [
+        error_tables.medians(view.chosen, "test", view.metrics[0]),
+        error_tables.errors(view.chosen, "test"),
+        error_tables.evidence(view.chosen, "test"),
+    ]
+    note = "With each grid's settings chosen on validation rows. "
+    tables = [replace(table, name=f"chosen-{table.name}", caption=note + table.caption) for table in tables]
+    return [Text(rule), tables[0], _choices(view, view.choice), *tables[1:]]
+
+
+def favourites(view: View) -> str:
+    """For the summary: what each grid's choice was most often."""
+    if not view.choice:
+        return ""
+    wins: dict[str, Counter[str]] = {}
+    for (_, name), winners in view.choice.winners.items():
+        wins.setdefault(name, Counter()).update(winners)
+    leaders = [
+        f"{listed([method for method in view.methods if tally[method] == most])} "
+        f"({'each ' * ([*tally.values()].count(most) > 1)}in {most:,} of {count(tally.total(), 'run')})"
+        for tally in wins.values()
+        if (most := max(tally.values(), default=0))
+    ]
+    return f"Chosen most often on {measure_name(view.measure('validation'))}: {'; '.join(leaders)}."
+
+
+def _choices(view: View, choice: Choice) -> Table:
+    rows = []
+    for (problem, _), winners in choice.winners.items():
+        tally = Counter(winners)
+        for method in sorted((name for name in view.methods if tally[name]), key=lambda name: -tally[name]):
+            values = view.suite.grids[method].values
+            settings = "; ".join(f"{key} = {_written(value)}" for key, value in values.items())
+            runs = Cell(f"{tally[method]}/{len(winners)}", tally[method] == max(tally.values()), tally[method])
+            rows.append([Cell(problem), Cell(method), Cell(settings), runs])
+    caption = (
+        f"What was chosen: the runs in which each setting had its grid's best "
+        f"{measure_name(view.measure('validation'))}, with the most in bold. Settings that never had are left out."
+    )
+    return Table("chosen-settings", caption, ["Problem", "Method", "Settings", "Runs"], rows, 2, frozenset({2}))
+
+
+def _written(value: object) -> str:
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

@@ -1,0 +1,279 @@
+"""The tables of a report's opening page, and the sentences that say who won."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+
+from gpbench.analysis.bootstrap import Estimate
+from gpbench.analysis.places import ALL, by_condition, by_family
+from gpbench.analysis.standings import Column, Entrant, best_first, by_run, pareto_ranks
+from gpbench.report.comparison import View
+from gpbench.report.contests import Contest
+from gpbench.report.document import Cell, Table
+from gpbench.report.sections import caveats, time_limits, times
+from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.wording import BLANK, count, listed, measure_name, number, score, some
+from gpbench.suites.published import RATES
+
+RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule"}
+
+_EVALUATIONS = " Evaluations are a median run's, out of its own budget, where a method came near a time limit."
+
+
+def level(alpha: float) -> str:
+    return f"{100 * (1 - alpha):g}% bootstrap intervals over problems"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def _percent_bound(share: float) -> str:
+    return _percent(share) if 0 < share < 0.01 or 0.99 < share < 1 else f"{100 * share:.0f}"
+
+
+def _cell(
+    column: Column,
+    entrant: Entrant,
+    show: Callable[[float], str],
+    best: Callable[..., float] | None = None,
+    bound: Callable[[float], str] | None = None,
+) -> Cell:
+    """In bold if it is the column's `best`, and with its interval if there is a way to show a `bound`."""
+    if (found := column.get(entrant)) is None:
+        return Cell(BLANK)
+    values = [round(other.value, 12) for other in column.values()]
+    bold = best is not None and len({*values}) > 1 and round(found.value, 12) == best(values)
+    interval = f" [{bound(found.low)}, {bound(found.high)}]" if bound and not math.isnan(found.low) else ""
+    numbers = {"{}": found.value, "{} low": found.low, "{} high": found.high} if bound else {}
+    return Cell(show(found.value) + interval, bold, found.value, numbers)
+
+
+def _rate_cell(column: Column, entrant: Entrant) -> Cell:
+    return _cell(column, entrant, _percent, max, _percent_bound)
+
+
+def _count_cell(found: Estimate) -> Cell:
+    return Cell(str(found.problems), value=found.problems)
+
+
+def _name_cell(contest: Contest, entrant: Entrant) -> Cell:
+    return Cell(f"{entrant.name} †") if entrant.published else Cell(entrant.name, bool(contest.paper))
+
+
+def _among(contest: Contest) -> str:
+    return (
+        f" † marks figures published in {contest.paper}, and not rerun. All are on just the "
+        f"{count(len(contest.problems), 'problem')} that both have, or on the N of them that a method has."
+    )
+
+
+def own_recovery(view: View, contest: Contest) -> Table:
+    rows, conditions = [], by_condition(contest.places, contest.problems)
+    families = by_family(contest.places, contest.problems)
+    limited = bool(time_limits.cut_off(view, contest.problems))
+    for family, members in families.items():
+        for condition, problems in by_condition(contest.places, members).items():
+            label = ", ".join([family] * (len(families) > 1) + [str(condition)] * (len(conditions) > 1)) or ALL
+            *rates, seconds = (contest.board.column(measure, problems) for measure in (*RATES, "seconds"))
+            cut_off = time_limits.cut_off(view, problems)
+            for entrant in rates[0]:
+                row = [Cell(label), Cell(entrant.name), _count_cell(rates[0][entrant])]
+                row += [_rate_cell(column, entrant) for column in rates]
+                row.append(_cell(seconds, entrant, number))
+                if limited:
+                    row.append(time_limits.cell(cut_off.get(entrant.name)))
+                rows.append(row)
+    caption = (
+        f"Laws recovered, in percent of each problem's runs and averaged over N problems, with {level(view.alpha)}, "
+        f"and a run's mean CPU time. The best is in bold. The study has {runs_of_each(view, contest.problems)}."
+    )
+    header = ["Problems", "Method", "N", *RULES.values(), "Seconds"]
+    if limited:
+        header.append("Evaluations")
+        caption += _EVALUATIONS
+    notes = [*_misses(view, contest.problems), *unequal_budgets(view, contest.problems), *_caveats(view, contest)]
+    return Table(contest.name, caption, header, rows, stubs=2, notes=notes)
+
+
+def _caveats(view: View, contest: Contest) -> list[str]:
+    """What goes beneath every leaderboard."""
+    problems = contest.problems
+    found = [*time_limits.notes(view, problems), *times.notes(view, problems), *caveats.same_data(view)]
+    if contest.measure in RATES:
+        return [*found, *caveats.same_laws(view)]
+    return [*found, *caveats.repeated_rows(view, problems), *caveats.picked_on_test(view)]
+
+
+def _misses(view: View, problems: list[str]) -> list[str]:
+    """The runs that count against a rate without having been found wrong."""
+    runs = view.data.results.runs
+    runs = runs[runs["problem"].isin(problems) & ~np.isnan(by_run(view.data, "recovered"))]
+    finished = runs["status"] == "ok"
+    kinds = []
+    for rule, name in RULES.items():
+        if undecided := int((runs[rule] == "undecided").sum()):
+            kinds.append(f"{count(undecided, 'run')} undecided by {name}")
+    if failed := int((~finished).sum()):
+        kinds.append(count(failed, "failed run"))
+    if bare := int((finished & (runs["recovered"] == "")).sum()):
+        kinds.append(f"{count(bare, 'run')} without a formula")
+    return [f"Counted as not recovered: {listed(kinds)}."] if kinds else []
+
+
+def unjudged(view: View) -> list[str]:
+    """What the recovery rates lack, if there are any."""
+    runs = view.data.results.runs
+    has_law = runs["problem"].isin([name for name in view.data.problems if view.suite.problems[name].truth])
+    finished = runs[has_law & (runs["status"] == "ok")]
+    judged, has_formula = finished["recovered"] != "", finished["model"] != ""
+    if not judged.any():
+        return []
+    lines = []
+    if waiting := int((has_formula & ~judged).sum()):  # where a study began under a release that had no judge
+        lines.append(
+            f"The recovery rates leave out {count(waiting, 'run')} without a verdict; gpbench judge gives each one."
+        )
+    gives_formulas = (judged | has_formula).groupby(finished["method"], sort=False).any()
+    if silent := [str(name) for name, gives in gives_formulas.items() if not gives]:
+        lines.append(f"There is no recovery rate for {some(silent)}, whose runs gave no formula.")
+    return lines
+
+
+def published_recovery(view: View, contest: Contest) -> Table:
+    rows, conditions = [], by_condition(contest.places, contest.problems)
+    families, several = by_family(contest.places, contest.problems), len(conditions) > 1
+    limited = bool(time_limits.cut_off(view, contest.problems))
+    for condition, problems in conditions.items():
+        rates = [contest.board.column(contest.measure, [*{*members} & {*problems}]) for members in families.values()]
+        seconds, cut_off = contest.board.column("seconds", problems), time_limits.cut_off(view, problems)
+        for entrant in best_first(rates[0], contest.measure):
+            row = [Cell(str(condition))] if several else []
+            row += [_name_cell(contest, entrant), _count_cell(rates[0][entrant]), _rate_cell(rates[0], entrant)]
+            row += [_cell(column, entrant, _percent, max) for column in rates[1:]]
+            row.append(_cell(seconds, entrant, number))
+            if limited:
+                row.append(time_limits.cell(None if entrant.published else cut_off.get(entrant.name)))
+            rows.append(row)
+    caption = (
+        f"Laws recovered by {RULES[contest.measure]}{'' if several else f', with {next(iter(conditions))}'}: percent "
+        f"of a problem's runs, averaged over problems, with {level(contest.board.alpha)}.{_among(contest)}"
+    )
+    header = [*["Problems"] * several, "Method", "N", *families, "Seconds"]
+    if limited:
+        header.append("Evaluations")
+        caption += _EVALUATIONS
+    return Table(contest.name, caption, header, rows, 1 + several, notes=[*contest.notes, *_caveats(view, contest)])
+
+
+def accuracy(view: View, contest: Contest) -> Table:
+    board, measure, problems = contest.board, contest.measure, contest.problems
+    show, best = partial(score, measure=measure), max if measure.endswith("r2") else min
+    real = [name for name in problems if not contest.places[name].is_friedman]
+    without = [board.column(measure, real)] * (0 < len(real) < len(problems))
+    seconds, fronts = board.column("seconds", problems), pareto_ranks(contest.scores, contest.sizes, measure)
+    rows = [
+        [
+            _name_cell(contest, entrant),
+            _count_cell(contest.scores[entrant]),
+            _cell(contest.scores, entrant, show, best, _coarse if measure.endswith("r2") else show),
+            *(_cell(column, entrant, show, best) for column in without),
+            _cell(contest.ranks, entrant, "{:.2f}".format, min),
+            _cell(contest.sizes, entrant, "{:,.0f}".format, min),
+            Cell(str(fronts.get(entrant, BLANK)), value=fronts.get(entrant)),
+            _cell(seconds, entrant, number),
+        ]
+        for entrant in best_first(contest.scores, measure)
+    ]
+    caption = (
+        f"Median {measure_name(measure)} and size: over each problem's runs, then over problems, with "
+        f"{level(board.alpha)}.{_among(contest) * bool(contest.paper)}"
+        + f" \u201cNo fri\u201d is the median on the {len(real)} without _fri_ in their names." * len(without)
+        + " Rank is the mean over problems"
+        + ", and each of the study's methods is ranked alone among the published ones" * bool(contest.paper)
+        + ". Front is the Pareto rank by the two medians, and CPU s a run's mean CPU seconds."
+    )
+    header = ["Method", "N", "Median", *["No fri"] * len(without)]
+    notes = [*(contest.notes or unequal_budgets(view, problems)), _size_note(view, problems), *_caveats(view, contest)]
+    return Table(contest.name, caption, [*header, "Rank", "Size", "Front", "CPU s"], rows, notes=notes)
+
+
+def _coarse(r2: float) -> str:
+    return f"{r2:.2f}".replace("-", "−") if abs(r2) < 10 else number(r2)
+
+
+def _size_note(view: View, problems: list[str]) -> str:
+    data = view.data
+    chosen = data.results.runs["problem"].isin(problems).to_numpy()
+    simplified = chosen & (data.column("simplified_size") >= 0)
+    bare = int(np.sum(chosen & ~simplified & (data.column("size") >= 0)))
+    if not simplified.any():
+        return "This study's sizes are each method's own count of nodes, without scaling."
+    exceptions = f", or the method's own count in {count(bare, 'run')} where that is unknown" * bool(bare)
+    return f"This study's sizes are the nodes of the whole simplified formula{exceptions}."
+
+
+def recovery_headlines(contest: Contest) -> Iterator[str]:
+    """Who recovers the most, under the first condition and the last."""
+    conditions = by_condition(contest.places, contest.problems)
+    order = list(conditions)
+    for condition in dict.fromkeys([order[0], order[-1]]):
+        rates = contest.board.column(contest.measure, conditions[condition])
+        where = f"{count(len(conditions[condition]), 'problem')} with {condition}"
+        standing = _standing(contest, rates, lambda share: f"{_percent(share)}%")
+        yield f"Laws recovered by {RULES[contest.measure]}, on {where}: {standing}"
+
+
+def accuracy_headline(contest: Contest) -> str:
+    standing = _standing(contest, contest.scores, partial(score, measure=contest.measure))
+    if contest.paper:  # a median can turn on one problem, and the ranks may tell otherwise
+        standing += f" By mean rank, {_first_by_rank(contest)}."
+    return f"Median {measure_name(contest.measure)} on {count(len(contest.problems), 'problem')}: {standing}"
+
+
+def _first_by_rank(contest: Contest) -> str:
+    """The table ranks the published methods without the study's, so its two kinds of rank cannot settle this."""
+    ours = next(entrant for entrant in best_first(contest.ranks, "rank") if not entrant.published)
+    theirs = contest.board.ranks_with(ours.name, contest.measure, contest.problems)
+    own = f"this study's {ours.name}", round(contest.ranks[ours].value, 12)
+    rival = f"the published {theirs.idxmin()}", round(theirs.min(), 12)
+    (first, rank), (second, later) = (own, rival) if own[1] < rival[1] else (rival, own)
+    return f"{first} is first ({rank:.2f}, against {later:.2f} for {second}, when ranked together)"
+
+
+def _standing(contest: Contest, column: Column, show: Callable[[float], str]) -> str:
+    order = best_first(column, contest.measure)
+    ours, theirs = ([entrant for entrant in order if entrant.published == kind] for kind in (False, True))
+
+    def placed(entrant: Entrant) -> str:
+        ahead = sum(other.published for other in order[: order.index(entrant)])
+        whom = f" of {count(len(theirs), 'published method')}" * (entrant == ours[0])
+        place = f" (ahead of {len(theirs) - ahead}{whom})" * bool(theirs)
+        return f"{entrant.name} {show(column[entrant].value)}{place}"
+
+    text = ", ".join(map(placed, ours[:3])) + f", and {len(ours) - 3} more" * (len(ours) > 3) + "."
+    if theirs:
+        text += f" The best in {contest.paper} is {theirs[0].name}, with {show(column[theirs[0]].value)}."
+    return text
+
+
+def verdicts(view: View) -> Table | None:
+    runs = view.data.results.runs
+    problems = list(view.scores("recovered").dropna(how="all").index)
+    if not problems:
+        return None
+    found = {rule: (runs[rule] == "yes").to_numpy() for rule in RATES}
+    counted, rows = ~np.isnan(by_run(view.data, "recovered")), []
+    for problem in problems:
+        rows.append([Cell(problem)])
+        for every in (view.data.rows(problem, method) for method in view.methods):
+            cell = every[counted[every]]
+            ours, theirs = (int(found[rule][cell].sum()) for rule in RATES)
+            numbers: dict[str, float] = {"{}": ours, "{} by SRBench": theirs, "{} runs": len(cell)}
+            rows[-1].append(
+                Cell(f"{ours} ({theirs}) of {len(cell)}", False, ours, numbers) if len(cell) else Cell(BLANK)
+            )
+    caption = f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}."
+    return Table("verdicts", caption, ["Problem", *view.methods], rows)

@@ -1,0 +1,141 @@
+"""What a report says across problems: the opening page's leaderboards, and the figures that follow it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from gpbench.analysis import profiles
+from gpbench.analysis.places import by_condition
+from gpbench.analysis.standings import pareto_ranks
+from gpbench.report import contests
+from gpbench.report.comparison import View
+from gpbench.report.contests import Contest, Contests
+from gpbench.report.document import Figure, Table
+from gpbench.report.figures.selection import deferred
+from gpbench.report.sections import leaderboards, time_limits, times
+from gpbench.report.sections.leaderboards import RULES, level
+from gpbench.report.wording import count, measure_name
+
+_PLOTS = "overview_plots"
+_FEWEST_FOR_PROFILES = 5
+
+
+class Overview(NamedTuple):
+    headlines: list[str]
+    tables: list[Table]
+    figures: list[Figure]
+
+
+def overview(view: View) -> Overview:
+    own, found = contests.own_recovery(view), contests.find(view)
+    alone = [own] if own else []
+    contenders = view.contenders
+    headlines = _headlines(view, found) if contenders is view else _headlines(contenders, contests.find(contenders))
+    tables = [
+        *(leaderboards.published_recovery(view, contest) for contest in found.recovery),
+        *(leaderboards.own_recovery(view, contest) for contest in alone),
+        *(leaderboards.accuracy(view, contest) for contest in found.accuracy),
+    ]
+    figures = [figure for contest in alone for figure in _noise(contest)]
+    figures += map(_ladder, found.recovery)
+    figures += [figure for contest in found.accuracy or _all_problems(view) for figure in _pareto(contest)]
+    if len({place.base for place in view.places.values()}) >= _FEWEST_FOR_PROFILES:
+        figures += [*_solved(view), *_performance(view)]
+    # A figure may be shown without the tables, and so repeats what a time limit left.
+    cut_off = time_limits.notes(view, view.data.problems)
+    figures = [replace(figure, caption=" ".join([figure.caption, *cut_off])) for figure in figures]
+    return Overview([*headlines, *leaderboards.unjudged(view), *found.left_out], tables, figures)
+
+
+def _headlines(view: View, found: Contests) -> list[str]:
+    own = contests.own_recovery(view)
+    rates = [own, *found.recovery] if own else found.recovery
+    lines = [line for contest in rates for line in leaderboards.recovery_headlines(contest)]
+    return [*lines, *map(leaderboards.accuracy_headline, found.accuracy)]
+
+
+def _all_problems(view: View) -> list[Contest]:
+    contest = contests.own_accuracy(view, view.data.problems)
+    return [contest] * (len(contest.problems) >= _FEWEST_FOR_PROFILES)
+
+
+def _noise(contest: Contest) -> Iterator[Figure]:
+    """A figure for each setting of whatever else the problems' grids vary."""
+    series: dict[tuple[tuple[str, str], ...], dict[float, list[str]]] = {}
+    for condition, problems in by_condition(contest.places, contest.problems).items():
+        series.setdefault(condition.others, {})[condition.noise] = problems
+    for number, (others, levels) in enumerate(series.items(), 1):
+        if len(levels) > 1:
+            setting = "".join(f", with {key} {value}" for key, value in others)
+            caption = (
+                f"Laws recovered against the noise on the training targets{setting}. "
+                f"Bars are {level(contest.board.alpha)}."
+            )
+            name = "recovery-noise" + f"-{number}" * (len(series) > 1)
+            yield deferred(name, caption, _PLOTS, "recovery_against_noise", contest, levels)
+
+
+def _ladder(contest: Contest) -> Figure:
+    condition, problems = next(iter(by_condition(contest.places, contest.problems).items()))
+    caption = (
+        f"Laws recovered by {RULES[contest.measure]} on {count(len(problems), 'problem')} with {condition}. Hollow "
+        f"points are from {contest.paper} and were not rerun. Bars are {level(contest.board.alpha)}."
+    )
+    return deferred(contest.name, caption, _PLOTS, "ladder", contest, problems)
+
+
+def _pareto(contest: Contest) -> Iterator[Figure]:
+    if len(fronts := pareto_ranks(contest.scores, contest.sizes, contest.measure)) > 1:
+        caption = (
+            f"Median {measure_name(contest.measure)} against median size on {count(len(contest.problems), 'problem')}. "
+            "A line joins the methods of one Pareto rank, which is in brackets. "
+            + f"Hollow points are from {contest.paper} and were not rerun. " * bool(contest.paper)
+            + f"Bars are {level(contest.board.alpha)}, and a triangle lies off the axis."
+        )
+        yield deferred(f"{contest.name}-size", caption, _PLOTS, "accuracy_against_size", contest, fronts)
+
+
+def _solved(view: View) -> Iterator[Figure]:
+    data, fits = view.data, f"Test R² above {profiles.ACCURATE}"
+    costs = {
+        ("Law recovered", "CPU seconds"): (profiles.seconds_to_recover(data), data.column("seconds")),
+        (fits, "Evaluations"): (profiles.evaluations_to_fit(data), data.column("evaluations")),
+    }
+    panels = {
+        key: found for key, cost in costs.items() if (found := profiles.solved(data, view.places, *cost, view.alpha))
+    }
+    recovery = f"A law counts as recovered, by {RULES['recovered']}, from the end of its run."
+    notes = {
+        "Law recovered": " ".join([recovery, *times.start_up(view)]),
+        fits: "Only a run's result is tested. It counts from the first generation that held it, or else from the "
+        "run's end.",
+    }
+    if panels:
+        caption = (
+            "The share of runs that solved their problem within a cost, averaged over problems. "
+            f"{' '.join(notes[title] for title, _ in panels)} Bands are {level(view.alpha)}."
+        )
+        yield deferred("solved", caption, _PLOTS, "shares", view.methods, panels, "Solved (%)")
+
+
+def _performance(view: View) -> Iterator[Figure]:
+    costs = {
+        "Test RMSE": profiles.relative_errors(view.data),
+        "Time to recover": profiles.seconds_a_recovery(view.data),
+    }
+    recovery = "The time to recover a law is that of all runs, divided by the number that did."
+    notes = {
+        "Test RMSE": f"Median errors below {profiles.EXACT:g} of the target's deviation count as equal.",
+        "Time to recover": " ".join([recovery, *times.notes(view, view.data.problems)]),
+    }
+    panels = {
+        (title, "Factor of the best"): found
+        for title, cost in costs.items()
+        if (found := profiles.performance(cost.loc[view.data.distinct(cost.index)], view.places, view.alpha))
+    }
+    if panels:
+        caption = (
+            "Performance profiles: the share of problems on which a method is within a factor of the study's best. "
+            f"{' '.join(notes[title] for title, _ in panels)} Bands are {level(view.alpha)}."
+        )
+        yield deferred("profiles", caption, _PLOTS, "shares", view.methods, panels, "Problems (%)")

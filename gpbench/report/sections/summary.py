@@ -1,0 +1,110 @@
+"""A study in a few sentences: who won, and by how much."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from gpbench.errors import GpbenchError
+from gpbench.report import contests, wording
+from gpbench.report.comparison import View
+from gpbench.report.sections import grids, leaderboards, replication, time_limits
+from gpbench.report.sections.caveats import picked_on_test, repeated_rows, same_data
+from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.wording import count, listed, measure_name, some
+from gpbench.results import store
+from gpbench.results.caveats import caveats
+
+
+def summarise_file(path: Path) -> list[str]:
+    results = store.read(path, without=["front"])
+    if not len(results.runs):
+        return []
+    try:
+        view = View(results)
+    except GpbenchError as error:  # the runs are done and safe, whatever their report still needs
+        return [f"No summary: {error}."]
+    judged = contests.own_recovery(view.contenders)
+    return summarise(view, [*leaderboards.recovery_headlines(judged)] if judged else [])
+
+
+def summarise(view: View, standings: Sequence[str] = ()) -> list[str]:
+    """`standings` are further sentences, which come before those on errors."""
+    lines = findings(view, standings, ["test"] if view.is_long else ["train", "test"])
+    return [*lines, *filter(None, [replication.headline(view)])]
+
+
+def findings(view: View, standings: Sequence[str], splits: Sequence[str]) -> list[str]:
+    """The summary without the claims. Its first line gives the study's size."""
+    problems = view.data.problems
+    if view.contenders is not view:  # the chosen settings speak for the test rows, below
+        splits = [split for split in splits if split != "test"]
+    winners = [winner for split in splits if (winner := _winner(view, split))]
+    if standings:  # which may speak of published methods
+        winners = [f"Among the study's methods, o{winner[1:]}" for winner in winners]
+    warnings = [f"{caveat}." for caveat in caveats(view.data.results.runs)]
+    lines = [_size(view), *repeated_rows(view, problems), *_left_out(view), *warnings, *standings]
+    lines += [*time_limits.notes(view, problems), *winners]
+    if view.chosen and (winner := _winner(view.chosen, "test")):
+        lines.append(f"With each grid's settings chosen on validation rows: o{winner[1:]}")
+    lines += [
+        *picked_on_test(view.contenders),
+        *unequal_budgets(view.contenders),
+        *same_data(view),
+        grids.favourites(view),
+    ]
+    return [line for line in lines if line]
+
+
+def _size(view: View) -> str:
+    results, problems = view.data.results, view.data.problems
+    failed, missing = len(results.keys("failed")), len(results.study.planned() - results.keys())
+    text = f"{count(len(results.runs), 'run')} of {count(len(view.methods), 'method')} on "
+    text += count(len(problems), "problem")
+    if not missing and len({len(view.data.rows(problem, name)) for problem in problems for name in view.methods}) > 1:
+        text += f" ({runs_of_each(view, problems)})"
+    text += f"; {failed:,} failed" * bool(failed) + f"; the study is unfinished, with {missing:,} to go" * bool(missing)
+    return f"{text}."
+
+
+def _left_out(view: View) -> list[str]:
+    methods, problems = view.data.hidden_methods, view.data.hidden_problems
+    hidden = [some(methods)] * bool(methods) + [count(len(problems), "problem")] * bool(problems)
+    lines = [f"This report leaves out {', and '.join(hidden)}; its tests and ranks cover the rest."] * bool(hidden)
+    if view.lost_baselines and view.baselines:
+        lost = f"The baseline {listed(view.lost_baselines)} is"
+        lost = f"The baselines {listed(view.lost_baselines)} are" if len(view.lost_baselines) > 1 else lost
+        lines.append(f"{lost} not shown, so tests are against {listed(view.baselines)}.")
+    return [" ".join(lines)]
+
+
+def _winner(view: View, split: str) -> str:
+    measure, ranking = view.measure(split), view.overall_ranking(split)
+    if len(view.methods) < 2 or not ranking.blocks:
+        return ""
+    leaders = [name for name, rank in zip(view.methods, ranking.ranks, strict=True) if rank == ranking.ranks.min()]
+    if len(leaders) == len(view.methods):
+        return f"On {measure_name(measure)}, all methods have the same mean rank."
+    verb = "ranks first" if len(leaders) == 1 else "share the first rank"
+    rank = f"mean rank {ranking.ranks.min():.2f} on {count(ranking.blocks, 'problem')}"
+    rank += ", though Friedman's test finds no difference across problems" * (ranking.p >= view.alpha)
+    text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({rank})."
+    leader, baseline = leaders[0], view.baselines[0]
+    # A margin and a test would be those of a setting that these very rows picked.
+    if leader == baseline or (split == "test" and view.has_rival_settings(leader)):
+        return text
+    medians = view.data.median_losses(view.data.problems, measure)
+    with np.errstate(all="ignore"):
+        if measure.endswith("r2"):
+            gain = float((medians[baseline] - medians[leader]).median())
+            margin = f"{wording.number(abs(gain))} {'higher' if gain >= 0 else 'lower'}"
+        else:
+            gain = 1 - float((medians[leader] / medians[baseline]).median())
+            margin = f"{abs(gain):.1%} {'lower' if gain >= 0 else 'higher'}"
+    if np.isfinite([gain, medians[baseline].median()]).all():
+        text += f" On the median problem, {leader}'s median is {margin} than {baseline}'s."
+    outcomes = view.outcomes(leader, baseline, split)
+    if not any(outcomes):
+        return f"{text} The runs are too few for a significance test."
+    wins, losses = count(outcomes.count("win"), "problem"), outcomes.count("loss")
+    return f"{text} It is significantly better than {baseline} on {wins} and worse on {losses}."

@@ -1,0 +1,1 @@
+"""What works behind the public steps. An algorithm of your own never imports it."""

@@ -2,13 +2,11 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
 
 from tqdm import tqdm
 
 from gpbench.errors import GpbenchError
-from gpbench.report import unrecorded
 from gpbench.report.document import Document
 from gpbench.report.writers import latex, markdown
 from gpbench.results import store
@@ -55,7 +53,7 @@ def write_folders(documents: Mapping[Path, Document], forms: Sequence[str]) -> N
     """Write each report in its folder, or none of them."""
     write_outputs(
         [
-            Output(folder, form, files, partial(unrecorded.recognise, form))
+            Output(folder, form, files)
             for folder, document in documents.items()
             for form, files in _files(document, forms).items()
         ]

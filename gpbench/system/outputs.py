@@ -9,7 +9,7 @@ import logging
 import operator
 import os
 import shutil
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import file_digest, sha256
@@ -37,8 +37,6 @@ class Output:
     folder: Path
     kind: str
     files: dict[str, bytes]
-    # gpbench 0.1.0 kept no manifest. This names the files in a folder that look as it left them.
-    recognise: Callable[[Path], Iterable[str]]
 
 
 def write_outputs(outputs: Sequence[Output]) -> None:
@@ -46,13 +44,9 @@ def write_outputs(outputs: Sequence[Output]) -> None:
     manifests = {output.folder: _read_manifest(output.folder) for output in outputs}
     contents: dict[Path, bytes] = {}
     ours: dict[Path, str] = {}
-    unproven: list[tuple[Path, str]] = []
     for output in outputs:
         folder, manifest = output.folder, manifests[output.folder]
-        if output.kind not in manifest:
-            manifest[output.kind] = {name: _hash(folder / name) for name in output.recognise(folder)}
-            unproven += [(folder, name) for name in manifest[output.kind]]
-        ours |= {folder / name: digest for name, digest in manifest[output.kind].items()}
+        ours |= {folder / name: digest for name, digest in manifest.get(output.kind, {}).items()}
         contents |= {folder / name: content for name, content in output.files.items()}
         manifest[output.kind] = {name: sha256(content).hexdigest() for name, content in output.files.items()}
 
@@ -60,12 +54,8 @@ def write_outputs(outputs: Sequence[Output]) -> None:
     changes = {path: content for path, content in contents.items() if found.get(path) != sha256(content).hexdigest()}
     _refuse([path for path in changes if path in found and found[path] != ours.get(path)])
     stale = [path for path in found if path not in contents]
-    backups = _backups([(folder, name) for folder, name in unproven if folder / name in {*changes, *stale}])
     records = {folder / MANIFEST: json.dumps(record, indent=1, sort_keys=True) for folder, record in manifests.items()}
-    write_together(backups | changes | {path: f"{text}\n".encode() for path, text in records.items()})
-
-    for place in sorted({parent for path in backups for parent in path.parents if parent.parent.name == BACKUP}):
-        log.info("No record shows that the earlier files were unedited, so copies of them are in %s", place)
+    write_together(changes | {path: f"{text}\n".encode() for path, text in records.items()})
     _remove(stale, edited=[path for path in stale if found[path] != ours[path]])
 
 
@@ -127,11 +117,6 @@ def _refuse(paths: list[Path]) -> None:
             f"nothing was written, because that would replace {_listed(paths)}, which gpbench did not write or "
             f"you have changed since; move {them} away, or choose another --out"
         )
-
-
-def _backups(files: list[tuple[Path, str]]) -> dict[Path, bytes]:
-    """A file's looks cannot rule out every edit, so a file that is known only by them is copied first."""
-    return {_vacant(folder) / name: (folder / name).read_bytes() for folder, name in files}
 
 
 def _vacant(folder: Path) -> Path:

@@ -3,24 +3,20 @@
 import errno
 import os
 import shutil
-import tarfile
-import time
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
 from studies import study
 
 from gpbench import GpbenchError
 from gpbench.datasets.catalog.generate import write_sets
-from gpbench.report import unrecorded
 from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.figures import canvas
 from gpbench.report.publish import write_folder, write_folders
-from gpbench.system.outputs import BACKUP, MANIFEST
+from gpbench.system.outputs import MANIFEST
 
 PAPER, FORMS = Path("paper"), ["markdown", "latex", "html"]
 RENDER, DRAWN = canvas.render, {}
@@ -48,14 +44,6 @@ def snapshot(folder=PAPER):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def write_unrecorded():
-    """A folder as gpbench 0.1.0 left it, an hour ago."""
-    write_folder(report(), FORMS, PAPER)
-    (PAPER / MANIFEST).unlink()
-    for path in PAPER.rglob("*"):
-        os.utime(path, (time.time() - 3600,) * 2)
-
-
 def assert_refused(name):
     before = snapshot()
     with pytest.raises(GpbenchError, match=rf"nothing was written.* paper/{name}, which.*another --out"):
@@ -73,41 +61,31 @@ def test_a_users_own_file_stops_the_whole_report(name):
     assert_refused(name)
 
 
-@pytest.mark.parametrize("recorded", [True, False])
 @pytest.mark.parametrize("name", NAMES)
-def test_an_edited_file_stops_the_whole_report(name, recorded):
-    write_folder(report(), FORMS, PAPER) if recorded else write_unrecorded()
+def test_an_edited_file_stops_the_whole_report(name):
+    write_folder(report(), FORMS, PAPER)
     times = (PAPER / name).stat()
     (PAPER / name).write_bytes((PAPER / name).read_bytes() + b"My note %%EOF\n")
     os.utime(PAPER / name, ns=(times.st_atime_ns, times.st_mtime_ns))
     assert_refused(name)
 
 
-def test_an_unrecorded_edit_that_keeps_the_shape_shows_by_its_time():
-    write_unrecorded()
-    (PAPER / "summary.tex").write_text((PAPER / "summary.tex").read_text().replace("first", "best"))
-    assert_refused("summary.tex")
+def test_a_report_without_its_manifest_is_the_users():
+    write_folder(report(), FORMS, PAPER)
+    (PAPER / MANIFEST).unlink()
+    before = snapshot()
+    with pytest.raises(GpbenchError, match=r"would replace paper/README\.md.* move them away, or choose another --out"):
+        write_folder(report(7), FORMS, PAPER)
+    assert snapshot() == before
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-def test_a_refreshed_folder_is_a_fresh_one_with_the_users_files(recorded):
-    write_folder(report(), FORMS, PAPER) if recorded else write_unrecorded()
+def test_a_refreshed_folder_is_a_fresh_one_with_the_users_files():
+    write_folder(report(), FORMS, PAPER)
     shutil.copy(PAPER / "tables/test-rmse.tex", PAPER / "tables/mine.tex")
     before = snapshot()
     for folder in (PAPER, Path("fresh")):
         write_folder(report(7, "mse"), FORMS, folder)
-    if not recorded:
-        assert snapshot(PAPER / BACKUP / "1").items() >= before.items() - snapshot().items()
-        shutil.rmtree(PAPER / BACKUP)
     assert snapshot() == snapshot(Path("fresh")) | {"tables/mine.tex": before["tables/mine.tex"]}
-
-
-def test_every_file_of_a_report_by_the_first_release_is_recognised(monkeypatch):
-    monkeypatch.setattr(unrecorded, "_SLACK", np.inf)
-    with tarfile.open(ROOT / "tests/formats/report-0.1.0.tar.xz") as archive:
-        archive.extractall(folder := Path("old"), filter="data")
-    found = {file for form in FORMS for file in unrecorded.recognise(form, folder)}
-    assert found == {*snapshot(folder)} > {"main.tex", "README.md"}
 
 
 def test_other_formats_and_edited_leftovers_are_kept(caplog):
@@ -148,12 +126,9 @@ def test_a_damaged_manifest_is_named(text):
         write_folder(report(), ["latex"], PAPER)
 
 
-@pytest.mark.parametrize("recorded", [True, False])
-def test_generated_sets_replace_only_unedited_ones(recorded):
+def test_generated_sets_replace_only_unedited_ones():
     for seed in (1, 2):
         write_sets("f4-20", seed, PAPER)
-        if not recorded:
-            (PAPER / MANIFEST).unlink()
     (PAPER / "test.csv").write_text((PAPER / "test.csv").read_text().replace("1", "2", 1))
     before = snapshot()
     with pytest.raises(GpbenchError, match=r"would replace paper/test\.csv, which"):

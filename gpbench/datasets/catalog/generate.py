@@ -5,11 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from gpbench.datasets.catalog.problems import find, problem_table
-from gpbench.datasets.definitions import FormulaProblem, read_definition
+from gpbench.datasets.definitions import read_definition
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.sample import Dataset
 from gpbench.errors import GpbenchError
-from gpbench.models.model import Model
 from gpbench.system.outputs import Output, write_outputs
 
 
@@ -25,29 +24,11 @@ def write_sets(name: str, seed: int, folder: Path) -> list[Path]:
     if entry.sources:
         raise GpbenchError(f"{name} is real data and cannot be generated; use `gpbench datasets fetch {name}`")
     definition = read_definition(problem_table(name))
-    assert isinstance(definition, FormulaProblem)
     sets = {f"{split}.csv": rows for split, rows in prepare(name, definition).sets(seed, 0).items()}
-
-    def recognise(folder: Path) -> list[str]:
-        return [file for file, rows in sets.items() if _is_another_sample(folder / file, rows, definition)]
-
-    write_outputs([Output(folder, "sets", {file: _csv(rows) for file, rows in sets.items()}, recognise)])
+    write_outputs([Output(folder, "sets", {file: _csv(rows) for file, rows in sets.items()})])
     return [folder / file for file in sets]
 
 
 def _csv(rows: Dataset) -> bytes:
     lines = [[*rows.variables, rows.target], *np.column_stack([rows.X, rows.y]).tolist()]
     return "".join(",".join(map(str, line)) + "\n" for line in lines).encode()
-
-
-def _is_another_sample(path: Path, rows: Dataset, definition: FormulaProblem) -> bool:
-    """Whether the file is, to the byte, what these rows would be with other inputs."""
-    if not path.is_file() or definition.numpy_target:
-        return False
-    content = path.read_bytes()
-    try:
-        cells = np.array([line.split(b",")[:-1] for line in content.splitlines()[1:]], float).reshape(rows.X.shape)
-        targets = Model.parse(definition.formula, definition.variables).predict(cells)
-    except (ValueError, GpbenchError):
-        return False
-    return content == _csv(rows._replace(X=cells, y=targets))

@@ -24,6 +24,10 @@ class Problem:
     layout: Layout | None = None  # of a table that `fit` read
 
     @property
+    def target(self) -> str:
+        return self.table.target if self.table else "target"
+
+    @property
     def reproducible(self) -> bool:
         return not (isinstance(self.definition, FormulaProblem) and self.definition.numpy_target)
 

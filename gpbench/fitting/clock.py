@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from copy import copy
 
 # Scoring and refitting may go on past a stop, for this share of the time until then. The bounds are in seconds:
 # enough for a small table's whole front, and less than the ten that Docker leaves between SIGTERM and SIGKILL.
@@ -17,15 +18,24 @@ def never() -> bool:
     return False
 
 
-def _uninterrupted() -> str:
-    return ""
+class NotedStop:
+    """A Stop for one piece of work, which tells afterwards whether that work was cut short."""
+
+    def __init__(self, stop: Stop) -> None:
+        self._stop = stop
+        self.has_fired = False
+
+    def __call__(self) -> bool:
+        self.has_fired = self.has_fired or self._stop()
+        return self.has_fired
 
 
 class Clock:
     """Runs from its making. `interruption` names what has asked the fit to end, such as Ctrl-C, or is empty."""
 
-    def __init__(self, seconds: float | None = None, interruption: Callable[[], str] = _uninterrupted) -> None:
-        self.seconds, self.interruption = seconds, interruption
+    def __init__(self, seconds: float | None = None, interruption: Callable[[], str] = lambda: "") -> None:
+        self.seconds = seconds
+        self.interruption = interruption
         self._started = time.monotonic()
         self._stopped: float | None = None
 
@@ -37,6 +47,12 @@ class Clock:
     def deadline(self) -> float:
         """As a reading of `time.monotonic`, which other processes share."""
         return self._started + (self.seconds or math.inf)
+
+    def limited_to(self, seconds: float | None) -> "Clock":
+        """A clock that started with this one, and has another limit."""
+        limited = copy(self)
+        limited.seconds = seconds
+        return limited
 
     def share(self, parts: int) -> "Clock":
         """A clock for the first of so many equal parts of the time that is left."""

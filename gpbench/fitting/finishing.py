@@ -6,7 +6,7 @@ import numpy as np
 
 from gpbench.algorithms.laws.shelf import knee
 from gpbench.engine.arrays import Floats
-from gpbench.fitting.clock import Clock
+from gpbench.fitting.clock import Clock, NotedStop
 from gpbench.fitting.parameters.constants import cross_validated, described
 from gpbench.fitting.parameters.curve import Points
 from gpbench.fitting.parameters.refit import refitted_model, refitted_values
@@ -38,12 +38,13 @@ class Finisher:
     """
 
     def __init__(self, task: Task, whole: Measurements | None, errors: Errors, reference: Model, clock: Clock) -> None:
-        self._task, self._whole, self._errors, self._clock = task, whole, errors, clock
+        self._task = task
+        self._whole = whole
+        self._errors = errors
+        self._clock = clock
         self._loss = errors.loss or "squared"
         delta = huber_delta(residuals(reference.predict(task.train.X), task.train))
         self._delta = max(delta, 1e-12 * float(np.ptp(task.train.y)))
-        self._is_cut_short = False
-        self._unfinished: list[Fitted] = []
 
     def loss(self, predictions: Floats) -> float:
         loss = scores("", predictions, self._task.train, self._loss, self._delta)[f"_{METRIC[self._loss]}"]
@@ -53,7 +54,8 @@ class Finisher:
         """The pick, and each formula of another size that fits better than all smaller ones."""
         models = [pick, *(model for model in others if model.size != pick.size)]
         losses = {model: self.loss(model.predict(self._task.train.X)) for model in models}
-        front, least = [], math.inf
+        front = []
+        least = math.inf
         for model in sorted(losses, key=lambda model: (model.size, losses[model])):
             if model is pick or losses[model] < least:
                 front.append(model)
@@ -62,57 +64,49 @@ class Finisher:
 
     def found(self, model: Model, asked: Errors, *, chosen: bool) -> Fitted:
         """A formula from a search. Once the time is gone, any but the pick is kept as the search left it."""
-        self._is_cut_short = False
-        if not chosen and self._must_stop():
-            return self._noted(Fitted(model, self._split_scores(model, None)))
+        stop = NotedStop(self._clock.is_overdue)
+        if not chosen and stop():
+            return Fitted(model, self._split_scores(model, None), is_cut_short=True)
         cv = None
-        if self._task.cross_validates and not self._task.test:
-            cv = cross_validated(model, self._task.train, self._errors, self._must_stop)
+        if self._task.cross_validates:
+            cv = cross_validated(model, self._task.train, self._errors, stop)
         saved = model
         if self._whole:
-            saved = refitted_model(model, searched_points(self._whole, asked, self._errors), self._must_stop)
+            saved = refitted_model(model, searched_points(self._whole, asked, self._errors), stop)
         template, constants = described(saved, self._defined_rows(saved), self._errors, [self._task.target])
         found = self._split_scores(model, cv) | self._fit_scores(model, saved, len(constants))
-        return self._noted(Fitted(saved, found, chosen, constants, template))
+        return Fitted(saved, found, chosen, constants, template, stop.has_fired)
 
     def written(self, formula: Written, cv: Floats | None, *, chosen: bool) -> Fitted:
         """A formula with unknowns, and its cross-validated predictions if there was time for them."""
-        self._is_cut_short = cv is None and self._task.cross_validates and not self._task.test
+        stop = NotedStop(self._clock.is_overdue)
         saved = formula
         if self._whole:
             points = Points.of(self._whole, self._errors)
-            saved = formula._replace(values=refitted_values(formula.curve, formula.values, points, self._must_stop))
+            saved = formula._replace(values=refitted_values(formula.curve, formula.values, points, stop))
         constants = saved.constants(self._defined_rows(saved.model), self._errors)
         found = self._split_scores(formula.model, cv) | self._fit_scores(formula.model, saved.model, len(constants))
-        return self._noted(Fitted(saved.model, found, chosen, constants, formula.template))
+        is_cut_short = stop.has_fired or (self._task.cross_validates and cv is None)
+        return Fitted(saved.model, found, chosen, constants, formula.template, is_cut_short)
 
-    def shortfall(self) -> str:
+    def shortfall(self, front: list[Fitted]) -> str:
         """A sentence on the work that the clock cut short, if it cut any."""
-        if not self._unfinished:
+        unfinished = [member for member in front if member.is_cut_short]
+        if not unfinished:
             return ""
-        others = sum(not member.chosen for member in self._unfinished)
+        others = sum(not member.chosen for member in unfinished)
         formulas = []
-        if others < len(self._unfinished):
+        if others < len(unfinished):
             formulas.append("the pick")
         if others:
             formulas.append(f"{others} of the other formulas")
         work = []
-        if self._task.cross_validates and not self._task.test:
+        if self._task.cross_validates:
             work.append("cross-validating")
         if self._whole:
             work.append("refitting")
         cause = self._clock.interruption() or "The limit"
         return f"{cause} left no time to finish {' and '.join(work) or 'describing'} {' and '.join(formulas)}."
-
-    def _must_stop(self) -> bool:
-        if self._clock.is_overdue():
-            self._is_cut_short = True
-        return self._is_cut_short
-
-    def _noted(self, member: Fitted) -> Fitted:
-        if self._is_cut_short:
-            self._unfinished.append(member)
-        return member
 
     def _defined_rows(self, model: Model) -> Measurements:
         rows = self._whole or self._task.train
@@ -133,7 +127,8 @@ class Finisher:
         return found
 
     def _fit_scores(self, scored: Model, saved: Model, constants: int) -> dict[str, float]:
-        train, whole, found = self._task.train, self._whole, {}
+        train, whole = self._task.train, self._whole
+        found = {}
         if self._errors.has_sigma:
             found["train_reduced_chi2"] = reduced_chi2(scored.predict(train.X), train, constants)
         if whole:

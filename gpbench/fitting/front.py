@@ -32,14 +32,17 @@ def fit_rows(
     clock = clock or Clock(request.seconds)
     errors = request.errors(task._replace(train=rows or task.train))  # the loss must suit the rows of the refit too
     starts = [read_start(text, task) for text in request.starts]
-    dimensions = dimensions_of(request.units, task.variables, task.target) if request.units else None
+    dimensions, column_units = None, {}
+    if request.column_units:
+        dimensions = dimensions_of(request.column_units, task.variables, task.target)
+        column_units = {name: request.column_units[name] for name in (*task.variables, task.target)}
     if any(start.unknowns for start in starts):
-        clock.seconds = clock.seconds or request.method.time_limit  # which no search is there to keep
+        clock = clock.limited_to(clock.seconds or request.method.time_limit)  # which no search is there to keep
         fit = _as_they_stand(starts, task, rows, errors._replace(loss=errors.loss or "squared"), seed, clock)
     else:
         trees = [tree_of(Model.parse(start.text, task.variables)) for start in starts]
         fit = _searched(task, rows, request, Brief(task.train.weights, trees, dimensions), seed, clock)
-    return replace(fit, units={name: request.units[name] for name in (*task.variables, task.target) if dimensions})
+    return replace(fit, units=column_units, is_timed=bool(clock.seconds))
 
 
 def _if_more(rows: Measurements | None, task: Task) -> Measurements | None:
@@ -52,7 +55,8 @@ def _searched(task: Task, rows: Measurements | None, request: Request, brief: Br
         model = Model(tree, task.variables)
         return simplified(model, task.train.X) if request.needs_simplifying else model
 
-    asked, whole = request.errors(task), _if_more(rows, task)
+    asked = request.errors(task)
+    whole = _if_more(rows, task)
     functions = dict.fromkeys(token for tree in brief.starts for token in tree.tokens() if isinstance(token, str))
     method = request.method_for(task, list(functions))
     if watch := request.watch:
@@ -70,7 +74,7 @@ def _searched(task: Task, rows: Measurements | None, request: Request, brief: Br
     models = finisher.undominated([model_of(member.model) for member in outcome.front], pick)
     chosen = finisher.found(pick, asked, chosen=True)  # first, as the time may not last for all
     front = [chosen if model is pick else finisher.found(model, asked, chosen=False) for model in models]
-    ending = f"{outcome.ending} {finisher.shortfall()}".rstrip()
+    ending = f"{outcome.ending} {finisher.shortfall(front)}".rstrip()
     facts = {"settings": method.model_dump(mode="json")}
     return Fit(front, task.target, task.train, task.test, errors, ending, provenance=facts, whole=whole)
 
@@ -88,16 +92,16 @@ def _as_they_stand(
     whole = _if_more(rows, task)
     finisher = Finisher(task, whole, errors, formulas[0].model, clock)
     formulas.sort(key=lambda formula: formula.model.size)
-    cvs: list[Floats | None] = [None]
-    if len(formulas) > 1 or (task.cross_validates and not task.test):
-        cvs = [formula.cross_validated(task.train, errors, clock.is_overdue) for formula in formulas]
-    losses = [math.inf if cv is None else finisher.loss(cv) for cv in cvs]
-    if len(formulas) > 1 and any(cv is None for cv in cvs):
+    cv_predictions: list[Floats | None] = [None]
+    if len(formulas) > 1 or task.cross_validates:
+        cv_predictions = [formula.cross_validated(task.train, errors, clock.is_overdue) for formula in formulas]
+    losses = [math.inf if cv is None else finisher.loss(cv) for cv in cv_predictions]
+    if len(formulas) > 1 and any(cv is None for cv in cv_predictions):
         losses = [finisher.loss(formula.model.predict(task.train.X)) for formula in formulas]
         ending += " With no time to cross-validate them all, the pick is the formula with the least training loss."
     pick = losses.index(min(losses))
-    front = [finisher.written(formula, cvs[i], chosen=i == pick) for i, formula in enumerate(formulas)]
-    ending = f"{ending} {finisher.shortfall()}".rstrip()
+    front = [finisher.written(formula, cv_predictions[i], chosen=(i == pick)) for i, formula in enumerate(formulas)]
+    ending = f"{ending} {finisher.shortfall(front)}".rstrip()
     return Fit(front, task.target, task.train, task.test, errors, ending, whole=whole)
 
 

@@ -98,10 +98,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> None:
-        X, y, label = with_plain_names(unmasked(X, "X")), unmasked(y, "y"), getattr(y, "name", None)
-        inputs, targets = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        X = with_plain_names(unmasked(X, "X"))
+        inputs, targets = validate_data(self, X, unmasked(y, "y"), dtype=np.float64, y_numeric=True)
         names = tuple(map(str, getattr(self, "feature_names_in_", (f"x{i}" for i in range(inputs.shape[1])))))
-        choices = (label, "y", "target", "_" + max(names, key=len))
+        choices = (getattr(y, "name", None), "y", "target", "_" + max(names, key=len))  # the last is never taken
         target = next(name for name in choices if isinstance(name, str) and name not in names)
         rows = Measurements(as_floats(inputs, "X"), as_floats(targets, "y"), None, np.arange(len(targets)))
         if sample_weight is not None:
@@ -110,7 +110,7 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise GpbenchError(f"sample_weight must have one value a row, {rows.y.shape}, not {weights.shape}")
             rows = weighted(rows, np.broadcast_to(weights, rows.y.shape), "sample_weight")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        task = Task(rows, None, names, target, cross_validates=False)  # scikit-learn has its own ways
+        task = Task(rows, None, names, target)  # not cross-validated, as scikit-learn has its own ways
         fit = fit_rows(task, self._request([*names, target]), seed)
         ranges = {name: (column.min(), column.max()) for name, column in zip(names, rows.X.T, strict=True)}
         self.front_ = [with_scores(member.model, member.scores, ranges) for member in fit.front]
@@ -118,17 +118,16 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.template_, self.constants_ = fit.pick.template, fit.pick.constants
 
     def _request(self, columns: list[str]) -> Request:
-        own = {key: getattr(self, key) for key in ("functions", "max_length", "max_evaluations", "time_limit")}
-        settings = {**(self.settings or {}), **{key: value for key, value in own.items() if value is not None}}
-        request = Request.of(
-            settings,
-            self.loss,
-            starts=[self.start] if isinstance(self.start, str) else list(self.start or ()),
-            units=units_of([self.units], dict.fromkeys(columns))
-            if isinstance(self.units, str)
-            else {name: str(unit) for name, unit in (self.units or {}).items()},
-            cores=effective_n_jobs(self.n_jobs),
-        )
+        changes = dict(self.settings or {})
+        for key in ("functions", "max_length", "max_evaluations", "time_limit"):
+            if getattr(self, key) is not None:
+                changes[key] = getattr(self, key)
+        starts = [self.start] if isinstance(self.start, str) else list(self.start or ())
+        if isinstance(self.units, str):
+            units = units_of([self.units], dict.fromkeys(columns))
+        else:
+            units = {name: str(unit) for name, unit in (self.units or {}).items()}
+        request = Request.of(changes, self.loss, starts=starts, column_units=units, cores=effective_n_jobs(self.n_jobs))
         return request if self.time_limit is None else replace(request, seconds=request.method.time_limit)
 
     def predict(self, X: ArrayLike) -> Floats:

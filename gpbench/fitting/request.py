@@ -1,5 +1,6 @@
 """What a user asks of a fit, and the method that does it."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -17,46 +18,49 @@ from gpbench.suites.methods import exact_key
 
 _FITNESS = {"squared": "rmse", "absolute": "mae", "huber": "huber", "relative": "relative"}
 _LONGEST = 1e7  # seconds, as for time_limit
-_NEIGHBOURS = 2000  # rows
+_NEIGHBOURS = 2000  # rows, which are enough for a median
 
 
 class Task(NamedTuple):
+    """The rows to fit, with their names."""
+
     train: Measurements
     test: Measurements | None
     variables: tuple[str, ...]
     target: str
     has_sigma: bool = False
     columns: tuple[str, ...] = ()  # all that the table has
-    cross_validates: bool = True  # where there are no test rows
+    cross_validates: bool = False  # in place of scoring test rows
 
 
 @dataclass(frozen=True)
 class Request:
     method: Method
-    given: frozenset[str] = frozenset()  # the settings that the user chose, which nothing overrules
+    user_keys: frozenset[str] = frozenset()  # the method's keys that the user set, which nothing overrules
     loss: str | None = None
     starts: Sequence[str] = ()
-    units: Mapping[str, str] = field(default_factory=dict)
+    column_units: Mapping[str, str] = field(default_factory=dict)
     seconds: float | None = None  # by the wall's clock
     cores: int = 1
     watch: Callable[[Model], None] | None = None
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any], loss: str | None = None, **wishes: Any) -> "Request":
-        settings = {exact_key(key): value for key, value in settings.items()}
+    def of(cls, changes: Mapping[str, Any], loss: str | None = None, **fields: Any) -> "Request":
+        """`changes` are to the method's keys, as `--set` gives them."""
+        changes = {exact_key(key): value for key, value in changes.items()}
         loss = None if loss is None else lookup(str(loss), LOSSES, "loss")
-        return cls(method_of(settings), frozenset(settings), loss, **wishes)
+        return cls(method_of(changes), frozenset(changes), loss, **fields)
 
     def __post_init__(self) -> None:
         if self.seconds is not None and not 0 < self.seconds <= _LONGEST:
             raise GpbenchError(f"the time must be above 0 and at most {_LONGEST:,.0f} seconds, not {self.seconds:g}")
-        if self.is_gp and (self.starts or self.units):
-            keys = ", ".join(keys_of_gp(self.given))
+        if self.is_gp and (self.starts or self.column_units):
+            keys = ", ".join(keys_of_gp(self.user_keys))
             what = "a formula to start from" if self.starts else "units"
             raise GpbenchError(f"setting {keys} makes this a GP search, which cannot use {what}; leave out either")
         if isinstance(self.method, Laws) and not self.starts:
             self.method.check_functions()
-        if self.loss and "fitness" in self.given and self._own_loss() != self.loss:
+        if self.loss and "fitness" in self.user_keys and self._own_loss() != self.loss:
             raise GpbenchError(f"the loss {self.loss} and the setting fitness disagree; give one of them")
 
     @property
@@ -86,24 +90,26 @@ class Request:
     def method_for(self, task: Task, functions: Sequence[str]) -> Method:
         """With the loss, the time, and the functions that the starts need."""
         method = self.method.model_copy(update=self._changes(task, functions))
-        announce(method, self.given)
+        announce(method, self.user_keys)
         return method
 
     def _changes(self, task: Task, functions: Sequence[str]) -> dict[str, Any]:
-        method, changes = self.method, dict[str, Any]()
+        method = self.method
+        changes: dict[str, Any] = {}
         if self.seconds:  # a method's own limit counts the time of all its threads, so the wall's comes first
-            changes["time_limit"] = self.seconds * (self.cores if self.is_gp else 1)
+            threads = self.cores if self.is_gp else 1
+            changes["time_limit"] = self.seconds * threads
         if isinstance(method, Laws):
             method.check_functions(functions)
             lacking = [name for name in functions if name not in method.functions]
-            if lacking and "functions" in self.given:
+            if lacking and "functions" in self.user_keys:
                 raise GpbenchError(f"a start uses {lacking[0]}, which the setting functions lacks; add it there")
             return changes | {"loss": self.errors(task).loss, "functions": (*method.functions, *lacking)}
-        if (self.seconds or method.time_limit) and "max_evaluations" not in self.given:
+        if (self.seconds or method.time_limit) and "max_evaluations" not in self.user_keys:
             changes["max_evaluations"] = None
-        if self.loss and "fitness" not in self.given:
+        if self.loss and "fitness" not in self.user_keys:
             changes["fitness"] = _FITNESS[self.loss]
-        if self.loss == "huber" and "huber_delta" not in self.given:
+        if self.loss == "huber" and "huber_delta" not in self.user_keys:
             changes["huber_delta"] = _first_delta(task.train)
         return changes
 
@@ -112,7 +118,7 @@ def _first_delta(rows: Measurements) -> float:
     """Before there is a formula, the differences between nearest neighbours stand for its residuals."""
     from scipy.spatial import KDTree
 
-    step = -(-len(rows.y) // _NEIGHBOURS)
+    step = math.ceil(len(rows.y) / _NEIGHBOURS)
     X, y = rows.X[::step], rows.y[::step]
     if len(y) < 2:
         return 1.0

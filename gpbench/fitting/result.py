@@ -40,6 +40,7 @@ class Fitted:
     chosen: bool = False
     constants: tuple[Constant, ...] = ()
     template: str = ""  # the formula with those constants' names in it
+    is_cut_short: bool = False  # the clock ended its cross-validation or its refit
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Fit:
     warnings: tuple[str, ...] = ()
     provenance: dict[str, Any] = field(default_factory=dict)  # plain facts, for the saved model
     whole: Measurements | None = None  # all the table's rows, if they are more than `train`, so that a refit followed
+    is_timed: bool = False  # it had a limit by the wall's clock
 
     @property
     def rows(self) -> Measurements:

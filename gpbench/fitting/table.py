@@ -21,21 +21,21 @@ log = logging.getLogger(__name__)
 
 _NAME = "table"  # not the file's, so that renaming it changes nothing
 _FEW = 50  # rows, of which a held-out fifth would cost the fit more than it could tell
+_LIGHTEST, _HEAVIEST = 1e-290, 1e290  # weights that leave float64 room to multiply and sum them
 
 
-class Table(NamedTuple):
+class MeasuredTable(NamedTuple):
     problem: Problem
     rows: Measurements
     has_sigma: bool
-    units: dict[str, str | None]  # of every column in the file, from its row of units
+    unit_row: dict[str, str | None]  # every column in the file, with its cell in the row of units
 
 
-def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None = None) -> Table:
+def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None = None) -> MeasuredTable:
     if sigma is not None and weights is not None:
         raise GpbenchError("--sigma and --weights both weigh the rows; give one")
-    reading = read_dataset(
-        spec.model_copy(update={"tidy": True}), [name for name in (sigma, weights) if name is not None]
-    )
+    aside = [name for name in (sigma, weights) if name is not None]
+    reading = read_dataset(spec.model_copy(update={"tidy": True}), aside)
     data = reading.dataset
     rows = Measurements(data.X, data.y, None, reading.row_numbers)
     try:
@@ -48,10 +48,10 @@ def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None
         check_rows(spec, len(rows.y))
     except GpbenchError as error:
         raise GpbenchError(f"{Path(spec.file).name}: {error}") from None
-    data_hash = digest(data.X, data.y)
-    problem = Problem(_NAME, spec, data.variables, data_hash, data, layout=reading.layout)
-    units = reading.units | {name: clock.unit for name, clock in reading.layout.clocks.items()}
-    return Table(problem, rows, sigma is not None, units | dict.fromkeys(reading.layout.flags, "1"))
+    problem = Problem(_NAME, spec, data.variables, digest(data.X, data.y), data, layout=reading.layout)
+    time_units = {name: clock.unit for name, clock in reading.layout.clocks.items()}
+    flag_units = dict.fromkeys(reading.layout.flags, "1")
+    return MeasuredTable(problem, rows, sigma is not None, reading.units | time_units | flag_units)
 
 
 def _in_targets_unit(sigma: Floats, name: str, reading: Reading) -> Floats:
@@ -68,7 +68,7 @@ def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = Fal
     faults = {
         "an error bar must be above 0": is_sigma & (values <= 0),
         "a weight cannot be negative": values < 0,
-        "that is too extreme to weigh a row by": (values != 0) & ~((weights > 1e-290) & (weights < 1e290)),
+        "that is too extreme to weigh a row by": (values != 0) & ~((weights > _LIGHTEST) & (weights < _HEAVIEST)),
     }
     for fault, where in faults.items():
         if where.any():

@@ -11,7 +11,7 @@ TimeUnit = Literal["days", "hours", "minutes", "seconds"]
 Word = Annotated[str, Field(pattern=r"^\w{1,20}$")]  # so that it can stand in an exported formula
 
 
-class Clock(Schema):
+class ColumnClock(Schema):
     """How dates or times count as numbers. Times of day and durations have no origin but 0:00."""
 
     unit: TimeUnit
@@ -32,7 +32,7 @@ class Layout(Schema):
     first_row: PositiveCount = 2  # of data, as a spreadsheet counts
     decimal: Literal[".", ","] | None = None  # the mark, if one was needed
     table_units: dict[str, str] = Field(default_factory=dict)  # the row of units
-    clocks: dict[str, Clock] = Field(default_factory=dict)  # of the columns of dates or times
+    clocks: dict[str, ColumnClock] = Field(default_factory=dict)  # of the columns of dates or times
     flags: dict[str, tuple[Word, ...]] = Field(default_factory=dict)  # of the columns of yes and no: the words for 1
 
     def meaning(self, name: str) -> str:

@@ -206,7 +206,7 @@ def test_rows_keep_their_numbers_when_others_are_dropped():
     Path("t.csv").write_text("x,w,y\nm,1,s\n1,1,2\n2,,3\n# later\n3,0,4\n4,2,5\n")
     table = read_table(TableProblem(file="t.csv", target="y", drop_incomplete=True), weights="w")
     assert (table.rows.row_numbers.tolist(), table.rows.weights.tolist()) == ([3, 7], [1, 2])
-    assert units_of(["table", "X = km"], table.units) == {"x": "km", "w": "1", "y": "s"}
+    assert units_of(["table", "X = km"], table.unit_row) == {"x": "km", "w": "1", "y": "s"}
 
 
 def test_a_whole_weight_scores_like_repeated_rows():

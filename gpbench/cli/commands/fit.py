@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from gpbench.datasets.definitions import TableProblem
     from gpbench.fitting.request import Request
     from gpbench.fitting.result import Fit
-    from gpbench.fitting.table import Table
+    from gpbench.fitting.table import MeasuredTable
 
 _MOST_ROWS = 10_000
 _SIGNALLED = 128  # plus the signal's number, is the exit status that shells give a killed command
@@ -69,11 +69,11 @@ def command(
     sigma, weights = given.pop("sigma"), given.pop("weights")
     table = read_table(_definition(**given), sigma, weights)
     _check_outputs(table, out, report)
-    request = replace(request, units=units_of(units, table.units))
+    request = replace(request, column_units=units_of(units, table.unit_row))
     _fit(table, request, seed, out, report)
 
 
-def _fit(table: "Table", request: "Request", seed: int, out: Path, report: Path | None) -> None:
+def _fit(table: "MeasuredTable", request: "Request", seed: int, out: Path, report: Path | None) -> None:
     # These imports are slow, and a signal during them must end the command: there is no formula to save yet.
     from dataclasses import replace
 
@@ -81,7 +81,6 @@ def _fit(table: "Table", request: "Request", seed: int, out: Path, report: Path 
     from gpbench.fitting.clock import Clock
     from gpbench.fitting.display import quickly_rounded
     from gpbench.fitting.holdout import fit_table
-    from gpbench.fitting.repeats import repeated_rows
     from gpbench.fitting.residuals import advice
     from gpbench.fitting.simplify import simplified
     from gpbench.models.model import Model
@@ -90,15 +89,13 @@ def _fit(table: "Table", request: "Request", seed: int, out: Path, report: Path 
         tidy = simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
         return quickly_rounded(tidy, table.rows, request.loss)
 
-    assert table.problem.table is not None
     with noted_signals() as signals:
         clock = Clock(request.seconds, signals.name)
-        with live_line(table.problem.table.target, text_of, signals.name) as watch:
+        with live_line(table.problem.target, text_of, signals.name) as watch:
             fit = fit_table(table, replace(request, watch=watch), seed, clock)
-            warnings = [*fit.warnings, *repeated_rows(fit.train, fit.test)]
-            warnings += advice(fit.pick.model, fit.rows, fit.errors, len(fit.pick.constants))
-        _deliver(replace(fit, warnings=tuple(warnings)), table, out, report)
-    if clock.seconds or signals.first:
+            warnings = advice(fit.pick.model, fit.rows, fit.errors, len(fit.pick.constants))
+        _deliver(replace(fit, warnings=(*fit.warnings, *warnings)), table, out, report)
+    if fit.is_timed or signals.first:
         click.echo(f"{fit.ending} In all, the fit took {clock.elapsed:.1f} s.", err=True)
     else:
         click.echo(fit.ending, err=True)
@@ -106,7 +103,7 @@ def _fit(table: "Table", request: "Request", seed: int, out: Path, report: Path 
         raise click.exceptions.Exit(_SIGNALLED + signals.first)
 
 
-def _deliver(fit: "Fit", table: "Table", out: Path, report: Path | None) -> None:
+def _deliver(fit: "Fit", table: "MeasuredTable", out: Path, report: Path | None) -> None:
     from gpbench.cli.fit_output import print_front, print_pick
     from gpbench.fitting.saving.model_file import save
 
@@ -145,7 +142,7 @@ def _definition(
     return table.model_copy(update={"test_fraction": 0.0}) if test_fraction == 0 else table  # which no study may have
 
 
-def _check_outputs(table: "Table", out: Path, report: Path | None) -> None:
+def _check_outputs(table: "MeasuredTable", out: Path, report: Path | None) -> None:
     from gpbench.fitting.saving.model_file import check_replaceable
     from gpbench.system.outputs import check_output
 

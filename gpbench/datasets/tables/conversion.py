@@ -11,7 +11,7 @@ from gpbench.datasets.tables.kinds import FLAGS, are_flags, are_times
 from gpbench.datasets.tables.numbers import CellError, is_missing, is_number, to_number
 from gpbench.datasets.tables.times import read_times
 from gpbench.engine.arrays import Floats
-from gpbench.models.table_layout import Clock
+from gpbench.models.table_layout import ColumnClock
 
 _TELLING = 200  # cells from the top, which show whether a column is of dates or of yes and no
 
@@ -19,12 +19,12 @@ _TELLING = 200  # cells from the top, which show whether a column is of dates or
 class Converted(NamedTuple):
     values: Floats  # NaN where one is missing
     note: str = ""  # for the user
-    clock: Clock | None = None
+    clock: ColumnClock | None = None
     yes: tuple[str, ...] | None = None  # the words that stand for 1
 
 
 def convert(
-    name: str, cells: NDArray[Any], stored: NDArray[np.bool_], decimal: str, clocks: Mapping[str, Clock] | None
+    name: str, cells: NDArray[Any], stored: NDArray[np.bool_], decimal: str, clocks: Mapping[str, ColumnClock] | None
 ) -> Converted:
     """`stored` cells are numbers in the file. With a training table's `clocks`, just those columns are of times."""
     clock = clocks.get(name) if clocks else None
@@ -58,7 +58,7 @@ def _plain_numbers(cells: NDArray[Any], stored: NDArray[np.bool_], decimal: str)
     return None
 
 
-def _times(name: str, cells: list[str], clock: Clock | None) -> Converted:
+def _times(name: str, cells: list[str], clock: ColumnClock | None) -> Converted:
     if not cells:
         return Converted(np.empty(0), clock=clock)
     values, clock = read_times(cells, clock)

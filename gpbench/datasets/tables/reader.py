@@ -15,7 +15,7 @@ from gpbench.datasets.tables.headings import read_heading
 from gpbench.datasets.tables.text_table import Table
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
-from gpbench.models.table_layout import Clock, Layout
+from gpbench.models.table_layout import ColumnClock, Layout
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +100,7 @@ def _check_units(table: Table, training: Layout, names: Sequence[str], columns: 
             )
 
 
-def _clocks(training: Layout, names: Sequence[str], columns: Sequence[int]) -> dict[int, Clock]:
+def _clocks(training: Layout, names: Sequence[str], columns: Sequence[int]) -> dict[int, ColumnClock]:
     """The training table's clocks, by the columns that stand for its names."""
     pairs = zip(names, columns, strict=True)
     return {column: training.clocks[name] for name, column in pairs if name in training.clocks}

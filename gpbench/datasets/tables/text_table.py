@@ -18,7 +18,7 @@ from gpbench.datasets.tables.numbers import CellError, Stored, decimal_mark, is_
 from gpbench.datasets.tables.summaries import is_label, summaries_by_label
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup_each
-from gpbench.models.table_layout import Clock, Layout
+from gpbench.models.table_layout import ColumnClock, Layout
 
 _CHUNK = 20_000
 _PARTS = 10  # of a name with commas
@@ -201,7 +201,11 @@ class Table:
         return f"row {numbers[0]}" if len(rows) == 1 else f"rows {', '.join(numbers)}"
 
     def numbers(
-        self, columns: Sequence[int], named: bool, clocks: Mapping[int, Clock] | None = None, blank: Sequence[int] = ()
+        self,
+        columns: Sequence[int],
+        named: bool,
+        clocks: Mapping[int, ColumnClock] | None = None,
+        blank: Sequence[int] = (),
     ) -> Floats:
         """Convert these columns, with NaN for a missing value and in the `blank` rows.
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 from gpbench.datasets.tables.numbers import CellError, is_number
-from gpbench.models.table_layout import Clock, TimeUnit
+from gpbench.models.table_layout import ColumnClock, TimeUnit
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY = "|".join(
@@ -39,14 +39,14 @@ def is_time(cell: str) -> bool:
     return bool(_DATE.fullmatch(cell) or _DURATION.fullmatch(cell)) and not is_number(cell)
 
 
-def read_times(cells: Sequence[str], clock: Clock | None) -> tuple[list[float], Clock]:
+def read_times(cells: Sequence[str], clock: ColumnClock | None) -> tuple[list[float], ColumnClock]:
     """Count these by the training table's clock, or by one that suits them."""
     are_dates = clock.origin is not None if clock else bool(_DATE.fullmatch(next(filter(is_time, cells))))
     if not are_dates:
         spans = [_span(match) for match in _matches(cells, _DURATION, "time such as 13:05:30")]
         if clock is None:
             _refuse_midnight(spans)
-            clock = Clock(unit=_unit(max(spans), _UNITS[1:]))
+            clock = ColumnClock(unit=_unit(max(spans), _UNITS[1:]))
         return [span / clock.step for span in spans], clock
     moments = _moments(cells)
     clock = clock or _clock_of(moments)
@@ -146,11 +146,11 @@ def _check_zones(moments: list[datetime], origin: datetime) -> None:
             raise CellError(place, f"{fault}, unlike {origin}; give all the times one, or none")
 
 
-def _clock_of(moments: list[datetime]) -> Clock:
+def _clock_of(moments: list[datetime]) -> ColumnClock:
     _check_zones(moments, moments[0])
     first = min(moments)
     are_whole_days = all(moment.time() == datetime.min.time() for moment in moments)
-    return Clock(unit="days" if are_whole_days else _unit(max(moments) - first, _UNITS), origin=first)
+    return ColumnClock(unit="days" if are_whole_days else _unit(max(moments) - first, _UNITS), origin=first)
 
 
 def _unit(span: timedelta, units: Sequence[TimeUnit]) -> TimeUnit:

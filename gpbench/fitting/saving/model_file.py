@@ -51,13 +51,14 @@ def source_hash(problem: Problem) -> str | None:
     table = problem.definition
     assert isinstance(table, TableProblem)
     path = Path(table.file)
-    # What comes through a pipe is another table each time.
-    return short_hash([str(path.resolve()), table.sheet]) if path != STDIN and path.is_file() else None
+    if path == STDIN or not path.is_file():  # what comes through a pipe is another table each time
+        return None
+    return short_hash([str(path.resolve()), table.sheet])
 
 
-def is_same_table(problem: Problem, data: str | None, source: str | None) -> bool:
+def is_same_table(problem: Problem, data_hash: str | None, file_hash: str | None) -> bool:
     """Whether these hashes are of the problem's numbers, or else of its file."""
-    return data == problem.data_hash or (source is not None and source == source_hash(problem))
+    return data_hash == problem.data_hash or (file_hash is not None and file_hash == source_hash(problem))
 
 
 def check_replaceable(path: Path, problem: Problem) -> None:
@@ -68,14 +69,13 @@ def check_replaceable(path: Path, problem: Problem) -> None:
         record = read(path).record
     except GpbenchError:
         raise GpbenchError(f"{path} exists and is no model that this gpbench wrote; choose another --out") from None
-    assert problem.table is not None
     checksum = record.pop("checksum", None)
     if checksum not in (None, short_hash(record)):
         obstacle = "was edited after gpbench wrote it"
-    elif record.get("target") != problem.table.target:
-        obstacle = f"holds a model of {record.get('target')!r}, not of {problem.table.target!r}"
+    elif record.get("target") != problem.target:
+        obstacle = f"holds a model of {record.get('target')!r}, not of {problem.target!r}"
     elif not is_same_table(problem, record.get("data_hash"), record.get("source_hash")):
-        obstacle = f"holds a model of {problem.table.target!r} from other data"
+        obstacle = f"holds a model of {problem.target!r} from other data"
     else:
         return
     raise GpbenchError(f"{path} {obstacle}; choose another --out, or delete it")

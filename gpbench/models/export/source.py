@@ -15,7 +15,7 @@ from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError, lookup_each
 from gpbench.models.notation import PRECEDENCE
 from gpbench.models.primitives import PRIMITIVES
-from gpbench.models.table_layout import Clock, Layout
+from gpbench.models.table_layout import ColumnClock, Layout
 
 _CALL, _LEAF = 3, 4  # these bind tighter than any operator
 _WIDTH = 72  # a longer operand gets a statement of its own, so that no compiler's limit on nesting is met
@@ -68,7 +68,7 @@ def to_numpy(tree: Tree, variables: Sequence[str], layout: Layout = _PLAIN) -> s
     return "\n".join([*lines, f"        return {result}", ""])
 
 
-def _counted_in_numpy(name: str, clock: Clock) -> list[str]:
+def _counted_in_numpy(name: str, clock: ColumnClock) -> list[str]:
     """NumPy would turn its own dates into floats by another origin and unit, without a word."""
     span = f"np.asarray({name})"
     if clock.origin:

@@ -141,7 +141,7 @@ class Overdue(Clock):
 def test_a_stop_loses_no_formula_and_says_what_was_left_undone(is_split):
     y = 1.73 * X + 4.37 + 0.3 * noise(80)
     rows, pick, other = table(X, y), line(1.71, 4.41), Model.parse("2.41*x")
-    task, whole = Task(rows, None, ("x",), "y"), None
+    task, whole = Task(rows, None, ("x",), "y", cross_validates=True), None
     if is_split:
         task, whole = Task(take(rows, np.arange(60)), take(rows, np.arange(60, 80)), ("x",), "y"), rows
     finisher = Finisher(task, whole, Errors("squared"), pick, Overdue(None, lambda: "SIGTERM"))
@@ -153,7 +153,8 @@ def test_a_stop_loses_no_formula_and_says_what_was_left_undone(is_split):
     else:
         assert np.isnan([chosen.scores["cv_rmse"], left.scores["cv_rmse"]]).all()
     work = "refitting" if is_split else "cross-validating"
-    assert finisher.shortfall() == f"SIGTERM left no time to finish {work} the pick and 1 of the other formulas."
+    shortfall = finisher.shortfall([left, chosen])
+    assert shortfall == f"SIGTERM left no time to finish {work} the pick and 1 of the other formulas."
 
 
 @pytest.mark.parametrize(("seconds", "cause", "said"), [(1e-9, "", "s were spent"), (None, "Ctrl-C", "Ctrl-C ended")])

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from gpbench.analysis.measurements import Measurements, direction
+from gpbench.analysis.run_data import RunData, direction
 from gpbench.results import store
 from gpbench.results.store import Results
 
@@ -20,7 +20,7 @@ class Choice:
     winners: dict[tuple[str, str], list[str]]  # by problem and stand-in, each run's method, unless all failed
 
 
-def choose(data: Measurements, metric: str) -> Choice | None:
+def choose(data: RunData, metric: str) -> Choice | None:
     """None unless a grid has several methods and a problem has validation rows."""
     problems, grids = data.problems_with("validation"), _grids(data)
     if not (problems and grids):
@@ -40,7 +40,7 @@ def choose(data: Measurements, metric: str) -> Choice | None:
     return Choice(Results(study, store.combine(study, frames)), stand_ins, winners)
 
 
-def _at_whole_cost(best: pd.DataFrame, data: Measurements, problem: str, members: list[str]) -> pd.DataFrame:
+def _at_whole_cost(best: pd.DataFrame, data: RunData, problem: str, members: list[str]) -> pd.DataFrame:
     """To choose a run's winner, every setting of the grid had to be run."""
     rows = np.concatenate([data.rows(problem, member) for member in members])
     costs = pd.DataFrame({measure: data.column(measure)[rows] for measure in ("seconds", "evaluations")})
@@ -49,7 +49,7 @@ def _at_whole_cost(best: pd.DataFrame, data: Measurements, problem: str, members
     return best.assign(seconds=totals["seconds"].to_numpy(), evaluations=evaluations)
 
 
-def _grids(data: Measurements) -> dict[str, list[str]]:
+def _grids(data: RunData) -> dict[str, list[str]]:
     grids: dict[str, list[str]] = {}
     for method in data.methods:
         if point := data.suite.grids.get(method):
@@ -60,7 +60,7 @@ def _grids(data: Measurements) -> dict[str, list[str]]:
     return {name: members for name, members in grids.items() if len(members) > 1}
 
 
-def _best_rows(data: Measurements, problem: str, members: list[str], metric: str) -> np.ndarray:
+def _best_rows(data: RunData, problem: str, members: list[str], metric: str) -> np.ndarray:
     """The winner of each run that all members have. A tie goes to the lower MSE, and then to the first in the grid."""
     tried = [rows for member in members if len(rows := data.rows(problem, member))]
     rows = np.concatenate([np.empty(0, int), *tried])

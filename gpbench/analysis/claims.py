@@ -8,7 +8,7 @@ from itertools import combinations, product
 import numpy as np
 from scipy.stats import rankdata
 
-from gpbench.analysis.measurements import Measurements, direction
+from gpbench.analysis.run_data import RunData, direction
 from gpbench.analysis.significance import against, critical_difference, friedman
 from gpbench.analysis.timing import is_open
 from gpbench.suites.paper import Check, Claim, Paper
@@ -66,7 +66,7 @@ def _grade(count: int, claimed: int) -> str:
     return REPRODUCED if count >= claimed else PARTLY if 2 * count >= claimed else NOT_REPRODUCED
 
 
-def judge(claim: Claim, data: Measurements) -> list[Finding]:
+def judge(claim: Claim, data: RunData) -> list[Finding]:
     """Apply a claim's checks to our runs."""
     everyone = _paper_methods(data.suite.paper) or data.methods
 
@@ -92,7 +92,7 @@ def judge(claim: Claim, data: Measurements) -> list[Finding]:
     return [find(check) for check in claim.checks]
 
 
-def _statistic(data: Measurements, statistic: str, problem: str, method: str, measure: str) -> float:
+def _statistic(data: RunData, statistic: str, problem: str, method: str, measure: str) -> float:
     """A mean without the failed runs would let a method win a claim by failing wherever it does badly."""
     sample = data.sample(problem, method, measure)
     if statistic == "mean" and sample.failed:
@@ -142,7 +142,7 @@ def _holds(check: Check, problem: str, everyone: list[str], statistic: Statistic
     return not found if check.kind == "not_best" else found
 
 
-def _test_holds(check: Check, problem: str, data: Measurements, everyone: list[str]) -> bool:
+def _test_holds(check: Check, problem: str, data: RunData, everyone: list[str]) -> bool:
     alpha = data.suite.report.alpha
     if check.test == "nemenyi":
         methods = list(dict.fromkeys([*everyone, *check.methods, *check.against]))

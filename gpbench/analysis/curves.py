@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpbench.analysis.measurements import Measurements
+from gpbench.analysis.run_data import RunData
 from gpbench.engine.arrays import Floats
 from gpbench.results.hdf5 import HISTORY, logged_names
 
@@ -23,7 +23,7 @@ class Curves(NamedTuple):
     values: Floats  # runs by the points of the axis
 
 
-def shared_budget(data: Measurements) -> int | None:
+def shared_budget(data: RunData) -> int | None:
     """The `max_evaluations` of all methods that have a history, if it is the same and every run has that axis."""
     runs = data.results.runs
     traced = runs["history"].map(len) > 0
@@ -31,7 +31,7 @@ def shared_budget(data: Measurements) -> int | None:
     return budgets.pop() if len(budgets) == 1 and all(map(len, runs.loc[traced, "history_evaluations"])) else None
 
 
-def logged(data: Measurements) -> dict[str, list[str]]:
+def logged(data: RunData) -> dict[str, list[str]]:
     """Each name that a run logged, with the problems on which one did."""
     found: dict[str, dict[str, None]] = {}
     for problem, names in data.results.runs[["problem", "log_names"]].drop_duplicates().itertuples(index=False):
@@ -40,7 +40,7 @@ def logged(data: Measurements) -> dict[str, list[str]]:
     return {name: list(problems) for name, problems in found.items()}
 
 
-def curves_of(data: Measurements, problem: str, method: str, quantity: Quantity, by_evaluations: bool) -> Curves:
+def curves_of(data: RunData, problem: str, method: str, quantity: Quantity, by_evaluations: bool) -> Curves:
     """At each point, every run's latest value: none is known before its generation ends, and the last one stays."""
     traces = []
     runs = data.results.runs.iloc[data.rows(problem, method)][["history", "history_evaluations", "log_names", "log"]]

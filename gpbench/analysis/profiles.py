@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gpbench.analysis.bootstrap import Band, band
-from gpbench.analysis.measurements import Measurements
-from gpbench.analysis.places import Place
+from gpbench.analysis.run_data import RunData
 from gpbench.analysis.standings import by_problem, by_run, complete, own_scores
+from gpbench.analysis.traits import Traits
 from gpbench.engine.arrays import Floats
 from gpbench.results.hdf5 import HISTORY
 
@@ -24,13 +24,13 @@ class Profile(NamedTuple):
     problems: int
 
 
-def seconds_to_recover(data: Measurements) -> Floats:
+def seconds_to_recover(data: RunData) -> Floats:
     """By run: its whole time, since only its last model is judged. Infinite if it missed, and NaN if not judged."""
     recovered = by_run(data, "recovered")
     return np.where(recovered == 1, data.column("seconds"), np.where(recovered == 0, np.inf, np.nan))
 
 
-def evaluations_to_fit(data: Measurements) -> Floats:
+def evaluations_to_fit(data: RunData) -> Floats:
     """By run: what it had spent when it first held its result, if that has a test R² above ACCURATE.
 
     Only the result is tested. To test each generation's model would let the test rows say when to stop.
@@ -49,7 +49,7 @@ def evaluations_to_fit(data: Measurements) -> Floats:
     return np.where(counted, costs, np.nan)
 
 
-def solved(data: Measurements, places: dict[str, Place], costs: Floats, spent: Floats, alpha: float) -> Profile | None:
+def solved(data: RunData, traits: dict[str, Traits], costs: Floats, spent: Floats, alpha: float) -> Profile | None:
     """The share of each problem's runs whose cost is within each point of the axis, averaged over problems."""
     counts = by_problem(data, costs, "count").replace(0, np.nan)
     problems = data.distinct(complete(counts))
@@ -62,21 +62,21 @@ def solved(data: Measurements, places: dict[str, Place], costs: Floats, spent: F
     for method in counts.dropna(axis="columns", how="all").columns:
         cells = (costs[data.rows(problem, method)] for problem in problems)
         curves = np.array([(cell[~np.isnan(cell), None] <= axis).mean(axis=0) for cell in cells])
-        shares[method] = _band(curves, [places[name] for name in problems], alpha)
+        shares[method] = _band(curves, [traits[name] for name in problems], alpha)
     return Profile(axis, shares, len(problems))
 
 
-def relative_errors(data: Measurements) -> pd.DataFrame:
+def relative_errors(data: RunData) -> pd.DataFrame:
     """Problems by methods: the median test RMSE, in deviations of the target."""
     return (1 - own_scores(data, "test_r2")).clip(lower=EXACT**2) ** 0.5
 
 
-def seconds_a_recovery(data: Measurements) -> pd.DataFrame:
+def seconds_a_recovery(data: RunData) -> pd.DataFrame:
     """Problems by methods: the time of all runs, divided by the number that recovered the law."""
     return own_scores(data, "seconds").fillna(np.inf).clip(lower=1e-6) / own_scores(data, "recovered")
 
 
-def performance(costs: pd.DataFrame, places: dict[str, Place], alpha: float) -> Profile | None:
+def performance(costs: pd.DataFrame, traits: dict[str, Traits], alpha: float) -> Profile | None:
     """Dolan and Moré's profile: the share of problems on which a method's cost is within a factor of the least."""
     costs = costs.loc[complete(costs)].dropna(axis="columns", how="all")
     ratios = costs.div(costs.min(axis="columns"), axis="index").fillna(np.inf)
@@ -85,11 +85,11 @@ def performance(costs: pd.DataFrame, places: dict[str, Place], alpha: float) -> 
         return None
     # One wild model would squeeze all else into the first point.
     axis = np.geomspace(1, np.clip(1.1 * np.quantile(finite, 0.98), 1.2, 1 / EXACT), _POINTS)
-    where = [places[name] for name in costs.index]
+    where = [traits[name] for name in costs.index]
     shares = {str(m): _band(1.0 * (r.to_numpy()[:, None] <= axis), where, alpha) for m, r in ratios.items()}
     return Profile(axis, shares, len(costs))
 
 
-def _band(curves: Floats, places: list[Place], alpha: float) -> Band:
+def _band(curves: Floats, traits: list[Traits], alpha: float) -> Band:
     """One law at several noise levels is one draw, not several."""
-    return band(pd.DataFrame(curves).groupby(np.array([place.base for place in places])).mean().to_numpy(), alpha)
+    return band(pd.DataFrame(curves).groupby(np.array([place.base for place in traits])).mean().to_numpy(), alpha)

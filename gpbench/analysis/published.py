@@ -7,7 +7,7 @@ from functools import cache
 
 import pandas as pd
 
-from gpbench.analysis.places import Place
+from gpbench.analysis.traits import Traits
 from gpbench.datasets.catalog import srbench
 from gpbench.suites.published import PublishedTable, Score, read_scores
 from gpbench.suites.source import locate, read_source
@@ -26,7 +26,7 @@ def srbench_scores() -> list[Score]:
     ]
 
 
-def is_in_srbench(place: Place) -> bool:
+def is_in_srbench(place: Traits) -> bool:
     """Known without its results, so that no other study's report reaches for them."""
     return bool(place.srbench_name) and not place.condition.noise and place.catalog_name in _srbench_problems()
 
@@ -41,7 +41,7 @@ def _spelling(name: str) -> _Name:
     return tuple(re.findall(r"[^\W\d_]+|\d+", name.casefold())) or (name,)
 
 
-def _names(places: Mapping[str, Place]) -> dict[str, list[_Name]]:
+def _names(traits: Mapping[str, Traits]) -> dict[str, list[_Name]]:
     """What a paper may call each problem, the surest first. A name that would fit two problems fits neither."""
     spellings = {
         place.base: [
@@ -49,21 +49,21 @@ def _names(places: Mapping[str, Place]) -> dict[str, list[_Name]]:
             for name in (place.catalog_name, place.srbench_name, place.base.partition(":")[2], place.base)
             if name
         ]
-        for place in places.values()
+        for place in traits.values()
     }
     claims = Counter(name for names in spellings.values() for name in {*names})
     return {base: [n for n in reversed(names) if claims[n] == 1] for base, names in spellings.items()}
 
 
-def lined_up(scores: Iterable[Score], places: Mapping[str, Place]) -> dict[str, pd.DataFrame]:
+def lined_up(scores: Iterable[Score], traits: Mapping[str, Traits]) -> dict[str, pd.DataFrame]:
     """For each measure, the study's problems that have a score at their level of noise, by the paper's methods."""
     known: dict[str, dict[tuple[_Name, float], dict[str, float]]] = defaultdict(lambda: defaultdict(dict))
     for score in scores:
         known[score.measure][_spelling(score.problem), score.noise][score.method] = score.value
-    names, tables = _names(places), {}
+    names, tables = _names(traits), {}
     for measure, rows in known.items():
         found = {}
-        for problem, place in places.items():
+        for problem, place in traits.items():
             keys = ((name, place.condition.noise) for name in (_spelling(place.base), *names[place.base]))
             if key := next((key for key in keys if key in rows), None):
                 found[problem] = rows[key]
@@ -72,7 +72,7 @@ def lined_up(scores: Iterable[Score], places: Mapping[str, Place]) -> dict[str, 
     return tables
 
 
-def srbench_lined_up(places: Mapping[str, Place]) -> dict[str, pd.DataFrame]:
+def srbench_lined_up(traits: Mapping[str, Traits]) -> dict[str, pd.DataFrame]:
     """By the catalog's word alone: a user's own problem may bear any name."""
-    theirs = {name: at._replace(base=at.srbench_name) for name, at in places.items() if is_in_srbench(at)}
+    theirs = {name: at._replace(base=at.srbench_name) for name, at in traits.items() if is_in_srbench(at)}
     return lined_up(srbench_scores(), theirs) if theirs else {}

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 
 from gpbench.analysis import exact
-from gpbench.analysis.measurements import Measurements
+from gpbench.analysis.run_data import RunData
 from gpbench.engine.arrays import Floats
 
 EXACT_PAIRS = 500
@@ -17,7 +17,7 @@ _EXACT_BLOCKS = {3: 20, 4: 10, 5: 5, 6: 3, 7: 2}
 
 
 @dataclass(frozen=True)
-class Comparison:
+class PairedTest:
     pairs: int
     unequal: int  # the pairs that the test rests on
     p: float
@@ -36,11 +36,11 @@ def _least_p(pairs: int) -> float:
     return min(1.0, 2 * 0.5**pairs)
 
 
-def wilcoxon(losses: Floats, baseline: Floats) -> Comparison:
+def wilcoxon(losses: Floats, baseline: Floats) -> PairedTest:
     """The two-sided signed-rank test. Equal pairs are dropped, as Wilcoxon did, and tied ones share a mean rank."""
     pairs, unequal = len(losses), losses != baseline
     if not unequal.any():
-        return Comparison(pairs, 0, 1.0, 0.0, 1.0)
+        return PairedTest(pairs, 0, 1.0, 0.0, 1.0)
     losses, baseline = losses[unequal], baseline[unequal]
     ranks = _doubled_ranks(np.abs(losses / 2 - baseline / 2))
     better, worse = int(ranks[losses < baseline].sum()), int(ranks[losses > baseline].sum())
@@ -48,7 +48,7 @@ def wilcoxon(losses: Floats, baseline: Floats) -> Comparison:
         p = min(1.0, 2 * exact.signed_rank_tail(tuple(sorted(ranks.tolist())))[min(better, worse)])
     else:
         p = stats.wilcoxon(np.where(losses < baseline, -ranks, ranks), method="asymptotic").pvalue
-    return Comparison(pairs, len(ranks), float(p), (worse - better) / (worse + better), _least_p(len(ranks)))
+    return PairedTest(pairs, len(ranks), float(p), (worse - better) / (worse + better), _least_p(len(ranks)))
 
 
 def _doubled_ranks(values: Floats) -> np.ndarray:
@@ -68,7 +68,7 @@ def holm(p: list[float]) -> list[float]:
         gc.unfreeze()
 
 
-def against(data: Measurements, problem: str, baseline: str, measure: str) -> dict[str, Comparison]:
+def against(data: RunData, problem: str, baseline: str, measure: str) -> dict[str, PairedTest]:
     """Compare each other method with the baseline. A problem's comparisons are one family for the correction."""
     pairs = {name: data.paired_losses(problem, [name, baseline], measure) for name in data.methods if name != baseline}
     tests = {name: wilcoxon(*losses.T) for name, losses in pairs.items() if len(losses)}

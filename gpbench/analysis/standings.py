@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpbench.analysis.bootstrap import Estimate, estimate
-from gpbench.analysis.measurements import Measurements, direction
+from gpbench.analysis.run_data import RunData, direction
 from gpbench.engine.arrays import Floats
 from gpbench.suites.published import RATES
 
@@ -17,10 +17,10 @@ class Entrant(NamedTuple):
     published: bool = False
 
 
-Column = dict[Entrant, Estimate]
+Estimates = dict[Entrant, Estimate]
 
 
-def by_run(data: Measurements, measure: str) -> Floats:
+def by_run(data: RunData, measure: str) -> Floats:
     """NaN where a run says nothing. A rate is 1 or 0, and a size is the simplified formula's where that is known."""
     if measure in RATES:
         return _recoveries(data, measure)
@@ -30,7 +30,7 @@ def by_run(data: Measurements, measure: str) -> Floats:
     return data.column(measure)
 
 
-def _recoveries(data: Measurements, rule: str) -> Floats:
+def _recoveries(data: RunData, rule: str) -> Floats:
     """A run that gave no formula is a miss, unless its method never gives one: then it has no rate at all."""
     runs = data.results.runs
     method, cell = runs["method"], [runs["problem"], runs["method"]]
@@ -46,14 +46,14 @@ def _recoveries(data: Measurements, rule: str) -> Floats:
     return np.where(judged | missed, runs[rule] == "yes", np.nan)
 
 
-def by_problem(data: Measurements, values: Floats, statistic: str) -> pd.DataFrame:
+def by_problem(data: RunData, values: Floats, statistic: str) -> pd.DataFrame:
     """Problems by methods."""
     runs = data.results.runs
     table = pd.Series(values, runs.index).groupby([runs["problem"], runs["method"]]).agg(statistic).unstack()
     return table.reindex(index=data.problems, columns=data.methods)
 
 
-def own_scores(data: Measurements, measure: str) -> pd.DataFrame:
+def own_scores(data: RunData, measure: str) -> pd.DataFrame:
     return by_problem(data, by_run(data, measure), "mean" if measure in (*RATES, "seconds") else "median")
 
 
@@ -64,14 +64,14 @@ def complete(scores: pd.DataFrame) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Board:
+class ScoreTables:
     """Scores by measure, each as problems by methods."""
 
     own: dict[str, pd.DataFrame]
     published: dict[str, pd.DataFrame]
     alpha: float
 
-    def column(self, measure: str, problems: list[str]) -> Column:
+    def column(self, measure: str, problems: list[str]) -> Estimates:
         """The mean over these problems of a rate or a time, and the median of anything else."""
         statistic = np.mean if measure in (*RATES, "seconds") else np.median
         return {
@@ -82,7 +82,7 @@ class Board:
             if scores.notna().any()
         }
 
-    def mean_ranks(self, measure: str, problems: list[str]) -> Column:
+    def mean_ranks(self, measure: str, problems: list[str]) -> Estimates:
         """Among published methods, each of the study's is ranked alone, so that they cannot push each other down."""
         own = direction(measure) * self.own[measure].reindex(problems)
         ranks = {Entrant(str(name)): column for name, column in own.rank(axis="columns").items()}
@@ -102,13 +102,13 @@ class Board:
         return (others.rank(axis="columns") + behind).mean().dropna()
 
 
-def best_first(column: Column, measure: str) -> list[Entrant]:
+def best_first(column: Estimates, measure: str) -> list[Entrant]:
     """A tie goes to the published method."""
     sign = -1 if measure in RATES else direction(measure)
     return sorted(column, key=lambda entrant: (round(sign * column[entrant].value, 12), not entrant.published))
 
 
-def pareto_ranks(scores: Column, sizes: Column, measure: str) -> dict[Entrant, int]:
+def pareto_ranks(scores: Estimates, sizes: Estimates, measure: str) -> dict[Entrant, int]:
     """1 for methods that none beats in both score and size, 2 for those that only they beat, and so on."""
     points = {e: (direction(measure) * scores[e].value, sizes[e].value) for e in scores if e in sizes}
     ranks: dict[Entrant, int] = {}

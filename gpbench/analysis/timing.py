@@ -8,7 +8,7 @@ import numpy as np
 from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
-from gpbench.analysis.measurements import Measurements
+from gpbench.analysis.run_data import RunData
 from gpbench.suites.paper import Check
 
 # The same 30 runs, repeated 20 times on a busy machine, took CPU times that spanned a factor of 1.44: 1.2 either way.
@@ -21,7 +21,7 @@ class Span(NamedTuple):
     high: float
 
 
-def is_open(check: Check, problem: str, data: Measurements, everyone: Sequence[str]) -> bool:
+def is_open(check: Check, problem: str, data: RunData, everyone: Sequence[str]) -> bool:
     """Whether times within their spans can make the check hold on this problem, and others make it fail."""
     if not check.is_timed:
         return False
@@ -46,7 +46,7 @@ def is_open(check: Check, problem: str, data: Measurements, everyone: Sequence[s
     return bool(others) and _extremes_overlap(own, others, slowest=check.kind == "worst")
 
 
-def _span(data: Measurements, problem: str, method: str, measure: str, statistic: str) -> Span:
+def _span(data: RunData, problem: str, method: str, measure: str, statistic: str) -> Span:
     """A time reaches as far as load or chance can move it. Any other measure repeats exactly."""
     sample, alpha = data.sample(problem, method, measure), data.suite.report.alpha
     value: float = getattr(sample, statistic)

@@ -3,13 +3,12 @@
 from collections.abc import Iterable
 from statistics import median
 
-from gpbench.report.comparison import MOST_PROBLEMS_IN_DETAIL, View
 from gpbench.report.document import Block, Bullets, Document, Section, Text
-from gpbench.report.figures import selection
+from gpbench.report.figures import by_problem
 from gpbench.report.sections import (
     error_tables,
     grids,
-    leaderboards,
+    leaderboard_tables,
     models,
     rank_tables,
     replication,
@@ -18,25 +17,26 @@ from gpbench.report.sections import (
 )
 from gpbench.report.sections.overview import overview
 from gpbench.report.sections.summary import summarise
+from gpbench.report.shown_study import MOST_PROBLEMS_IN_DETAIL, ShownStudy
 
 _MAIN_SPLITS = ("train", "test")
 
 _Sections = dict[tuple[str, str], Iterable[Block | None]]
 
 
-def compose(view: View) -> Document:
+def compose(view: ShownStudy) -> Document:
     across = overview(view)
     summary = Bullets(summarise(view, across.headlines))
     medians, recovery = error_tables.medians(view, "test", view.metrics[0]), error_tables.recovery(view)
     ranks: list[Block] = []
     if len(view.methods) > 1:
-        ranks += [rank_tables.across_problems(view), *selection.rank_diagram(view, "test")]
+        ranks += [rank_tables.across_problems(view), *by_problem.rank_diagram(view, "test")]
     claims: _Sections = {("replication", "Replication" if view.suite.paper else "Claims"): replication.blocks(view)}
     *method, problems = study_design.blocks(view)
     sections: _Sections
     if view.is_long:
         appendix: _Sections = {
-            ("by-problem", "Results by problem"): [_no_panels(), medians, recovery, leaderboards.verdicts(view)],
+            ("by-problem", "Results by problem"): [_no_panels(), medians, recovery, leaderboard_tables.verdicts(view)],
             **_details(view, []),
             ("problems", "Problems"): [problems],
         }
@@ -49,7 +49,7 @@ def compose(view: View) -> Document:
         }
     else:
         sections = {
-            ("summary", "Summary"): [summary, medians, *across.tables, recovery, leaderboards.verdicts(view)],
+            ("summary", "Summary"): [summary, medians, *across.tables, recovery, leaderboard_tables.verdicts(view)],
             **claims,
             ("across-problems", "Across problems"): across.figures,
             **_details(view, ranks),
@@ -67,7 +67,7 @@ def _no_panels() -> Text:
     )
 
 
-def _details(view: View, ranks: Iterable[Block]) -> _Sections:
+def _details(view: ShownStudy, ranks: Iterable[Block]) -> _Sections:
     splits, leading = view.data.splits, view.metrics[0]
     # With one run in most cells, or too few for any test, these would be hundreds of rows that repeat the medians.
     cells = [len(view.data.rows(problem, method)) for problem in view.data.problems for method in view.methods]
@@ -77,7 +77,7 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
     errors += [error_tables.medians(view, split, leading) for split in splits if split != "test"]
     errors += [error_tables.medians(view, split, metric) for metric in view.metrics[1:] for split in splits]
     errors += [
-        figure for metric in view.metrics for split in splits for figure in selection.box_plots(view, split, metric)
+        figure for metric in view.metrics for split in splits for figure in by_problem.box_plots(view, split, metric)
     ]
 
     tests = [*ranks]
@@ -85,7 +85,7 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
         tests += [
             rank_tables.friedman(view, split),
             rank_tables.nemenyi(view, split),
-            *selection.heat_maps(view, split),
+            *by_problem.heat_maps(view, split),
         ]
     tests += [error_tables.evidence(view, split) for split in tested]
 
@@ -94,8 +94,8 @@ def _details(view: View, ranks: Iterable[Block]) -> _Sections:
         ("grids", "Grids"): grids.blocks(view),
         ("errors", "Errors"): errors,
         ("significance", "Significance"): tests,
-        ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in selection.curves(view, split)],
-        ("logged", "Logged numbers"): selection.logged_numbers(view),
+        ("generations", "Generations"): [figure for split in _MAIN_SPLITS for figure in by_problem.curves(view, split)],
+        ("logged", "Logged numbers"): by_problem.logged_numbers(view),
         ("cost", "Size and time"): [models.sizes(view), times.table(view)],
         ("best-models", "Best models"): [models.note(formulas), *formulas] if formulas else [],
     }

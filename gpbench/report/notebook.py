@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 
 from gpbench.errors import GpbenchError, suggest
-from gpbench.report.comparison import views_of
 from gpbench.report.compose import compose
 from gpbench.report.document import Cell, Document, Figure, Table
-from gpbench.report.later_suite import following
 from gpbench.report.publish import gather
+from gpbench.report.revised_suite import under_suite
 from gpbench.report.scope import Scope
+from gpbench.report.shown_study import show_each
 from gpbench.report.wording import BLANK
 from gpbench.suites.loader import load_suite
 from gpbench.suites.suite import Suite
@@ -45,9 +45,9 @@ def read_report(
     studies = gather([Path(path)])
     edited = suite if suite is None or isinstance(suite, Suite) else load_suite(suite)
     if edited:
-        studies = following(studies, edited)
+        studies = under_suite(studies, edited)
     scope = Scope.read(studies.values(), _names(methods), _names(problems), labels)
-    [view] = views_of(studies, metric, baseline, replace(scope, tables=edited.problems if edited else {})).values()
+    [view] = show_each(studies, metric, baseline, replace(scope, tables=edited.problems if edited else {})).values()
     return Report(compose(view))
 
 

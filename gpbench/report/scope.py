@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from gpbench.analysis.absolute import with_mae
+from gpbench.analysis.missing_mae import with_mae
 from gpbench.datasets.definitions import Definition
 from gpbench.errors import GpbenchError, lookup
 from gpbench.results import store

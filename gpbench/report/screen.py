@@ -5,9 +5,9 @@ import textwrap
 from tabulate import tabulate
 
 from gpbench.analysis import claims
-from gpbench.report.comparison import View
 from gpbench.report.sections import error_tables, replication, summary
 from gpbench.report.sections.overview import overview
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name, printable
 
 WIDTH, HEIGHT = 100, 28  # which leaves room for the closing lines
@@ -15,7 +15,7 @@ WIDTH, HEIGHT = 100, 28  # which leaves room for the closing lines
 _NAME_WIDTH = 32
 
 
-def screen(view: View, title: str) -> list[str]:
+def screen(view: ShownStudy, title: str) -> list[str]:
     """What does not fit gives way from the end of the standings first, then of the claims, then of the text."""
     size, *findings = summary.findings(view, overview(view).headlines, ["test"])
     text = [*_wrapped(f"{title}: {size}"), *(line for finding in findings for line in _wrapped(finding))]
@@ -43,7 +43,7 @@ def _cut(lines: list[str], room: int, what: str) -> list[str]:
     return lines if len(lines) <= room else [*lines[: room - 1], f"  … and {len(lines) - room + 1} more {what}"]
 
 
-def _standings(view: View) -> list[str]:
+def _standings(view: ShownStudy) -> list[str]:
     ranking = view.overall_ranking("test")
     if len(view.methods) < 2 or not ranking.blocks:
         return []
@@ -60,7 +60,7 @@ def _standings(view: View) -> list[str]:
     return [f"  {line}" for line in table.splitlines()]
 
 
-def _verdicts(view: View) -> list[tuple[str, str]]:
+def _verdicts(view: ShownStudy) -> list[tuple[str, str]]:
     """Each claim's number and verdict, and its text."""
     verdicts = [claims.verdict(claims.judge(claim, view.data)) for claim in view.suite.claims]
     width = max(map(len, verdicts), default=0)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 
-from gpbench.analysis.measurements import Sample
+from gpbench.analysis.run_data import Sample
 
 BLANK = "–"
 METRIC_NAMES = {"mse": "MSE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "pearson_r2": "r²"}

@@ -10,8 +10,8 @@ from gpbench.datasets.problem import prepare
 from gpbench.engine.data import Data
 from gpbench.engine.tree import Tree
 from gpbench.models.metrics import mean_absolute_error
-from gpbench.report.comparison import View
 from gpbench.report.scope import Scope
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.store import Results
 from gpbench.runner.verify import verify
@@ -60,7 +60,7 @@ def test_a_report_computes_it_for_runs_that_lack_it(path):
     mixed = Results(results.study, results.runs.copy())
     mixed.runs.loc[1:2, ["train_mae", "test_mae"]] = np.nan
     for lacking in (old, mixed):
-        assert View(lacking, "mae").data.column("test_mae").tolist() == results.runs["test_mae"].tolist()
+        assert ShownStudy(lacking, "mae").data.column("test_mae").tolist() == results.runs["test_mae"].tolist()
 
 
 def test_a_users_table_is_read_only_through_their_suite():
@@ -69,9 +69,9 @@ def test_a_users_table_is_read_only_through_their_suite():
     results = store.read(gpbench.run("s.toml", jobs=1))
     old = Results(results.study, results.runs.drop(columns=["train_mae", "test_mae"]))
     with pytest.raises(gpbench.GpbenchError, match=r"needs t\.csv; pass the suite that defines it with --suite"):
-        View(old, "mae")
+        ShownStudy(old, "mae")
     scope = Scope(tables=gpbench.load_suite("s.toml").problems)
-    assert View(old, "mae", scope=scope).data.column("train_mae").tolist() == results.runs["train_mae"].tolist()
+    assert ShownStudy(old, "mae", scope=scope).data.column("train_mae").tolist() == results.runs["train_mae"].tolist()
     Path("t.csv").write_text(Path("t.csv").read_text().replace("361", "360"))
     with pytest.raises(gpbench.GpbenchError, match="the data that they saw, which has changed"):
-        View(old, "mae", scope=scope)
+        ShownStudy(old, "mae", scope=scope)

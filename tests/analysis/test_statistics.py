@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from gpbench.analysis.measurements import Sample
+from gpbench.analysis.run_data import Sample
 from gpbench.analysis.significance import critical_difference, friedman, holm, nemenyi, wilcoxon
 
 # Demšar (2006), Table 6: the AUC of four classifiers on 14 datasets, negated because higher is better.

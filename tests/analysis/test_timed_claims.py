@@ -9,10 +9,10 @@ from conftest import ROOT
 from studies import study
 
 from gpbench.analysis import claims, timing
-from gpbench.analysis.measurements import Measurements
-from gpbench.report.comparison import View
+from gpbench.analysis.run_data import RunData
 from gpbench.report.document import Table
 from gpbench.report.sections import replication
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 
 STEADY = np.linspace(0.99, 1.01, 12)
@@ -28,7 +28,7 @@ def timed(times, *checks, measure="seconds"):
 
 
 def verdict(results):
-    return claims.verdict(claims.judge(results.study.suite.claims[0], Measurements(results)))
+    return claims.verdict(claims.judge(results.study.suite.claims[0], RunData(results)))
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_the_bounds_on_a_correlation_hold_every_possible_order():
 
 
 def test_the_report_counts_and_explains_it():
-    view = View(timed([(1, 2), (1, 1.1), (1.1, 1)], FASTER))
+    view = ShownStudy(timed([(1, 2), (1, 1.1), (1.1, 1)], FASTER))
     verdicts, evidence = (block for block in replication.blocks(view) if isinstance(block, Table))
     assert replication.headline(view) == "Of 1 claim: 1 that cannot be decided."
     assert verdicts.rows[0][2].text == "cannot be decided"
@@ -108,4 +108,4 @@ def test_load_does_not_turn_the_verdict_on_stored_runs():
         loaded = replace(
             results, runs=runs.assign(seconds=runs["seconds"] * np.where(runs["method"] == "GPLS", load, 1))
         )
-        assert claims.verdict(claims.judge(claim, Measurements(loaded))) == "cannot be decided"
+        assert claims.verdict(claims.judge(claim, RunData(loaded))) == "cannot be decided"

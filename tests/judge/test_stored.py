@@ -10,8 +10,8 @@ from conftest import ROOT, cli
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.judge.stored import judge_file
-from gpbench.report.comparison import View
 from gpbench.report.sections.models import sizes
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.hdf5 import JUDGED
 from gpbench.results.merge import merge
@@ -72,7 +72,7 @@ def test_a_study_is_judged_as_it_runs_and_a_table_once_it_has_a_truth():
     assert columns(path, "law") == expected
     assert columns(path, "table") == [("", "", size) for *_, size in expected]
 
-    table = sizes(View(store.read(path)))
+    table = sizes(ShownStudy(store.read(path)))
     assert "whole simplified formula" in table.caption
     assert [cell.value for cell in table.rows[0][1:4]] == [3, 6, 3]
 

@@ -12,10 +12,10 @@ from studies import study
 
 from gpbench import GpbenchError
 from gpbench.datasets.catalog.generate import write_sets
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.figures import canvas
 from gpbench.report.publish import write_folder, write_folders
+from gpbench.report.shown_study import ShownStudy
 from gpbench.system.outputs import MANIFEST
 
 PAPER, FORMS = Path("paper"), ["markdown", "latex", "html"]
@@ -36,7 +36,7 @@ def _draw_once(monkeypatch):
 
 @cache
 def report(runs=6, metric="rmse"):
-    return compose(View(study({"p": {"A": np.arange(1.0, runs + 1), "B": np.ones(runs)}}), metric))
+    return compose(ShownStudy(study({"p": {"A": np.arange(1.0, runs + 1), "B": np.ones(runs)}}), metric))
 
 
 def snapshot(folder=PAPER):

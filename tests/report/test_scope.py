@@ -12,14 +12,14 @@ from typesetting import NAMES, compile_cleanly
 import gpbench
 from gpbench.cli.commands.report import command
 from gpbench.errors import GpbenchError
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.document import Cell, Document, Section, Table
 from gpbench.report.publish import as_text
 from gpbench.report.scope import Scope
 from gpbench.report.screen import screen
-from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
 from gpbench.report.sections.summary import summarise
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.writers import latex
 from gpbench.results import store
 from gpbench.results.store import Results
@@ -33,7 +33,7 @@ def claim(check):
 
 
 def view_of(results, *names, baseline=None, **more):
-    return View(results, baseline=baseline, scope=Scope.read([results], *names, **more))
+    return ShownStudy(results, baseline=baseline, scope=Scope.read([results], *names, **more))
 
 
 def tables(view):
@@ -49,9 +49,9 @@ def test_a_choice_gives_the_tables_of_a_study_written_that_way():
     whole = study({"p": cells, "q": cells, "r": cells})
     view = view_of(whole, ["c", "Ours"], ["r", "p"], labels={"a": "Ours", "r": "Last"})
     written = {"C": cells["C"], "Ours": cells["A"]}
-    assert tables(view) == tables(View(study({"Last": written, "p": written})))
+    assert tables(view) == tables(ShownStudy(study({"Last": written, "p": written})))
     # Six pairs can settle one comparison, but not Holm's first of two.
-    assert [tables(v)["test-rmse"].rows[1][-1].text for v in (View(whole), view)] == ["?", "✗"]
+    assert [tables(v)["test-rmse"].rows[1][-1].text for v in (ShownStudy(whole), view)] == ["?", "✗"]
     assert summarise(view)[:2] == [
         "24 runs of 2 methods on 2 problems.",
         "This report leaves out B, and 1 problem; its tests and ranks cover the rest.",
@@ -62,7 +62,7 @@ def test_a_choice_gives_the_tables_of_a_study_written_that_way():
 def test_a_baseline_that_is_left_out_is_told_of():
     results = study({"p": CELLS}, "[report]\nbaselines = ['B']\nlabels = { C = 'B2' }")
     assert summarise(view_of(results, ["C", "A"]))[1].endswith("The baseline B is not shown, so tests are against B2.")
-    assert [View(results, baseline=name).baselines for name in ("c", "b2")] == [["B2"]] * 2
+    assert [ShownStudy(results, baseline=name).baselines for name in ("c", "b2")] == [["B2"]] * 2
     with pytest.raises(GpbenchError, match="the baseline b is not among the methods shown"):
         view_of(results, ["A", "C"], baseline="b")
 
@@ -104,11 +104,11 @@ def test_labels_keep_a_replication_whole_and_old_files_keep_their_marks():
     suite = results.study.suite
     suite = suite.model_copy(update={"report": suite.report.model_copy(update={"marks": None})})
     results = Results(results.study.model_copy(update={"suite": suite}), results.runs)
-    plain, view = View(results), view_of(results, labels={"GP": "Plain", "yacht": "Boats"})
+    plain, view = ShownStudy(results), view_of(results, labels={"GP": "Plain", "yacht": "Boats"})
     assert (view.marks, view.marks.better) == (gpbench.load_suite("gecco2023").report.marks, "−")
     text = as_text(compose(view), "markdown")
     assert "no longer a replication" not in text
-    assert view.places["Boats"] == plain.places["yacht"]
+    assert view.traits["Boats"] == plain.traits["yacht"]
     assert tables(view)["paper-size"].rows[0][1:] == tables(plain)["paper-size"].rows[0][1:]
 
 
@@ -121,7 +121,7 @@ def test_a_child_suite_has_plain_marks_and_the_labels_that_still_apply():
 
 def test_marks_and_labels_are_text_in_latex():
     results = study({"p": CELLS | {"D": BASE * 2}}, "[report]\nmarks = { better = '▲', same = '%' }")
-    view = View(results, "r2", scope=Scope(labels={"A": NAMES[4], "p": NAMES[0]}))
+    view = ShownStudy(results, "r2", scope=Scope(labels={"A": NAMES[4], "p": NAMES[0]}))
     table = tables(view)["median-test-r2"]
     assert [cell.text[-1] for cell in table.rows[0][2:]] == ["▲", "▲", "✗"]
     assert "▲ is a significantly higher R², ✗ a significantly lower one, and % neither" in table.caption
@@ -167,7 +167,7 @@ def test_unequal_budgets_are_flagged_where_methods_are_ranked(limits, spent, sec
     for key, values in limits.items():
         for record, value in zip(results.study.suite.methods.values(), values, strict=True):
             record.settings[key] = value
-    view = View(results)
+    view = ShownStudy(results)
     notes = unequal_budgets(view)
     assert [note in text for text in notes] == [True] * bool(note)
     assert tables(view)["ranks"].notes == tables(view)["median-test-rmse"].notes == notes
@@ -176,26 +176,26 @@ def test_unequal_budgets_are_flagged_where_methods_are_ranked(limits, spent, sec
 
 def test_unequal_numbers_of_runs_are_spelled_out():
     one, three = [1.0], [1.0, 2.0, 3.0]
-    view = View(study({f"p{i}": {"A": one, "B": three, "C": one} for i in range(31)}))
+    view = ShownStudy(study({f"p{i}": {"A": one, "B": three, "C": one} for i in range(31)}))
     assert runs_of_each(view, view.data.problems) == "3 runs of B and 1 of each other method"
     found = tables(view)
     assert not found.keys() & {"test-rmse", "evidence-test-rmse", "friedman-test"}
     assert "?" not in "".join(cell.text for name in ("median-test-rmse", "size") for cell in found[name].rows[0])
-    view = View(study({f"p{i}": dict.fromkeys("AB", one if i else three) for i in range(4)}))
+    view = ShownStudy(study({f"p{i}": dict.fromkeys("AB", one if i else three) for i in range(4)}))
     assert (
         runs_of_each(view, view.data.problems) == "3 runs of each method on p0, and 1 run of each method on the other 3"
     )
 
 
 def test_methods_without_runs_on_some_problems_are_not_said_to_have_none():
-    view = View(study({"p": {"A": [1.0], "B": [1.0]}, "q": {"A": [1.0]}}))
+    view = ShownStudy(study({"p": {"A": [1.0], "B": [1.0]}, "q": {"A": [1.0]}}))
     assert runs_of_each(view, ["p", "q"]) == "1 run of each method on p, and 1 run of A alone on q"
 
 
 def test_one_screen_holds_any_study():
     cells = {f"{'long name ' * 9}{i}": BASE * (20 - i) for i in range(16)}
     claims = claim(f'kind = "best", methods = ["{[*cells][-1]}"]').replace("So.", "So it is. " * 30) * 30
-    lines = screen(View(study({"p": cells}, claims)), "made-up")
+    lines = screen(ShownStudy(study({"p": cells}, claims)), "made-up")
     assert (len(lines), max(map(len, lines))) == (28, 100)
     assert lines[-2].split()[1] == "reproduced"
     assert lines[-1].endswith("more claims")

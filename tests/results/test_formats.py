@@ -11,8 +11,8 @@ from conftest import ROOT
 
 import gpbench
 from gpbench import load_suite
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.export import write_csv
 from gpbench.results.hdf5 import JUDGED
@@ -43,7 +43,7 @@ def test_it_repeats_goes_on_and_is_reported(stored):
     assert own["evaluations"].tolist() == [0, 20, 40, 60]
     assert own["train_rmse"].isna().tolist() == [True, False, False, False]
     np.testing.assert_array_equal(own["third"], [np.nan, np.nan, 2 / 3, np.nan])
-    names = {getattr(block, "name", "") for block in compose(View(store.read(stored))).blocks}
+    names = {getattr(block, "name", "") for block in compose(ShownStudy(store.read(stored))).blocks}
     assert names >= {"chosen-settings", "median-validation-rmse", "logged-3"}
 
 

@@ -12,8 +12,8 @@ from conftest import ROOT, exported
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.cli import gpbench as commands
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.merge import merge
 from gpbench.runner.execute import execute_batch
@@ -86,7 +86,7 @@ def test_a_study_that_changed_gives_the_tables_of_one_written_so_from_the_start(
     def blocks(path):
         results = store.read(path)
         results.runs["seconds"] = 1.0
-        return [repr(block) for block in compose(View(results)).blocks if type(block).__name__ != "Figure"]
+        return [repr(block) for block in compose(ShownStudy(results)).blocks if type(block).__name__ != "Figure"]
 
     Path("ops.py").write_text(OPS.format(1))
     run({"Extra": TWO, "Mine": MINE, "GP": ONE}, head("GP", 2))

@@ -45,8 +45,8 @@ def show(name: str) -> None:
 @options.mirror
 def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> None:
     """Download datasets. With no name, those of both papers. srbench-results is SRBench's published results."""
-    from gpbench.analysis.places import place
     from gpbench.analysis.published import is_in_srbench
+    from gpbench.analysis.traits import traits_of
     from gpbench.datasets.catalog import srbench
     from gpbench.datasets.catalog.download import data_folder
     from gpbench.datasets.catalog.download import fetch as fetch_one
@@ -58,7 +58,7 @@ def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> No
     needed = [p.dataset for suite in suites for p in suite.problems.values() if isinstance(p, CatalogProblem)]
     named = [name for pattern in names if pattern.casefold() != srbench.NAME for name in find_all(pattern)]
     entries, failed = dict(map(find, [*named, *needed])), []
-    compared = any(is_in_srbench(place(suite, name)) for suite in suites for name in suite.problems)
+    compared = any(is_in_srbench(traits_of(suite, name)) for suite in suites for name in suite.problems)
     if compared or srbench.NAME in map(str.casefold, names):
         entries[srbench.NAME] = srbench.ENTRY
     for name, entry in entries.items():

@@ -8,7 +8,7 @@ from gpbench.cli import options
 from gpbench.errors import GpbenchError
 
 if TYPE_CHECKING:
-    from gpbench.report.comparison import View
+    from gpbench.report.shown_study import ShownStudy
 
 
 @click.command("report")
@@ -40,27 +40,27 @@ def command(
 
     Without a file, every file in results/ is reported. Tests and ranks cover just what is shown.
     """
-    from gpbench.report.comparison import views_of
     from gpbench.report.compose import compose
     from gpbench.report.publish import as_text, default_paths, gather
     from gpbench.report.scope import Scope
+    from gpbench.report.shown_study import show_each
     from gpbench.suites.suite import nameable
 
     if summary and form and out is None:
         raise GpbenchError("--summary prints plain text; leave out --format, or add --out for a folder in that format")
     studies, tables = gather(results or default_paths()), {}
     if source:
-        from gpbench.report.later_suite import following
+        from gpbench.report.revised_suite import under_suite
         from gpbench.suites.loader import load_suite
 
         suite = load_suite(source)
-        studies, tables = following(studies, suite), suite.problems
+        studies, tables = under_suite(studies, suite), suite.problems
     suites = [study.study.suite for study in studies.values()]
     known = [name for own in suites for name in nameable(own, own.methods)]
     chosen = dict(_label(text, known) for text in labels)
     known += [*chosen.values(), *(label for own in suites for label in own.report.labels.values())]
     scope = Scope.read(studies.values(), options.names(methods, known), options.names(problems, known), chosen)
-    views = views_of(studies, metric, baseline, replace(scope, tables=tables))
+    views = show_each(studies, metric, baseline, replace(scope, tables=tables))
     if len(views) > 1 and form == "html" and out is None:
         raise GpbenchError(f"one page holds one study, but these are {', '.join(views)}; name a file, or use --out")
     entries = _write(views, form, out) if out else {}
@@ -80,7 +80,7 @@ def _label(text: str, known: list[str]) -> tuple[str, str]:
     return name, label
 
 
-def _write(views: "dict[str, View]", form: str | None, out: Path) -> dict[str, Path]:
+def _write(views: "dict[str, ShownStudy]", form: str | None, out: Path) -> dict[str, Path]:
     """Return the file to open for each study."""
     from tqdm import tqdm
 
@@ -97,7 +97,7 @@ def _write(views: "dict[str, View]", form: str | None, out: Path) -> dict[str, P
     return {name: folder / ENTRY[form or "markdown"] for name, folder in folders.items()}
 
 
-def _screen(view: "View", title: str, entry: Path | None) -> str:
+def _screen(view: "ShownStudy", title: str, entry: Path | None) -> str:
     from gpbench.report.screen import screen
 
     elsewhere = "For the full report, leave out --summary. Add --out DIR for its figures and LaTeX."

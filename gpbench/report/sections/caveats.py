@@ -2,20 +2,20 @@
 
 from gpbench.analysis.twins import has_fixed_rows, twins
 from gpbench.datasets.sampling.repeats import repeats_warning
-from gpbench.report.comparison import View
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count, listed
 
 _MOST_GROUPS_NAMED = 8
 
 
-def repeated_rows(view: View, problems: list[str]) -> list[str]:
+def repeated_rows(view: ShownStudy, problems: list[str]) -> list[str]:
     """A sentence if test rows repeat training rows on any of these problems, and otherwise none."""
     data = view.data.results.study.data
     shares = {name: data[name].repeated for name in problems if data[name].repeated}
     return [repeats_warning(shares)] if shares else []
 
 
-def picked_on_test(view: View) -> list[str]:
+def picked_on_test(view: ShownStudy) -> list[str]:
     """A sentence if several settings of one grid stand side by side, and otherwise none."""
     if not any(map(view.has_rival_settings, view.methods)):
         return []
@@ -25,21 +25,21 @@ def picked_on_test(view: View) -> list[str]:
     return [f"A grid's best setting on test rows is flattered by that choice. {remedy}"]
 
 
-def same_data(view: View) -> list[str]:
+def same_data(view: ShownStudy) -> list[str]:
     groups = _twins(view, fixed_rows=True)
     if not groups:
         return []
     return [f"These problems have the same data, so only the first counts across problems: {_named(groups)}."]
 
 
-def same_laws(view: View) -> list[str]:
+def same_laws(view: ShownStudy) -> list[str]:
     groups = _twins(view, fixed_rows=False)
     if not groups:
         return []
     return [f"These problems are one law on the same ranges, but each draws its own rows and counts: {_named(groups)}."]
 
 
-def _twins(view: View, fixed_rows: bool) -> list[list[str]]:
+def _twins(view: ShownStudy, fixed_rows: bool) -> list[list[str]]:
     problems = [name for name in view.data.problems if has_fixed_rows(view.suite.problems[name]) == fixed_rows]
     return twins(view.data.results.study, problems)
 

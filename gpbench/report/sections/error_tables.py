@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gpbench.analysis.measurements import Sample, direction
+from gpbench.analysis.run_data import Sample, direction
 from gpbench.analysis.significance import Ranking
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.document import Cell, Table
 from gpbench.report.sections import caveats
-from gpbench.report.sections.effort import unequal_budgets
+from gpbench.report.sections.budgets import unequal_budgets
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, METRIC_NAMES, METRIC_NOTES, capitalised, measure_name, score
 
 
@@ -18,13 +18,13 @@ def best_of(values: list[float], measure: str) -> list[bool]:
     return [len(values) > 1 and len(known) > 0 and bool(loss == known.min()) for loss in losses]
 
 
-def mark(view: View, problem: str, method: str, baseline: str, measure: str) -> str:
+def mark(view: ShownStudy, problem: str, method: str, baseline: str, measure: str) -> str:
     test = view.against(problem, baseline, measure).get(method)
     marks = {"win": view.marks.better, "tie": view.marks.same, "loss": view.marks.worse, None: "?"}
     return marks[test.outcome(view.alpha)] if test else ""
 
 
-def marks_note(view: View, measure: str, baselines: list[str], noun: str = "error") -> str:
+def marks_note(view: ShownStudy, measure: str, baselines: list[str], noun: str = "error") -> str:
     outcomes = [test.outcome(view.alpha) for test in view.comparisons(measure, baselines)]
     if not outcomes:
         return ""
@@ -48,7 +48,7 @@ def _score_cell(value: float, sample: Sample, stored: int, measure: str, bold: b
     return Cell(f"{text} {sign}".strip(), bold, value)
 
 
-def medians(view: View, split: str, metric: str) -> Table:
+def medians(view: ShownStudy, split: str, metric: str) -> Table:
     """Problems by methods. For the leading metric, with marks, wins and ranks."""
     measure, problems = f"{split}_{metric}", view.data.problems_with(split)
     ranked = metric == view.metrics[0] and len(view.methods) > 1
@@ -81,12 +81,12 @@ def medians(view: View, split: str, metric: str) -> Table:
     return Table(f"median-{split}-{metric}", caption, ["Problem", *view.methods], rows, footer=footer, notes=notes)
 
 
-def tally(view: View, method: str, baseline: str, split: str) -> str:
+def tally(view: ShownStudy, method: str, baseline: str, split: str) -> str:
     outcomes = view.outcomes(method, baseline, split)
     return "/".join(str(outcomes.count(outcome)) for outcome in ("win", "tie", "loss")) if any(outcomes) else BLANK
 
 
-def _rank_row(view: View, split: str) -> list[Cell]:
+def _rank_row(view: ShownStudy, split: str) -> list[Cell]:
     ranking, problems = view.overall_ranking(split), len(view.data.problems_with(split))
     label = "Mean rank" if ranking.blocks == problems else f"Mean rank ({ranking.blocks} of {problems} problems)"
     return [Cell(label), *rank_cells(ranking)]
@@ -100,7 +100,7 @@ def rank_cells(ranking: Ranking) -> list[Cell]:
     ]
 
 
-def errors(view: View, split: str) -> Table:
+def errors(view: ShownStudy, split: str) -> Table:
     measure, rows, troubled = view.measure(split), [], False
     baselines = view.marked_against(measure, view.baselines)
     for problem in view.data.problems_with(split):
@@ -134,7 +134,7 @@ def errors(view: View, split: str) -> Table:
     return Table(f"{split}-{view.metrics[0]}", caption, header, rows, stubs=2, notes=notes)
 
 
-def evidence(view: View, split: str) -> Table:
+def evidence(view: ShownStudy, split: str) -> Table:
     measure, rows = view.measure(split), []
     for problem in view.data.problems_with(split):
         for method, sample in zip(view.methods, view.samples(problem, measure), strict=True):
@@ -165,7 +165,7 @@ def evidence(view: View, split: str) -> Table:
     return Table(f"evidence-{split}-{view.metrics[0]}", caption, header, rows, stubs=2)
 
 
-def recovery(view: View) -> Table | None:
+def recovery(view: ShownStudy) -> Table | None:
     rule = view.suite.report.recovery
     if rule is None or not (problems := view.data.problems_with(rule.split)):
         return None

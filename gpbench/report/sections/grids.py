@@ -4,13 +4,13 @@ from collections import Counter
 from dataclasses import replace
 
 from gpbench.analysis.choice import Choice
-from gpbench.report.comparison import View
 from gpbench.report.document import Block, Cell, Table, Text
 from gpbench.report.sections import error_tables
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count, listed, measure_name
 
 
-def blocks(view: View) -> list[Block]:
+def blocks(view: ShownStudy) -> list[Block]:
     if not (view.choice and view.chosen):
         return []
     sizes = Counter(view.choice.stand_ins.values())
@@ -31,7 +31,7 @@ def blocks(view: View) -> list[Block]:
     return [Text(rule), tables[0], _choices(view, view.choice), *tables[1:]]
 
 
-def favourites(view: View) -> str:
+def favourites(view: ShownStudy) -> str:
     """For the summary: what each grid's choice was most often."""
     if not view.choice:
         return ""
@@ -47,7 +47,7 @@ def favourites(view: View) -> str:
     return f"Chosen most often on {measure_name(view.measure('validation'))}: {'; '.join(leaders)}."
 
 
-def _choices(view: View, choice: Choice) -> Table:
+def _choices(view: ShownStudy, choice: Choice) -> Table:
     rows = []
     for (problem, _), winners in choice.winners.items():
         tally = Counter(winners)

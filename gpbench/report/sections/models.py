@@ -12,22 +12,22 @@ from gpbench.models.model import Model, Ranges, tree_of
 from gpbench.models.primitives import PRIMITIVES
 from gpbench.models.rounding import Leeway, leeway_within, rounded_model
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.document import Cell, Formula, Table, Text
 from gpbench.report.sections.error_tables import best_of, mark, marks_note
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name, score
 
 _CHECKED = 500  # rows of each set, on which a rounded formula is tried
 _REACH = 3  # deviations from its mean, within which a column has nearly all its values
 
 
-def size_measure(view: View) -> str:
+def size_measure(view: ShownStudy) -> str:
     """Tools count their own nodes in different ways, so beside an outside one only the simplified size is fair."""
     outside = any(view.suite.methods[name].outside for name in view.methods)
     return "simplified_size" if outside and np.isfinite(view.data.column("simplified_size")).any() else "size"
 
 
-def sizes(view: View) -> Table:
+def sizes(view: ShownStudy) -> Table:
     measure, problems = size_measure(view), view.data.problems
     baselines, rows = view.marked_against(measure, view.baselines[:1]), []
     for problem in problems:
@@ -47,7 +47,7 @@ def sizes(view: View) -> Table:
     return Table("size", caption, ["Problem", *view.methods], rows)
 
 
-def best_models(view: View) -> list[Formula]:
+def best_models(view: ShownStudy) -> list[Formula]:
     """Each problem's best model, chosen on training error alone."""
     runs, formulas = view.data.results.runs, []
     if "train_mse" not in runs:
@@ -63,7 +63,7 @@ def best_models(view: View) -> list[Formula]:
     return formulas
 
 
-def _leeway(view: View, problem: str, method: str, model: Model, rmse: float) -> Leeway | None:
+def _leeway(view: ShownStudy, problem: str, method: str, model: Model, rmse: float) -> Leeway | None:
     """A results file has no rows. But a formula's can be drawn again, and standardising shows where a table's lie."""
     definition = view.suite.problems[problem]
     if isinstance(definition, FormulaProblem):

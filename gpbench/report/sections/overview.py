@@ -5,18 +5,18 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gpbench.analysis import profiles
-from gpbench.analysis.places import by_condition
 from gpbench.analysis.standings import pareto_ranks
-from gpbench.report import contests
-from gpbench.report.comparison import View
-from gpbench.report.contests import Contest, Contests
+from gpbench.analysis.traits import by_condition
+from gpbench.report import leaderboards
 from gpbench.report.document import Figure, Table
-from gpbench.report.figures.selection import deferred
-from gpbench.report.sections import leaderboards, time_limits, times
-from gpbench.report.sections.leaderboards import RULES, level
+from gpbench.report.figures.by_problem import deferred
+from gpbench.report.leaderboards import Leaderboard, Leaderboards
+from gpbench.report.sections import leaderboard_tables, time_limits, times
+from gpbench.report.sections.leaderboard_tables import RULES, level
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count, measure_name
 
-_PLOTS = "overview_plots"
+_PLOTS = "across_problems_plots"
 _FEWEST_FOR_PROFILES = 5
 
 
@@ -26,43 +26,43 @@ class Overview(NamedTuple):
     figures: list[Figure]
 
 
-def overview(view: View) -> Overview:
-    own, found = contests.own_recovery(view), contests.find(view)
+def overview(view: ShownStudy) -> Overview:
+    own, found = leaderboards.own_recovery(view), leaderboards.find(view)
     alone = [own] if own else []
     contenders = view.contenders
-    headlines = _headlines(view, found) if contenders is view else _headlines(contenders, contests.find(contenders))
+    headlines = _headlines(view, found) if contenders is view else _headlines(contenders, leaderboards.find(contenders))
     tables = [
-        *(leaderboards.published_recovery(view, contest) for contest in found.recovery),
-        *(leaderboards.own_recovery(view, contest) for contest in alone),
-        *(leaderboards.accuracy(view, contest) for contest in found.accuracy),
+        *(leaderboard_tables.published_recovery(view, contest) for contest in found.recovery),
+        *(leaderboard_tables.own_recovery(view, contest) for contest in alone),
+        *(leaderboard_tables.accuracy(view, contest) for contest in found.accuracy),
     ]
     figures = [figure for contest in alone for figure in _noise(contest)]
     figures += map(_ladder, found.recovery)
     figures += [figure for contest in found.accuracy or _all_problems(view) for figure in _pareto(contest)]
-    if len({place.base for place in view.places.values()}) >= _FEWEST_FOR_PROFILES:
+    if len({place.base for place in view.traits.values()}) >= _FEWEST_FOR_PROFILES:
         figures += [*_solved(view), *_performance(view)]
     # A figure may be shown without the tables, and so repeats what a time limit left.
     cut_off = time_limits.notes(view, view.data.problems)
     figures = [replace(figure, caption=" ".join([figure.caption, *cut_off])) for figure in figures]
-    return Overview([*headlines, *leaderboards.unjudged(view), *found.left_out], tables, figures)
+    return Overview([*headlines, *leaderboard_tables.unjudged(view), *found.left_out], tables, figures)
 
 
-def _headlines(view: View, found: Contests) -> list[str]:
-    own = contests.own_recovery(view)
+def _headlines(view: ShownStudy, found: Leaderboards) -> list[str]:
+    own = leaderboards.own_recovery(view)
     rates = [own, *found.recovery] if own else found.recovery
-    lines = [line for contest in rates for line in leaderboards.recovery_headlines(contest)]
-    return [*lines, *map(leaderboards.accuracy_headline, found.accuracy)]
+    lines = [line for contest in rates for line in leaderboard_tables.recovery_headlines(contest)]
+    return [*lines, *map(leaderboard_tables.accuracy_headline, found.accuracy)]
 
 
-def _all_problems(view: View) -> list[Contest]:
-    contest = contests.own_accuracy(view, view.data.problems)
+def _all_problems(view: ShownStudy) -> list[Leaderboard]:
+    contest = leaderboards.own_accuracy(view, view.data.problems)
     return [contest] * (len(contest.problems) >= _FEWEST_FOR_PROFILES)
 
 
-def _noise(contest: Contest) -> Iterator[Figure]:
+def _noise(contest: Leaderboard) -> Iterator[Figure]:
     """A figure for each setting of whatever else the problems' grids vary."""
     series: dict[tuple[tuple[str, str], ...], dict[float, list[str]]] = {}
-    for condition, problems in by_condition(contest.places, contest.problems).items():
+    for condition, problems in by_condition(contest.traits, contest.problems).items():
         series.setdefault(condition.others, {})[condition.noise] = problems
     for number, (others, levels) in enumerate(series.items(), 1):
         if len(levels) > 1:
@@ -75,8 +75,8 @@ def _noise(contest: Contest) -> Iterator[Figure]:
             yield deferred(name, caption, _PLOTS, "recovery_against_noise", contest, levels)
 
 
-def _ladder(contest: Contest) -> Figure:
-    condition, problems = next(iter(by_condition(contest.places, contest.problems).items()))
+def _ladder(contest: Leaderboard) -> Figure:
+    condition, problems = next(iter(by_condition(contest.traits, contest.problems).items()))
     caption = (
         f"Laws recovered by {RULES[contest.measure]} on {count(len(problems), 'problem')} with {condition}. Hollow "
         f"points are from {contest.paper} and were not rerun. Bars are {level(contest.board.alpha)}."
@@ -84,7 +84,7 @@ def _ladder(contest: Contest) -> Figure:
     return deferred(contest.name, caption, _PLOTS, "ladder", contest, problems)
 
 
-def _pareto(contest: Contest) -> Iterator[Figure]:
+def _pareto(contest: Leaderboard) -> Iterator[Figure]:
     if len(fronts := pareto_ranks(contest.scores, contest.sizes, contest.measure)) > 1:
         caption = (
             f"Median {measure_name(contest.measure)} against median size on {count(len(contest.problems), 'problem')}. "
@@ -95,14 +95,14 @@ def _pareto(contest: Contest) -> Iterator[Figure]:
         yield deferred(f"{contest.name}-size", caption, _PLOTS, "accuracy_against_size", contest, fronts)
 
 
-def _solved(view: View) -> Iterator[Figure]:
+def _solved(view: ShownStudy) -> Iterator[Figure]:
     data, fits = view.data, f"Test R² above {profiles.ACCURATE}"
     costs = {
         ("Law recovered", "CPU seconds"): (profiles.seconds_to_recover(data), data.column("seconds")),
         (fits, "Evaluations"): (profiles.evaluations_to_fit(data), data.column("evaluations")),
     }
     panels = {
-        key: found for key, cost in costs.items() if (found := profiles.solved(data, view.places, *cost, view.alpha))
+        key: found for key, cost in costs.items() if (found := profiles.solved(data, view.traits, *cost, view.alpha))
     }
     recovery = f"A law counts as recovered, by {RULES['recovered']}, from the end of its run."
     notes = {
@@ -118,7 +118,7 @@ def _solved(view: View) -> Iterator[Figure]:
         yield deferred("solved", caption, _PLOTS, "shares", view.methods, panels, "Solved (%)")
 
 
-def _performance(view: View) -> Iterator[Figure]:
+def _performance(view: ShownStudy) -> Iterator[Figure]:
     costs = {
         "Test RMSE": profiles.relative_errors(view.data),
         "Time to recover": profiles.seconds_a_recovery(view.data),
@@ -131,7 +131,7 @@ def _performance(view: View) -> Iterator[Figure]:
     panels = {
         (title, "Factor of the best"): found
         for title, cost in costs.items()
-        if (found := profiles.performance(cost.loc[view.data.distinct(cost.index)], view.places, view.alpha))
+        if (found := profiles.performance(cost.loc[view.data.distinct(cost.index)], view.traits, view.alpha))
     }
     if panels:
         caption = (

@@ -3,8 +3,8 @@
 from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import Definition, FormulaProblem
 from gpbench.datasets.sampling.splits import split_rows
-from gpbench.report.comparison import View
-from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import listed, number, span
 from gpbench.suites.published import RATES
 
@@ -12,7 +12,7 @@ _SRBENCH_ROWS = 10_000
 _SRBENCH_TEST_FRACTION = 0.25
 
 
-def differences(view: View, problems: list[str], measure: str, stated: list[str] | None) -> list[str]:
+def differences(view: ShownStudy, problems: list[str], measure: str, stated: list[str] | None) -> list[str]:
     """`stated` is what a suite says of another paper; without it, the paper is SRBench."""
     ours = [_our_effort(view, problems), *unequal_budgets(view, problems)]
     if stated is not None:
@@ -32,13 +32,13 @@ _BLACK_BOX = (
 )
 
 
-def _our_effort(view: View, problems: list[str]) -> str:
+def _our_effort(view: ShownStudy, problems: list[str]) -> str:
     seconds = view.scores("seconds").loc[problems].mean().dropna()
     times = " to ".join(dict.fromkeys(map(number, (seconds.min(), seconds.max()))))
     return f"This study made {runs_of_each(view, problems)}. A method's runs took {times} CPU seconds on average."
 
 
-def _scaling(view: View, standardised: bool) -> list[str]:
+def _scaling(view: ShownStudy, standardised: bool) -> list[str]:
     """SRBench standardises inputs and target on black-box problems, and neither on the others."""
     settings = {name: view.suite.methods[name].flat() for name in view.methods}
     keys = ("standardize", "standardize_target")
@@ -47,7 +47,7 @@ def _scaling(view: View, standardised: bool) -> list[str]:
     return [f"SRBench {what}, unlike {listed(others)}."] * bool(others)
 
 
-def _departures(view: View, problems: list[str], measure: str) -> list[str]:
+def _departures(view: ShownStudy, problems: list[str], measure: str) -> list[str]:
     """What this study does that SRBench's protocol does not."""
     definitions = [view.suite.problems[name] for name in problems]
     found = []
@@ -72,9 +72,9 @@ def _splits_like_srbench(definition: Definition, measure: str) -> bool:
     return capped and plain and definition.test_fraction == _SRBENCH_TEST_FRACTION
 
 
-def _has_other_ranges(view: View, name: str) -> bool:
+def _has_other_ranges(view: ShownStudy, name: str) -> bool:
     definition = view.suite.problems[name]
     if not isinstance(definition, FormulaProblem):
         return False
-    usual = catalog()[view.places[name].catalog_name].problem["train"]["range"]
+    usual = catalog()[view.traits[name].catalog_name].problem["train"]["range"]
     return any(definition.train.range_of(variable) != tuple(ends) for variable, ends in usual.items())

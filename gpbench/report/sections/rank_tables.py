@@ -4,20 +4,20 @@ import numpy as np
 
 from gpbench.analysis.significance import critical_difference, is_exact
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.document import Cell, Table
 from gpbench.report.sections import caveats
-from gpbench.report.sections.effort import unequal_budgets
+from gpbench.report.sections.budgets import unequal_budgets
 from gpbench.report.sections.error_tables import rank_cells
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name, p_value
 
 
-def _source_of_p(view: View, blocks: list[int]) -> str:
+def _source_of_p(view: ShownStudy, blocks: list[int]) -> str:
     sources = {"exact" if is_exact(len(view.methods), count) else "the χ² approximation" for count in blocks}
     return sources.pop() if len(sources) == 1 else "exact for few blocks, and otherwise the χ² approximation"
 
 
-def across_problems(view: View) -> Table:
+def across_problems(view: ShownStudy) -> Table:
     rows = []
     for split in view.data.splits:
         ranking = view.overall_ranking(split)
@@ -35,7 +35,7 @@ def across_problems(view: View) -> Table:
     return Table("ranks", caption, ["Set", "N", *view.methods, "p", "CD"], rows, notes=notes)
 
 
-def friedman(view: View, split: str) -> Table:
+def friedman(view: ShownStudy, split: str) -> Table:
     rows = []
     for problem in view.data.problems:
         ranking = view.ranking(problem, view.measure(split))
@@ -54,7 +54,7 @@ def friedman(view: View, split: str) -> Table:
     return Table(f"friedman-{split}", caption, header, rows, notes=unequal_budgets(view))
 
 
-def nemenyi_name(view: View, split: str) -> str:
+def nemenyi_name(view: ShownStudy, split: str) -> str:
     runs = wording.span([view.ranking(problem, view.measure(split)).blocks for problem in view.data.problems], "run")
     return (
         f"Nemenyi's approximate p-values for {measure_name(view.measure(split))} on {runs} as blocks, which allow for "
@@ -62,7 +62,7 @@ def nemenyi_name(view: View, split: str) -> str:
     )
 
 
-def nemenyi(view: View, split: str) -> Table:
+def nemenyi(view: ShownStudy, split: str) -> Table:
     rows = []
     for problem in view.data.problems:
         p = view.nemenyi(problem, view.measure(split))

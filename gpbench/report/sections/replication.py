@@ -7,8 +7,8 @@ from collections import Counter
 from gpbench.analysis import claims, timing
 from gpbench.analysis.claims import Finding
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.document import Block, Bullets, Cell, Table, Text
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import listed, measure_name, number
 from gpbench.results.study import differences, summarise
 from gpbench.suites.loader import load_suite
@@ -26,7 +26,7 @@ _IN_TALLY = {
 }
 
 
-def departures(view: View) -> list[str]:
+def departures(view: ShownStudy) -> list[str]:
     """How the stored settings differ from those of the built-in suite for the same paper."""
     suite = view.unlabelled
     for original in map(load_suite, built_in_suites() if suite.paper else ()):
@@ -42,7 +42,7 @@ def departures(view: View) -> list[str]:
     return [f"{key} was changed with --set" for key in suite.overrides if suite.paper]
 
 
-def headline(view: View) -> str:
+def headline(view: ShownStudy) -> str:
     """One or two sentences for the summary, or nothing for a suite without claims."""
     changed = departures(view)
     warning = f"This is no longer a replication of the paper: {summarise(changed)}. " if changed else ""
@@ -53,7 +53,7 @@ def headline(view: View) -> str:
     return f"{warning}Of {wording.count(len(view.suite.claims), 'claim')}: {tally}."
 
 
-def blocks(view: View) -> list[Block]:
+def blocks(view: ShownStudy) -> list[Block]:
     paper, found = view.suite.paper, list[Block]()
     if paper:
         found.append(Text(f"The paper is \u201c{paper.title}\u201d.", (paper.citation,) if paper.citation else ()))
@@ -73,7 +73,7 @@ def blocks(view: View) -> list[Block]:
     return found
 
 
-def _claims(view: View) -> list[Table]:
+def _claims(view: ShownStudy) -> list[Table]:
     verdicts, evidence = [], []
     for position, claim in enumerate(view.suite.claims, 1):
         ours = claims.judge(claim, view.data)
@@ -113,7 +113,7 @@ def _claims(view: View) -> list[Table]:
     ]
 
 
-def _on_times(view: View) -> str:
+def _on_times(view: ShownStudy) -> str:
     if not any(check.is_timed for claim in view.suite.claims for check in claim.checks):
         return ""
     return (
@@ -156,7 +156,7 @@ def _rule(check: Check) -> str:
     }[check.kind]
 
 
-def _beside(view: View, paper: Paper, measure: str) -> Table | None:
+def _beside(view: ShownStudy, paper: Paper, measure: str) -> Table | None:
     theirs = {(problem, method): mean for problem, method, name, mean, _ in paper.numbers if name == measure}
     problems = [name for name in view.data.problems if any(cell[0] == name for cell in theirs)]
     methods = [name for name in view.methods if any(cell[1] == name for cell in theirs)]

@@ -9,18 +9,18 @@ from gpbench.datasets.catalog.overview import describe
 from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem, TableProblem
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.document import Block, Cell, Table, Text
 from gpbench.report.sections import caveats
-from gpbench.report.sections.effort import runs_of_each
+from gpbench.report.sections.budgets import runs_of_each
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count, listed
 
 
-def blocks(view: View) -> list[Block]:
+def blocks(view: ShownStudy) -> list[Block]:
     return [_description(view), *_settings(view), _problems(view)]
 
 
-def _description(view: View) -> Text:
+def _description(view: ShownStudy) -> Text:
     suite, runs = view.suite, view.data.results.runs
     environments = [json.loads(text) for text in sorted({*runs["environment"]} - {""})]
     versions, cpus = (listed(sorted({environment[key] for environment in environments})) for key in ("gpbench", "cpu"))
@@ -38,7 +38,7 @@ def _description(view: View) -> Text:
         text += (
             f" Runs of {listed(inexact)} depend on outside code or on a clock, so they may not repeat to the last bit."
         )
-    listed_as = (view.places[name].catalog_name for name in view.data.problems)
+    listed_as = (view.traits[name].catalog_name for name in view.data.problems)
     return Text(text, tuple(dict.fromkeys(key for name in listed_as if name and (key := catalog()[name].citation))))
 
 
@@ -54,7 +54,7 @@ def _value(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0" * isinstance(value, float))
 
 
-def _settings(view: View) -> list[Table]:
+def _settings(view: ShownStudy) -> list[Table]:
     shown = {name: _shown(view.suite.methods[name]) for name in view.methods}
     evolved = [shown[name] for name in view.methods if not view.suite.methods[name].outside]
     shared = {key: value for key, value in (evolved or [{}])[0].items() if all(s.get(key) == value for s in evolved)}
@@ -87,7 +87,7 @@ def _settings(view: View) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def _problems(view: View) -> Table:
+def _problems(view: ShownStudy) -> Table:
     data = view.data.results.study.data
     rows = [
         [Cell(name), Cell(str(len(data[name].variables))), Cell(_data(view.suite.problems[name]))]

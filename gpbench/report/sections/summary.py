@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from gpbench.errors import GpbenchError
-from gpbench.report import contests, wording
-from gpbench.report.comparison import View
-from gpbench.report.sections import grids, leaderboards, replication, time_limits
+from gpbench.report import leaderboards, wording
+from gpbench.report.sections import grids, leaderboard_tables, replication, time_limits
+from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
 from gpbench.report.sections.caveats import picked_on_test, repeated_rows, same_data
-from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count, listed, measure_name, some
 from gpbench.results import store
 from gpbench.results.caveats import caveats
@@ -21,20 +21,20 @@ def summarise_file(path: Path) -> list[str]:
     if not len(results.runs):
         return []
     try:
-        view = View(results)
+        view = ShownStudy(results)
     except GpbenchError as error:  # the runs are done and safe, whatever their report still needs
         return [f"No summary: {error}."]
-    judged = contests.own_recovery(view.contenders)
-    return summarise(view, [*leaderboards.recovery_headlines(judged)] if judged else [])
+    judged = leaderboards.own_recovery(view.contenders)
+    return summarise(view, [*leaderboard_tables.recovery_headlines(judged)] if judged else [])
 
 
-def summarise(view: View, standings: Sequence[str] = ()) -> list[str]:
+def summarise(view: ShownStudy, standings: Sequence[str] = ()) -> list[str]:
     """`standings` are further sentences, which come before those on errors."""
     lines = findings(view, standings, ["test"] if view.is_long else ["train", "test"])
     return [*lines, *filter(None, [replication.headline(view)])]
 
 
-def findings(view: View, standings: Sequence[str], splits: Sequence[str]) -> list[str]:
+def findings(view: ShownStudy, standings: Sequence[str], splits: Sequence[str]) -> list[str]:
     """The summary without the claims. Its first line gives the study's size."""
     problems = view.data.problems
     if view.contenders is not view:  # the chosen settings speak for the test rows, below
@@ -56,7 +56,7 @@ def findings(view: View, standings: Sequence[str], splits: Sequence[str]) -> lis
     return [line for line in lines if line]
 
 
-def _size(view: View) -> str:
+def _size(view: ShownStudy) -> str:
     results, problems = view.data.results, view.data.problems
     failed, missing = len(results.keys("failed")), len(results.study.planned() - results.keys())
     text = f"{count(len(results.runs), 'run')} of {count(len(view.methods), 'method')} on "
@@ -67,7 +67,7 @@ def _size(view: View) -> str:
     return f"{text}."
 
 
-def _left_out(view: View) -> list[str]:
+def _left_out(view: ShownStudy) -> list[str]:
     methods, problems = view.data.hidden_methods, view.data.hidden_problems
     hidden = [some(methods)] * bool(methods) + [count(len(problems), "problem")] * bool(problems)
     lines = [f"This report leaves out {', and '.join(hidden)}; its tests and ranks cover the rest."] * bool(hidden)
@@ -78,7 +78,7 @@ def _left_out(view: View) -> list[str]:
     return [" ".join(lines)]
 
 
-def _winner(view: View, split: str) -> str:
+def _winner(view: ShownStudy, split: str) -> str:
     measure, ranking = view.measure(split), view.overall_ranking(split)
     if len(view.methods) < 2 or not ranking.blocks:
         return ""

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpbench.report.comparison import View
 from gpbench.report.document import Cell
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, rounded
 
 # A limit may be kept by the wall clock, and on a busy machine CPU time falls well short of that.
@@ -21,7 +21,7 @@ class CutOff(NamedTuple):
         return f"{rounded(self.evaluations)} of {self.budget:,}" if self.budget else rounded(self.evaluations)
 
 
-def cut_off(view: View, problems: list[str]) -> dict[str, CutOff]:
+def cut_off(view: ShownStudy, problems: list[str]) -> dict[str, CutOff]:
     """The methods that count their evaluations, and of which a run came near its time limit on these problems."""
     data, found = view.data, {}
     for name in view.methods:
@@ -43,7 +43,7 @@ def cell(found: CutOff | None) -> Cell:
     return Cell(found.spent(), value=found.evaluations, numbers=numbers)
 
 
-def notes(view: View, problems: list[str]) -> list[str]:
+def notes(view: ShownStudy, problems: list[str]) -> list[str]:
     """One sentence, or none if no method came near its time limit."""
     parts = []
     for name, found in cut_off(view, problems).items():

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from gpbench.analysis.measurements import Sample
+from gpbench.analysis.run_data import Sample
 from gpbench.analysis.timing import LOAD
-from gpbench.report.comparison import View
 from gpbench.report.document import Cell, Table
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, count, number, some
 
 # With fewer runs, one slow run moves the median.
 FEWEST_FOR_MEDIAN = 3
 
 
-def table(view: View) -> Table:
+def table(view: ShownStudy) -> Table:
     """Medians, because a cost that is paid once a process falls on whichever run comes first."""
     problems = view.data.problems
     samples = [view.samples(problem, "seconds") for problem in problems]
@@ -47,7 +47,7 @@ def _is_quickest(sample: Sample, row: list[Sample]) -> bool:
     return all(other.values.min() > LOAD * sample.median for other in others)
 
 
-def start_up(view: View) -> list[str]:
+def start_up(view: ShownStudy) -> list[str]:
     """A sentence if a method runs code whose imports and compiling gpbench cannot keep off the clock."""
     coded = [name for name in view.methods if view.suite.methods[name].has_users_code]
     if not coded:
@@ -55,7 +55,7 @@ def start_up(view: View) -> list[str]:
     return [f"The first run in each process includes any start-up of the code of {some(coded)}, such as compiling."]
 
 
-def notes(view: View, problems: list[str]) -> list[str]:
+def notes(view: ShownStudy, problems: list[str]) -> list[str]:
     """For a table that shows times on these problems."""
     chosen = view.data.results.runs["problem"].isin(problems).to_numpy()
     untimed = int(np.sum(chosen & view.data.failed))

@@ -15,17 +15,17 @@ from PIL import Image
 from studies import study
 
 from gpbench import GpbenchError
-from gpbench.report.comparison import View
 from gpbench.report.document import Document, Figure, Panels, Section
+from gpbench.report.figures import by_problem as figures
 from gpbench.report.figures import canvas, drawing
-from gpbench.report.figures import selection as figures
 from gpbench.report.publish import write_folder
+from gpbench.report.shown_study import ShownStudy
 
 
 @pytest.fixture
 def view():
     random = np.random.default_rng(3)
-    return View(study({problem: {method: random.lognormal(size=6) for method in "ABC"} for problem in "pq"}))
+    return ShownStudy(study({problem: {method: random.lognormal(size=6) for method in "ABC"} for problem in "pq"}))
 
 
 @pytest.fixture

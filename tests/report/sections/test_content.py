@@ -7,20 +7,20 @@ from studies import study
 
 from gpbench import load_suite
 from gpbench.analysis import claims
-from gpbench.analysis.measurements import Measurements
+from gpbench.analysis.run_data import RunData
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.document import Table
 from gpbench.report.sections import error_tables
 from gpbench.report.sections.replication import headline
 from gpbench.report.sections.summary import summarise
+from gpbench.report.shown_study import ShownStudy
 
 BASE = np.linspace(1, 2, 12)
 
 
 def table(results, name, **options):
-    [found] = [b for b in compose(View(results, **options)).blocks if isinstance(b, Table) and b.name == name]
+    [found] = [b for b in compose(ShownStudy(results, **options)).blocks if isinstance(b, Table) and b.name == name]
     return [["*" * cell.bold + cell.text for cell in row] for row in found.rows + found.footer], found.caption
 
 
@@ -52,7 +52,7 @@ def test_marks_bold_and_tallies(metric):
     assert rows[2:] == [["Win/tie/loss", "–", "1/1/0", "1/0/1"], ["Mean rank", "2.25", "*1.75", "2.00"]]
     assert "Wilcoxon signed-rank test on 12 pairs of runs, level 0.05, Holm's correction" in caption
     assert table(results, f"median-test-{metric}", metric=metric, baseline="c")[0][2][1:] == ["1/0/1", "1/0/1", "–"]
-    assert "B's median is 25.0% lower than A's" in summarise(View(results))[2]
+    assert "B's median is 25.0% lower than A's" in summarise(ShownStudy(results))[2]
 
 
 def test_holms_correction_can_change_a_mark():
@@ -91,7 +91,7 @@ def test_failed_infinite_and_missing_runs_are_counted():
     assert rows[1][2:] == ["12 (9 failed, 1 ∞)", "0.150 ± 0.0707", "∞", "✗"]
     assert (rows[2][-1], rows[4][2:]) == ("?", ["0", "–", "–", ""])
     assert "too few runs" in caption
-    assert summarise(View(results))[0].endswith("9 failed; the study is unfinished, with 33 to go.")
+    assert summarise(ShownStudy(results))[0].endswith("9 failed; the study is unfinished, with 33 to go.")
 
 
 def test_r2_of_a_constant_target_is_shown_as_undefined():
@@ -126,10 +126,10 @@ ERRORS = {name: {"A": BASE, "B": BASE * b, "C": BASE * 3} for name, b in (("p1",
 )
 def test_each_kind_of_claim(check, count, verdict):
     claim = f'[[claims]]\ntext = "So."\nchecks = [{{ measure = "test_rmse", {check} }}]'
-    data = Measurements(study(ERRORS, claim))
+    data = RunData(study(ERRORS, claim))
     findings = claims.judge(data.suite.claims[0], data)
     assert (findings[0].count, claims.verdict(findings)) == (count, verdict)
-    few = Measurements(study({p: {m: v[:9] for m, v in cells.items()} for p, cells in ERRORS.items()}, claim))
+    few = RunData(study({p: {m: v[:9] for m, v in cells.items()} for p, cells in ERRORS.items()}, claim))
     assert claims.verdict(claims.judge(few.suite.claims[0], few)) == "too few runs"
 
 
@@ -165,7 +165,7 @@ def test_changed_settings_are_no_replication():
     from gpbench.results import store
 
     path = gpbench.run(load_suite("cec2015", runs=1, settings={"generations": 1}), problems=["f1-20"], jobs=1)
-    assert headline(View(store.read(path))) == (
+    assert headline(ShownStudy(store.read(path))) == (
         "This is no longer a replication of the paper: generations is 1, not 50. Of 8 claims: 8 with too few runs."
     )
 
@@ -173,4 +173,6 @@ def test_changed_settings_are_no_replication():
 def test_the_mean_rank_says_when_it_leaves_problems_out():
     whole = {"A": [1.0, 2.0], "B": [2.0, 3.0]}
     for last, label in ((whole, "Mean rank"), ({"A": [1.0]}, "Mean rank (1 of 2 problems)")):
-        assert error_tables.medians(View(study({"p": whole, "q": last})), "test", "rmse").footer[1][0].text == label
+        assert (
+            error_tables.medians(ShownStudy(study({"p": whole, "q": last})), "test", "rmse").footer[1][0].text == label
+        )

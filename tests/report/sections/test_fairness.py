@@ -9,11 +9,11 @@ from test_grids import made_up as grid_study
 from test_leaderboards import judged, made_up, table
 
 from gpbench.analysis import claims, profiles
-from gpbench.report import contests
-from gpbench.report.comparison import View
+from gpbench.report import leaderboards
 from gpbench.report.screen import screen
 from gpbench.report.sections.overview import overview
 from gpbench.report.sections.summary import summarise
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results.hdf5 import HISTORY
 from gpbench.results.study import DataRecord
 
@@ -22,14 +22,14 @@ ONE_LAW = "[problems.nguyen1]\n"
 
 
 def summary(results):
-    view = View(results)
+    view = ShownStudy(results)
     return " ".join(summarise(view, overview(view).headlines))
 
 
 def solved_share(outcome):
-    view = View(made_up(f"[methods.A]\n{ONE_LAW}", lambda *_: outcome))
+    view = ShownStudy(made_up(f"[methods.A]\n{ONE_LAW}", lambda *_: outcome))
     costs, spent = profiles.evaluations_to_fit(view.data), view.data.column("evaluations")
-    return costs[0], profiles.solved(view.data, view.places, costs, spent, 0.05).shares["A"].value[-1]
+    return costs[0], profiles.solved(view.data, view.traits, costs, spent, 0.05).shares["A"].value[-1]
 
 
 def traced(**columns):
@@ -55,7 +55,7 @@ def test_a_model_that_is_only_correlated_solves_nothing():
 
 def test_a_grid_stands_in_the_summary_by_its_choice_on_validation_rows():
     errors = {"Plain": [(0, 5)] * 6, "T-2": [(1, 9)] * 6, "T-3": [(2, 1)] * 6, "T-4": [(3, 9)] * 6}
-    text = " ".join(screen(View(grid_study(errors)), "s"))
+    text = " ".join(screen(ShownStudy(grid_study(errors)), "s"))
     assert "Plain ranks first" in text
     assert "T-3" not in text
 
@@ -70,7 +70,7 @@ def test_a_grid_without_validation_rows_gets_no_margin_and_a_warning():
 def test_a_chosen_setting_costs_its_whole_grid():
     results = grid_study({name: runs[:2] for name, runs in ERRORS.items()})
     results.runs["seconds"], results.runs["evaluations"] = 2.0, 100
-    chosen = View(results).chosen.data
+    chosen = ShownStudy(results).chosen.data
     assert chosen.sample("f4-20", "T (chosen)", "seconds").values.tolist() == [6, 6]
     assert chosen.sample("f4-20", "T (chosen)", "evaluations").values.tolist() == [300, 300]
     assert chosen.sample("f4-20", "Plain", "evaluations").values.tolist() == [100, 100]
@@ -85,7 +85,7 @@ def test_failing_where_it_does_badly_wins_a_method_no_claim_on_means():
                 return {"test_r2": 0.8}
             return last_run if run == 9 else {"test_r2": 0.9}
 
-        view = View(made_up(TWO_METHODS + ONE_LAW + claim, outcome, 10))
+        view = ShownStudy(made_up(TWO_METHODS + ONE_LAW + claim, outcome, 10))
         return claims.verdict(claims.judge(view.suite.claims[0], view.data))
 
     assert verdict({"test_r2": 0.9}) == "reproduced"
@@ -148,9 +148,9 @@ def tables_study(second):
 
 def test_the_same_data_counts_once():
     results = tables_study("")
-    view = View(results)
+    view = ShownStudy(results)
     assert view.overall_ranking("test").ranks.tolist() == [1.5, 1.5]
-    assert contests.own_accuracy(view, view.data.problems).problems == ["first", "other"]
+    assert leaderboards.own_accuracy(view, view.data.problems).problems == ["first", "other"]
     assert len(view.outcomes("B", "A", "test")) == 2
     assert "only the first counts across problems: first and second." in summary(results)
     assert table(results, "median-test-rmse")[0].index.tolist() == ["first", "second", "other"]
@@ -159,5 +159,5 @@ def test_the_same_data_counts_once():
 @pytest.mark.parametrize("use", ["noise = 0.1", "train_rows = 20", "split = 'order'"])
 def test_the_same_data_in_another_use_is_another_problem(use):
     results = tables_study(use)
-    assert View(results).overall_ranking("test").blocks == 3
+    assert ShownStudy(results).overall_ranking("test").blocks == 3
     assert "same data" not in summary(results)

@@ -10,9 +10,9 @@ import pytest
 import gpbench
 from gpbench import load_suite
 from gpbench.datasets.problem import prepare
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.sections.summary import summarise
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results.export import write_csv, write_json
 from gpbench.results.hdf5 import to_frame
 from gpbench.results.merge import merge
@@ -93,13 +93,13 @@ ERRORS = {
 @pytest.mark.parametrize("metric", ["rmse", "r2"])
 def test_each_run_chooses_on_its_own_validation_rows(metric):
     """Run 2 is a tie, all fail in run 4, and run 5 is unfinished. The test errors favour the others."""
-    view = View(made_up(ERRORS), metric)
+    view = ShownStudy(made_up(ERRORS), metric)
     assert view.choice.winners == {("f4-20", "T (chosen)"): ["T-2", "T-3", "T-2", "T-3"]}
     assert view.chosen.data.sample("f4-20", "T (chosen)", "test_rmse").values.tolist() == [10, 20, 30, 40, float("inf")]
 
 
 def test_the_report_says_what_was_chosen_and_how_it_tests():
-    view = View(made_up(ERRORS), baseline="T-4")
+    view = ShownStudy(made_up(ERRORS), baseline="T-4")
     tables = {block.name: block for block in compose(view).blocks if hasattr(block, "rows")}
     texts = {name: [[cell.text for cell in row] for row in table.rows] for name, table in tables.items()}
     assert texts["chosen-median-test-rmse"] == [["f4-20", "50.0 ?", "30.0"]]
@@ -111,6 +111,8 @@ def test_the_report_says_what_was_chosen_and_how_it_tests():
 
 def test_nothing_is_chosen_without_validation_rows():
     results = made_up(ERRORS, problems="")
-    assert "grids" not in [section.name for section in compose(View(results)).sections]
+    assert "grids" not in [section.name for section in compose(ShownStudy(results)).sections]
     extra = made_up(ERRORS, problems="extra_tests.validation = { points = 5, range = [0, 1] }\n")
-    pd.testing.assert_frame_equal(View(extra).choice.results.runs, View(made_up(ERRORS)).choice.results.runs)
+    pd.testing.assert_frame_equal(
+        ShownStudy(extra).choice.results.runs, ShownStudy(made_up(ERRORS)).choice.results.runs
+    )

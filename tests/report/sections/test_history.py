@@ -15,13 +15,13 @@ from conftest import ROOT
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.analysis.curves import Quantity, curves_of, shared_budget
-from gpbench.analysis.measurements import Measurements
+from gpbench.analysis.run_data import RunData
 from gpbench.cli.commands.export import command as export
 from gpbench.datasets.problem import prepare
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.document import Figure
 from gpbench.report.figures.canvas import render
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.writers import latex, markdown
 from gpbench.results import store
 from gpbench.results.hdf5 import to_frame
@@ -116,7 +116,7 @@ RUNS = [
 
 
 def test_a_curve_takes_no_value_before_it_was_paid_for():
-    data = Measurements(stored(RUNS))
+    data = RunData(stored(RUNS))
 
     def points(method, *arguments):
         return [part.tolist() for part in curves_of(data, "f4-20", method, *arguments)]
@@ -139,14 +139,14 @@ def test_a_curve_takes_no_value_before_it_was_paid_for():
     ],
 )
 def test_curves_are_against_evaluations_where_budgets_are_equal_and_known(rows, budgets, shared):
-    view = View(stored(rows, budgets))
+    view = ShownStudy(stored(rows, budgets))
     assert shared_budget(view.data) == shared
     figure = next(block for block in compose(view).blocks if getattr(block, "name", "") == "curves-test")
     assert figure.draw().get_supxlabel() == ("Evaluations" if shared else "Generation")
 
 
 def test_each_logged_number_has_a_figure_whatever_its_name():
-    document = compose(View(stored(RUNS)))
+    document = compose(ShownStudy(stored(RUNS)))
     figures = [block for block in document.blocks if isinstance(block, Figure) and block.name.startswith("logged")]
     assert [figure.name for figure in figures] == ["logged-1", "logged-2"]
     assert all(render(figure, "png")[0].startswith(b"\x89PNG") for figure in figures)
@@ -156,6 +156,6 @@ def test_each_logged_number_has_a_figure_whatever_its_name():
 
 
 def test_a_number_that_was_logged_once_has_one_whole_tick():
-    document = compose(View(stored([run("A", 0, [4, 3], [20, 40], once=[np.nan, 1])])))
+    document = compose(ShownStudy(stored([run("A", 0, [4, 3], [20, 40], once=[np.nan, 1])])))
     [panel] = next(block for block in document.blocks if getattr(block, "name", "") == "logged-1").draw().axes
     assert [label.get_text() for label in panel.get_xticklabels()] == ["40"]

@@ -11,15 +11,15 @@ from scipy import stats
 from gpbench import load_suite
 from gpbench.analysis import profiles
 from gpbench.analysis.bootstrap import Estimate, estimate
-from gpbench.analysis.standings import Board, Entrant, pareto_ranks
+from gpbench.analysis.standings import Entrant, ScoreTables, pareto_ranks
 from gpbench.cli.commands.datasets import command as datasets
 from gpbench.cli.commands.report import command as report
 from gpbench.cli.commands.run import command as run
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.document import Figure, Table
 from gpbench.report.publish import as_text, write_folder
 from gpbench.report.scope import Scope
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results.hdf5 import to_frame
 from gpbench.results.store import Results
 from gpbench.results.study import DataRecord, Request, Study
@@ -47,7 +47,9 @@ def judged(ours, theirs=None):
 
 
 def table(results, name):
-    [found] = [block for block in compose(View(results)).blocks if isinstance(block, Table) and block.name == name]
+    [found] = [
+        block for block in compose(ShownStudy(results)).blocks if isinstance(block, Table) and block.name == name
+    ]
     cells = [[cell.text.partition(" [")[0] for cell in row] for row in found.rows]
     return pd.DataFrame(cells, columns=found.header).set_index(found.header[: found.stubs]), found
 
@@ -99,7 +101,7 @@ def test_the_results_are_fetched_with_a_suite_or_by_name(mirror, monkeypatch):
 
 def test_a_report_without_the_files_says_how_to_get_them():
     results = made_up("extends = 'srbench'", lambda p, m, r: {"test_r2": 0.9 if "_fri_" in p else 0.3})
-    assert "gpbench datasets fetch srbench-results" in as_text(compose(View(results)), "markdown")
+    assert "gpbench datasets fetch srbench-results" in as_text(compose(ShownStudy(results)), "markdown")
     assert table(results, "accuracy")[0].loc["GPLS", ["Median", "No fri", "Rank"]].tolist() == [
         "0.900",
         "0.300",
@@ -109,7 +111,10 @@ def test_a_report_without_the_files_says_how_to_get_them():
 
 def test_other_studies_never_reach_for_srbenchs_files(caplog):
     source = "[methods.GP]\n[problems]\n'srsd:I.12.1' = {}\n'feynman:I.12.1' = { noise = 0.1 }"
-    assert "left out" not in as_text(compose(View(made_up(source, lambda *_: judged(True)))), "markdown") + caplog.text
+    assert (
+        "left out"
+        not in as_text(compose(ShownStudy(made_up(source, lambda *_: judged(True)))), "markdown") + caplog.text
+    )
 
 
 def test_rates_are_by_family_and_noise_and_count_failures_as_misses():
@@ -135,14 +140,14 @@ def test_a_problem_on_which_all_runs_failed_counts_and_a_method_without_formulas
 
 def test_a_long_report_opens_with_the_leaderboard_and_draws_no_panel_for_each_problem():
     results = truth_study()
-    document = compose(View(results))
+    document = compose(ShownStudy(results))
     front = [b for section in document.sections if not section.title.startswith("Appendix") for b in section.blocks]
     assert max(len(block.rows) for block in front if isinstance(block, Table)) <= 24
     assert "130 problems with no noise: Default 10.8%, GP 0.0%" in document.sections[0].blocks[0].items[1]
     assert {block.name for block in document.blocks if isinstance(block, Figure)} == {
         *("recovery-noise", "accuracy-size", "solved", "profiles", "critical-difference-test")
     }
-    few = compose(View(results, scope=Scope.read([results], problems=["strogatz:vdp1"])))
+    few = compose(ShownStudy(results, scope=Scope.read([results], problems=["strogatz:vdp1"])))
     assert few.sections[0].blocks[0].items[0] == "8 runs of 2 methods on 4 problems."
     assert "box-test-r2" in [block.name for block in few.blocks if isinstance(block, Figure)]
 
@@ -164,14 +169,14 @@ def test_a_papers_table_is_stored_with_the_study_and_can_be_added_later():
 def test_a_table_that_fits_no_problem_is_reported():
     Path("kim.csv").write_text("problem,method,r2\nI.12.1,A,0.5\n")
     source = "[methods.A]\n[problems]\n'srsd:I.12.1' = {}\n'feynman:I.12.1' = {}\n[published.Kim]\nfile = 'kim.csv'"
-    assert "The results of Kim are left out" in as_text(compose(View(made_up(source, lambda *_: {}))), "markdown")
+    assert "The results of Kim are left out" in as_text(compose(ShownStudy(made_up(source, lambda *_: {}))), "markdown")
 
 
 def test_each_of_the_studys_methods_is_ranked_alone_among_the_published():
     random = np.random.default_rng(1)
     own, others = (pd.DataFrame(random.integers(4, size=(30, 3)) / 4, columns=[*"abc"]) for _ in range(2))
     others.loc[:9, "a"], own.loc[5, "b"] = np.nan, -np.inf
-    ranks = Board({"test_r2": own}, {"test_r2": others}, 0.05).mean_ranks("test_r2", [*own.index])
+    ranks = ScoreTables({"test_r2": own}, {"test_r2": others}, 0.05).mean_ranks("test_r2", [*own.index])
     for name in own:
         alone = [stats.rankdata(-np.array([own.loc[i, name], *others.loc[i].dropna()]))[0] for i in own.index]
         assert ranks[Entrant(name)].value == pytest.approx(np.mean(alone))
@@ -208,14 +213,14 @@ def test_profiles_count_what_is_within_a_cost_or_a_factor():
         traced = {"test_r2": 1.0, "history": history, "history_evaluations": np.array([10, 20, 30])}
         return judged(run == 0) | {"test_r2": 0.92, "seconds": 3.0} | (traced if run == 0 else {})
 
-    view = View(made_up("[methods.A]\n[methods.B]\n[problems]\nnguyen1 = {}\nnguyen2 = {}", outcome, 2))
+    view = ShownStudy(made_up("[methods.A]\n[methods.B]\n[problems]\nnguyen1 = {}\nnguyen2 = {}", outcome, 2))
     data, spent = view.data, view.data.column("evaluations")
     for costs, step in ((profiles.evaluations_to_fit(data), 20), (profiles.seconds_to_recover(data), 3)):
-        axis, shares, _ = profiles.solved(data, view.places, costs, spent, 0.05)
+        axis, shares, _ = profiles.solved(data, view.traits, costs, spent, 0.05)
         assert shares["A"].value.tolist() == (0.5 * (axis >= step)).tolist()
         assert not shares["B"].value.any()
     assert profiles.seconds_a_recovery(data).loc["nguyen1"].tolist() == [6, np.inf]
-    axis, shares, _ = profiles.performance(profiles.relative_errors(data), view.places, 0.05)
+    axis, shares, _ = profiles.performance(profiles.relative_errors(data), view.traits, 0.05)
     assert shares["A"].value.tolist() == shares["B"].value.tolist() == (0.5 + 0.5 * (axis >= 2)).tolist()
 
 
@@ -224,7 +229,7 @@ def test_every_figure_is_drawn_though_a_method_always_fails():
     Path("kim.csv").write_text(f"problem,method,r2,size,recovered\n{rows}")
     source = "[data]\ngrid = { noise = [0, 0.1] }\n[methods.A]\n[methods.B]\n[published.Kim]\nfile = 'kim.csv'\n"
     source += "".join(f"[problems.nguyen{i}]\n" for i in range(1, 6))
-    document = compose(View(made_up(source, lambda p, m, r: judged("1" in p) if m == "A" else None)))
+    document = compose(ShownStudy(made_up(source, lambda p, m, r: judged("1" in p) if m == "A" else None)))
     document.sections[:] = [section for section in document.sections if section.name == "across-problems"]
     write_folder(document, ["markdown"], Path())
     drawn = {path.stem for path in Path("figures").iterdir()}
@@ -246,14 +251,14 @@ def test_the_first_by_mean_rank_is_found_in_one_ranking(wins, expected):
     source = "[methods.A]\n[problems]\nnguyen1 = {}\nnguyen2 = {}\nnguyen3 = {}\n"
     source += "[published.Kim]\nfile = 'kim.csv'\nmeasure = 'r2'"
     results = made_up(source, lambda p, m, r: {"test_r2": 0.9 if int(p[-1]) <= wins else 0.7})
-    assert expected in as_text(compose(View(results)), "markdown")
+    assert expected in as_text(compose(ShownStudy(results)), "markdown")
 
 
 def test_runs_from_before_the_judge_are_no_misses_and_are_named():
     source = "[methods.Old]\n[methods.Resumed]\n[problems.nguyen1]"
     results = made_up(source, lambda p, m, r: {"model": "x"} | (judged(True) if m == "Resumed" and r else {}), 3)
     assert table(results, "verdicts")[0].loc["nguyen1"].tolist() == ["–", "2 (2) of 2"]
-    assert "leave out 4 runs without a verdict; gpbench judge" in as_text(compose(View(results)), "markdown")
+    assert "leave out 4 runs without a verdict; gpbench judge" in as_text(compose(ShownStudy(results)), "markdown")
 
 
 def test_the_set_up_says_that_an_algorithms_code_can_change_its_settings():
@@ -266,6 +271,6 @@ def test_the_set_up_names_the_algorithm_and_no_gain_is_measured_from_failures():
     source = "[methods.GP]\n[methods.D]\nalgorithm = 'default'\n[problems.nguyen1]"
     results = made_up(source, lambda p, m, r: {} if m == "D" else None)
     assert table(results, "methods")[0].loc["D", "Settings"].startswith("algorithm = laws; ")
-    text = as_text(compose(View(results)), "markdown")
+    text = as_text(compose(ShownStudy(results)), "markdown")
     assert "D ranks first" in text
     assert "lower than GP's" not in text

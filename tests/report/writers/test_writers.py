@@ -12,9 +12,9 @@ from markdown_it import MarkdownIt
 from studies import study
 from typesetting import NAMES, compile_cleanly
 
-from gpbench.report.comparison import View
 from gpbench.report.compose import compose
 from gpbench.report.publish import as_text, write_folder
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.writers import markdown
 from gpbench.results import store
 from gpbench.results.export import write_csv
@@ -30,7 +30,7 @@ def hostile():
 @pytest.mark.parametrize("name", ["hostile", "cec2015", "gecco2023", "coefficients"])
 def test_latex_tables_compile_with_booktabs_alone_and_fit(name):
     results = hostile() if name == "hostile" else store.read(ROOT / "reports" / name / "results.h5")
-    Path("tables.tex").write_text(as_text(compose(View(results)), "latex"))
+    Path("tables.tex").write_text(as_text(compose(ShownStudy(results)), "latex"))
     body = r"\usepackage{booktabs}\begin{document}\input{tables}\end{document}"
     for columns in ("onecolumn", "twocolumn"):
         Path("main.tex").write_text(rf"\documentclass[{columns}]{{article}}{body}")
@@ -39,7 +39,7 @@ def test_latex_tables_compile_with_booktabs_alone_and_fit(name):
 
 def test_a_folder_compiles_and_the_same_results_give_the_same_files():
     for folder in ("a", "b"):
-        write_folder(compose(View(hostile(), metric="rmse")), ["markdown", "latex"], Path(folder))
+        write_folder(compose(ShownStudy(hostile(), metric="rmse")), ["markdown", "latex"], Path(folder))
     files = {path.relative_to("a"): path.read_bytes() for path in Path("a").rglob("*.*")}
     assert files == {path.relative_to("b"): path.read_bytes() for path in Path("b").rglob("*.*")}
     linked = re.findall(r'src="(.*?)"', Path("a/README.md").read_text())
@@ -55,7 +55,7 @@ def test_a_folder_compiles_and_the_same_results_give_the_same_files():
 )
 @pytest.mark.filterwarnings("error")
 def test_degenerate_studies_get_a_whole_report(errors):
-    write_folder(compose(View(study({"p": errors}), metric="rmse")), ["markdown"], Path())
+    write_folder(compose(ShownStudy(study({"p": errors}), metric="rmse")), ["markdown"], Path())
     assert not re.search(r"\bnan\b", Path("README.md").read_text(), re.IGNORECASE)
 
 
@@ -63,7 +63,7 @@ def test_degenerate_studies_get_a_whole_report(errors):
 def test_a_formula_too_deep_to_typeset_is_shown_as_rounded_text(form):
     results = study({"p": {"A": [1.0]}})
     results.runs["model"] = "sin(" * 150 + "1.23456789" + ")" * 150
-    write_folder(compose(View(results)), [form], Path("report"))
+    write_folder(compose(ShownStudy(results)), [form], Path("report"))
     text = "".join(path.read_text() for path in Path("report").rglob("*.*") if path.suffix not in (".png", ".pdf"))
     assert "sin(sin(1.235))" in text
     assert "1.23456789" not in text
@@ -73,7 +73,7 @@ def test_names_stay_text_in_markdown():
     page = (
         MarkdownIt("commonmark")
         .enable(["table", "strikethrough"])
-        .render(as_text(compose(View(hostile())), "markdown"))
+        .render(as_text(compose(ShownStudy(hostile())), "markdown"))
     )
     cells = {html.unescape(cell) for cell in re.findall(r"<t[dh][^>]*>([^<]*)</t[dh]>", page)}
     assert cells >= {*NAMES, "R&D#1", "=1+1"}
@@ -108,7 +108,7 @@ addEventListener("load", () => document.body.textContent = "FOUND" + JSON.string
 def test_the_page_works_offline_in_a_browser(tmp_path):
     require("chromium")
     Path("page.html").write_text(
-        as_text(compose(View(hostile(), metric="rmse")), "html").replace("</body>", PROBE + "</body>")
+        as_text(compose(ShownStudy(hostile(), metric="rmse")), "html").replace("</body>", PROBE + "</body>")
     )
     offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-background-networking", "--disable-component-update"]
     flags = [

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 _MOST_NOTES = 10
 
 
-def following(studies: Mapping[str, Results], suite: Suite) -> dict[str, Results]:
+def under_suite(studies: Mapping[str, Results], suite: Suite) -> dict[str, Results]:
     """Those of the studies that the suite describes, as it would report them."""
     own = {label: results for label, results in studies.items() if results.study.suite.name == suite.name}
     if not own and len(studies) > 1:

@@ -8,12 +8,12 @@ from functools import cached_property
 import pandas as pd
 
 from gpbench.analysis import published
-from gpbench.analysis.places import Place
-from gpbench.analysis.standings import Board, Column, complete
+from gpbench.analysis.standings import Estimates, ScoreTables, complete
+from gpbench.analysis.traits import Traits
 from gpbench.datasets.catalog import srbench
 from gpbench.errors import GpbenchError
-from gpbench.report.comparison import View
 from gpbench.report.sections import protocol
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count
 from gpbench.suites.published import RATES
 
@@ -24,57 +24,57 @@ _FILE_NAMES = {"recovered": "recovery", "recovered_srbench": "solutions"}
 
 
 @dataclass(frozen=True)
-class Contest:
+class Leaderboard:
     """One measure, on the problems that all of the study's methods have and the paper has too."""
 
     name: str  # for files
-    board: Board
+    board: ScoreTables
     measure: str
     problems: list[str]
-    places: dict[str, Place]
+    traits: dict[str, Traits]
     paper: str = ""  # none if the study's methods are alone
     notes: list[str] = field(default_factory=list)
 
     @cached_property
-    def scores(self) -> Column:
+    def scores(self) -> Estimates:
         return self.board.column(self.measure, self.problems)
 
     @cached_property
-    def sizes(self) -> Column:
+    def sizes(self) -> Estimates:
         return self.board.column("size", self.problems)
 
     @cached_property
-    def ranks(self) -> Column:
+    def ranks(self) -> Estimates:
         return self.board.mean_ranks(self.measure, self.problems)
 
 
 @dataclass
-class Contests:
-    recovery: list[Contest] = field(default_factory=list)
-    accuracy: list[Contest] = field(default_factory=list)
+class Leaderboards:
+    recovery: list[Leaderboard] = field(default_factory=list)
+    accuracy: list[Leaderboard] = field(default_factory=list)
     left_out: list[str] = field(default_factory=list)  # what could not be compared, and the remedy
 
 
-def own_recovery(view: View) -> Contest | None:
+def own_recovery(view: ShownStudy) -> Leaderboard | None:
     problems = view.data.distinct(complete(view.scores("recovered")))
-    return Contest("recovery-rates", _board(view, {}), "recovered", problems, view.places) if problems else None
+    return Leaderboard("recovery-rates", _board(view, {}), "recovered", problems, view.traits) if problems else None
 
 
-def own_accuracy(view: View, problems: Collection[str]) -> Contest:
+def own_accuracy(view: ShownStudy, problems: Collection[str]) -> Leaderboard:
     scored = view.data.distinct(name for name in complete(view.scores("test_r2")) if name in problems)
-    return Contest("accuracy", _board(view, {}), "test_r2", scored, view.places)
+    return Leaderboard("accuracy", _board(view, {}), "test_r2", scored, view.traits)
 
 
-def find(view: View) -> Contests:
-    contests = Contests()
+def find(view: ShownStudy) -> Leaderboards:
+    contests = Leaderboards()
     try:
-        _enter(contests, view, "srbench", "SRBench 2021", published.srbench_lined_up(view.places), None)
+        _enter(contests, view, "srbench", "SRBench 2021", published.srbench_lined_up(view.traits), None)
     except GpbenchError as error:
         remedy = f"Run `gpbench datasets fetch {srbench.NAME}` with a network or a mirror, and report again."
         log.warning("SRBench's published results are left out: %s.", error)
         contests.left_out.append(f"SRBench's published results are left out, as they could not be fetched. {remedy}")
     for number, (paper, table) in enumerate(view.suite.published.items(), 1):
-        scores = published.lined_up(table.scores, view.places)
+        scores = published.lined_up(table.scores, view.traits)
         _enter(contests, view, f"published-{number}", paper, scores, [*table.protocol])
         if not scores.keys() - {"size"}:
             contests.left_out.append(
@@ -88,13 +88,18 @@ def find(view: View) -> Contests:
     return contests
 
 
-def _board(view: View, scores: dict[str, pd.DataFrame]) -> Board:
+def _board(view: ShownStudy, scores: dict[str, pd.DataFrame]) -> ScoreTables:
     own = {measure: view.scores(measure) for measure in (*RATES, *_ACCURACIES, "size", "seconds")}
-    return Board(own, scores, view.alpha)
+    return ScoreTables(own, scores, view.alpha)
 
 
 def _enter(
-    contests: Contests, view: View, name: str, paper: str, scores: dict[str, pd.DataFrame], stated: list[str] | None
+    contests: Leaderboards,
+    view: ShownStudy,
+    name: str,
+    paper: str,
+    scores: dict[str, pd.DataFrame],
+    stated: list[str] | None,
 ) -> None:
     """`stated` is what the user says of the paper's protocol. SRBench's is known."""
     accuracy = [measure for measure in _ACCURACIES if measure in scores][:1]
@@ -107,5 +112,5 @@ def _enter(
             continue
         notes = protocol.differences(view, problems, measure, stated)
         label = f"{name}-{_FILE_NAMES.get(measure, 'accuracy')}"
-        contest = Contest(label, _board(view, scores), measure, problems, view.places, paper, notes)
+        contest = Leaderboard(label, _board(view, scores), measure, problems, view.traits, paper, notes)
         (contests.recovery if measure in RATES else contests.accuracy).append(contest)

@@ -11,8 +11,8 @@ from gpbench import load_suite
 from gpbench.algorithms.user.defaults import defaults_of
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.sampling.repeats import repeated_share
-from gpbench.report.comparison import View
 from gpbench.report.sections.summary import summarise
+from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.store import Results
 
@@ -62,7 +62,7 @@ def test_the_report_has_defaults_and_repeats_without_the_code_or_the_table(caplo
     Path("own.py").unlink()
     Path("t.csv").unlink()
     results = store.read(path)
-    assert any("repeat training rows on t (100%)" in line for line in summarise(View(results)))
+    assert any("repeat training rows on t (100%)" in line for line in summarise(ShownStudy(results)))
     settings = shown(results)
     assert {key: value for key, value in settings.items() if key.startswith("params.")} == {
         "params.count": "7",

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 
 from gpbench.analysis.bootstrap import Estimate
-from gpbench.analysis.places import ALL, by_condition, by_family
-from gpbench.analysis.standings import Column, Entrant, best_first, by_run, pareto_ranks
-from gpbench.report.comparison import View
-from gpbench.report.contests import Contest
+from gpbench.analysis.standings import Entrant, Estimates, best_first, by_run, pareto_ranks
+from gpbench.analysis.traits import ALL, by_condition, by_family
 from gpbench.report.document import Cell, Table
+from gpbench.report.leaderboards import Leaderboard
 from gpbench.report.sections import caveats, time_limits, times
-from gpbench.report.sections.effort import runs_of_each, unequal_budgets
+from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, count, listed, measure_name, number, score, some
 from gpbench.suites.published import RATES
 
@@ -35,7 +35,7 @@ def _percent_bound(share: float) -> str:
 
 
 def _cell(
-    column: Column,
+    column: Estimates,
     entrant: Entrant,
     show: Callable[[float], str],
     best: Callable[..., float] | None = None,
@@ -51,7 +51,7 @@ def _cell(
     return Cell(show(found.value) + interval, bold, found.value, numbers)
 
 
-def _rate_cell(column: Column, entrant: Entrant) -> Cell:
+def _rate_cell(column: Estimates, entrant: Entrant) -> Cell:
     return _cell(column, entrant, _percent, max, _percent_bound)
 
 
@@ -59,23 +59,23 @@ def _count_cell(found: Estimate) -> Cell:
     return Cell(str(found.problems), value=found.problems)
 
 
-def _name_cell(contest: Contest, entrant: Entrant) -> Cell:
+def _name_cell(contest: Leaderboard, entrant: Entrant) -> Cell:
     return Cell(f"{entrant.name} †") if entrant.published else Cell(entrant.name, bool(contest.paper))
 
 
-def _among(contest: Contest) -> str:
+def _among(contest: Leaderboard) -> str:
     return (
         f" † marks figures published in {contest.paper}, and not rerun. All are on just the "
         f"{count(len(contest.problems), 'problem')} that both have, or on the N of them that a method has."
     )
 
 
-def own_recovery(view: View, contest: Contest) -> Table:
-    rows, conditions = [], by_condition(contest.places, contest.problems)
-    families = by_family(contest.places, contest.problems)
+def own_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
+    rows, conditions = [], by_condition(contest.traits, contest.problems)
+    families = by_family(contest.traits, contest.problems)
     limited = bool(time_limits.cut_off(view, contest.problems))
     for family, members in families.items():
-        for condition, problems in by_condition(contest.places, members).items():
+        for condition, problems in by_condition(contest.traits, members).items():
             label = ", ".join([family] * (len(families) > 1) + [str(condition)] * (len(conditions) > 1)) or ALL
             *rates, seconds = (contest.board.column(measure, problems) for measure in (*RATES, "seconds"))
             cut_off = time_limits.cut_off(view, problems)
@@ -98,7 +98,7 @@ def own_recovery(view: View, contest: Contest) -> Table:
     return Table(contest.name, caption, header, rows, stubs=2, notes=notes)
 
 
-def _caveats(view: View, contest: Contest) -> list[str]:
+def _caveats(view: ShownStudy, contest: Leaderboard) -> list[str]:
     """What goes beneath every leaderboard."""
     problems = contest.problems
     found = [*time_limits.notes(view, problems), *times.notes(view, problems), *caveats.same_data(view)]
@@ -107,7 +107,7 @@ def _caveats(view: View, contest: Contest) -> list[str]:
     return [*found, *caveats.repeated_rows(view, problems), *caveats.picked_on_test(view)]
 
 
-def _misses(view: View, problems: list[str]) -> list[str]:
+def _misses(view: ShownStudy, problems: list[str]) -> list[str]:
     """The runs that count against a rate without having been found wrong."""
     runs = view.data.results.runs
     runs = runs[runs["problem"].isin(problems) & ~np.isnan(by_run(view.data, "recovered"))]
@@ -123,7 +123,7 @@ def _misses(view: View, problems: list[str]) -> list[str]:
     return [f"Counted as not recovered: {listed(kinds)}."] if kinds else []
 
 
-def unjudged(view: View) -> list[str]:
+def unjudged(view: ShownStudy) -> list[str]:
     """What the recovery rates lack, if there are any."""
     runs = view.data.results.runs
     has_law = runs["problem"].isin([name for name in view.data.problems if view.suite.problems[name].truth])
@@ -142,9 +142,9 @@ def unjudged(view: View) -> list[str]:
     return lines
 
 
-def published_recovery(view: View, contest: Contest) -> Table:
-    rows, conditions = [], by_condition(contest.places, contest.problems)
-    families, several = by_family(contest.places, contest.problems), len(conditions) > 1
+def published_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
+    rows, conditions = [], by_condition(contest.traits, contest.problems)
+    families, several = by_family(contest.traits, contest.problems), len(conditions) > 1
     limited = bool(time_limits.cut_off(view, contest.problems))
     for condition, problems in conditions.items():
         rates = [contest.board.column(contest.measure, [*{*members} & {*problems}]) for members in families.values()]
@@ -168,10 +168,10 @@ def published_recovery(view: View, contest: Contest) -> Table:
     return Table(contest.name, caption, header, rows, 1 + several, notes=[*contest.notes, *_caveats(view, contest)])
 
 
-def accuracy(view: View, contest: Contest) -> Table:
+def accuracy(view: ShownStudy, contest: Leaderboard) -> Table:
     board, measure, problems = contest.board, contest.measure, contest.problems
     show, best = partial(score, measure=measure), max if measure.endswith("r2") else min
-    real = [name for name in problems if not contest.places[name].is_friedman]
+    real = [name for name in problems if not contest.traits[name].is_friedman]
     without = [board.column(measure, real)] * (0 < len(real) < len(problems))
     seconds, fronts = board.column("seconds", problems), pareto_ranks(contest.scores, contest.sizes, measure)
     rows = [
@@ -204,7 +204,7 @@ def _coarse(r2: float) -> str:
     return f"{r2:.2f}".replace("-", "−") if abs(r2) < 10 else number(r2)
 
 
-def _size_note(view: View, problems: list[str]) -> str:
+def _size_note(view: ShownStudy, problems: list[str]) -> str:
     data = view.data
     chosen = data.results.runs["problem"].isin(problems).to_numpy()
     simplified = chosen & (data.column("simplified_size") >= 0)
@@ -215,9 +215,9 @@ def _size_note(view: View, problems: list[str]) -> str:
     return f"This study's sizes are the nodes of the whole simplified formula{exceptions}."
 
 
-def recovery_headlines(contest: Contest) -> Iterator[str]:
+def recovery_headlines(contest: Leaderboard) -> Iterator[str]:
     """Who recovers the most, under the first condition and the last."""
-    conditions = by_condition(contest.places, contest.problems)
+    conditions = by_condition(contest.traits, contest.problems)
     order = list(conditions)
     for condition in dict.fromkeys([order[0], order[-1]]):
         rates = contest.board.column(contest.measure, conditions[condition])
@@ -226,14 +226,14 @@ def recovery_headlines(contest: Contest) -> Iterator[str]:
         yield f"Laws recovered by {RULES[contest.measure]}, on {where}: {standing}"
 
 
-def accuracy_headline(contest: Contest) -> str:
+def accuracy_headline(contest: Leaderboard) -> str:
     standing = _standing(contest, contest.scores, partial(score, measure=contest.measure))
     if contest.paper:  # a median can turn on one problem, and the ranks may tell otherwise
         standing += f" By mean rank, {_first_by_rank(contest)}."
     return f"Median {measure_name(contest.measure)} on {count(len(contest.problems), 'problem')}: {standing}"
 
 
-def _first_by_rank(contest: Contest) -> str:
+def _first_by_rank(contest: Leaderboard) -> str:
     """The table ranks the published methods without the study's, so its two kinds of rank cannot settle this."""
     ours = next(entrant for entrant in best_first(contest.ranks, "rank") if not entrant.published)
     theirs = contest.board.ranks_with(ours.name, contest.measure, contest.problems)
@@ -243,7 +243,7 @@ def _first_by_rank(contest: Contest) -> str:
     return f"{first} is first ({rank:.2f}, against {later:.2f} for {second}, when ranked together)"
 
 
-def _standing(contest: Contest, column: Column, show: Callable[[float], str]) -> str:
+def _standing(contest: Leaderboard, column: Estimates, show: Callable[[float], str]) -> str:
     order = best_first(column, contest.measure)
     ours, theirs = ([entrant for entrant in order if entrant.published == kind] for kind in (False, True))
 
@@ -259,7 +259,7 @@ def _standing(contest: Contest, column: Column, show: Callable[[float], str]) ->
     return text
 
 
-def verdicts(view: View) -> Table | None:
+def verdicts(view: ShownStudy) -> Table | None:
     runs = view.data.results.runs
     problems = list(view.scores("recovered").dropna(how="all").index)
     if not problems:

@@ -63,7 +63,7 @@ class Sample:
         return (float(ordered[inward - 1]), float(ordered[-inward])) if inward else None
 
 
-class Measurements:
+class RunData:
     def __init__(
         self, results: Results, hidden_methods: Sequence[str] = (), hidden_problems: Sequence[str] = ()
     ) -> None:

@@ -5,11 +5,11 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from gpbench.analysis.measurements import Measurements
-from gpbench.analysis.places import by_condition
+from gpbench.analysis.run_data import RunData
 from gpbench.analysis.standings import by_problem
-from gpbench.report.comparison import View
+from gpbench.analysis.traits import by_condition
 from gpbench.report.sections.times import FEWEST_FOR_MEDIAN
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import count, listed, number, rounded, some, span
 
 # The ratios from which budgets count as unequal. A time also varies with the machine's load.
@@ -19,7 +19,7 @@ _UNITS = {"evaluations": "evaluations", "seconds": "CPU seconds"}
 _LIMITS = {"evaluations": "max_evaluations", "seconds": "time_limit"}
 
 
-def runs_of_each(view: View, problems: list[str]) -> str:
+def runs_of_each(view: ShownStudy, problems: list[str]) -> str:
     """Such as "3 runs of A and 1 of each other method"."""
     groups: dict[tuple[int, ...], list[str]] = {}
     for problem in problems:
@@ -29,7 +29,7 @@ def runs_of_each(view: View, problems: list[str]) -> str:
     if len(groups) > 2:
         return f"{span([runs for counts in groups for runs in counts], 'run')} of each method"
     (first, few), (second, rest) = sorted(groups.items(), key=lambda group: len(group[1]))
-    alike = [str(condition) for condition, members in by_condition(view.places, problems).items() if members == few]
+    alike = [str(condition) for condition, members in by_condition(view.traits, problems).items() if members == few]
     where = f"the {count(len(few), 'problem')} with {alike[0]}" if alike else count(len(few), "problem")
     where = some(few) if len(few) < 3 and not alike else where
     others = rest[0] if len(rest) == 1 else f"the other {len(rest):,}"
@@ -50,7 +50,7 @@ def _by_method(methods: list[str], counts: tuple[int, ...]) -> str:
     return listed(parts) + " alone" * (0 in tally)
 
 
-def unequal_budgets(view: View, problems: list[str] | None = None) -> list[str]:
+def unequal_budgets(view: ShownStudy, problems: list[str] | None = None) -> list[str]:
     """A sentence if the methods' budgets or times differ on these problems, and otherwise none."""
     if len(view.methods) < 2:
         return []
@@ -85,7 +85,7 @@ def unequal_budgets(view: View, problems: list[str] | None = None) -> list[str]:
     return []
 
 
-def _spent(data: Measurements, measure: str, over_runs: str, over_problems: str, problems: list[str]) -> pd.Series:
+def _spent(data: RunData, measure: str, over_runs: str, over_problems: str, problems: list[str]) -> pd.Series:
     """By method that finished a run, over the problems on which it is known for all. Empty if there are none."""
     values = np.where(data.failed, np.nan, data.column(measure))
     finishers = data.results.runs.loc[~data.failed, "method"].unique()
@@ -97,7 +97,7 @@ def _is_far_longer(seconds: float, other: float) -> bool:
     return bool(seconds > _BRIEF and seconds > _UNEQUAL["seconds"] * other)
 
 
-def _typical_times(view: View, times: pd.Series, problems: list[str]) -> str:
+def _typical_times(view: ShownStudy, times: pd.Series, problems: list[str]) -> str:
     text, slowest = f"a typical run took {_extremes(times, 'seconds')}", str(times.idxmax())
     runs = max(len(view.data.rows(problem, slowest)) for problem in problems)
     if runs < FEWEST_FOR_MEDIAN and view.suite.methods[slowest].has_users_code:

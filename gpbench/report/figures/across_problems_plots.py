@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
-from gpbench.analysis.places import by_family
 from gpbench.analysis.profiles import Profile
 from gpbench.analysis.standings import Entrant, best_first
-from gpbench.report.contests import Contest
+from gpbench.analysis.traits import by_family
 from gpbench.report.figures.canvas import blank, legend, panels, scale_axis, shortened, styles
-from gpbench.report.sections.leaderboards import RULES
+from gpbench.report.leaderboards import Leaderboard
+from gpbench.report.sections.leaderboard_tables import RULES
 from gpbench.report.wording import measure_name
 
 _GREY = "#8a8a8a"
@@ -22,11 +22,11 @@ _LARGEST = 1e100
 _DIRECTIONS = ((1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1))
 
 
-def _styles(contest: Contest) -> dict[str, dict[str, Any]]:
+def _styles(contest: Leaderboard) -> dict[str, dict[str, Any]]:
     return styles([*contest.board.own[contest.measure].columns])
 
 
-def _marker(contest: Contest, entrant: Entrant) -> dict[str, Any]:
+def _marker(contest: Leaderboard, entrant: Entrant) -> dict[str, Any]:
     if entrant.published:
         return {"color": _GREY, "markerfacecolor": "white", "markersize": 3.2, "markeredgewidth": 0.7, "zorder": 3}
     return {"color": _styles(contest)[entrant.name]["color"], "markersize": 4.2, "markeredgewidth": 0, "zorder": 4}
@@ -37,8 +37,8 @@ def _percent_axis(panel: Axes, side: str, top: int = 100) -> None:
     panel.grid(axis="x" if side == "x" else "y")
 
 
-def recovery_against_noise(contest: Contest, levels: dict[float, list[str]]) -> Figure:
-    families = by_family(contest.places, [name for problems in levels.values() for name in problems])
+def recovery_against_noise(contest: Leaderboard, levels: dict[float, list[str]]) -> Figure:
+    families = by_family(contest.traits, [name for problems in levels.values() for name in problems])
     cells = [(family, rule) for family in families for rule in RULES]
     titles = [f"{family}: " * (len(families) > 1) + RULES[rule] for family, rule in cells]
     figure, axes = panels(titles, 1.05 if len(families) > 1 else 1.5, longest=60)
@@ -62,7 +62,7 @@ def recovery_against_noise(contest: Contest, levels: dict[float, list[str]]) -> 
     return figure
 
 
-def ladder(contest: Contest, problems: list[str]) -> Figure:
+def ladder(contest: Leaderboard, problems: list[str]) -> Figure:
     rates = contest.board.column(contest.measure, problems)
     order = best_first(rates, contest.measure)
     figure = blank(0.5 + 0.125 * len(order))
@@ -79,7 +79,7 @@ def ladder(contest: Contest, problems: list[str]) -> Figure:
     return figure
 
 
-def accuracy_against_size(contest: Contest, fronts: dict[Entrant, int]) -> Figure:
+def accuracy_against_size(contest: Leaderboard, fronts: dict[Entrant, int]) -> Figure:
     figure = blank(3.8 if len(fronts) > 8 else 2.2)
     panel = figure.add_subplot(xlabel="Median size", ylabel=f"Median {measure_name(contest.measure)}")
     scores, sizes = ({e: column[e][:3] for e in fronts} for column in (contest.scores, contest.sizes))

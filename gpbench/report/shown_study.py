@@ -5,10 +5,10 @@ from functools import cache, cached_property, partial
 
 from gpbench.analysis import significance
 from gpbench.analysis.choice import Choice, choose
-from gpbench.analysis.measurements import Measurements, Sample
-from gpbench.analysis.places import Place, place
-from gpbench.analysis.significance import Comparison, Ranking
+from gpbench.analysis.run_data import RunData, Sample
+from gpbench.analysis.significance import PairedTest, Ranking
 from gpbench.analysis.standings import own_scores
+from gpbench.analysis.traits import Traits, traits_of
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.metrics import STUDY_METRICS
@@ -26,7 +26,7 @@ _METRIC_SPELLINGS = {"r²": "r2", "r^2": "r2"}
 _PAPERS_MARKS = dict.fromkeys(("chen2015", "chen2023"), Marks(better="−", worse="+"))
 
 
-class View:
+class ShownStudy:
     """All names here are those that the report shows, which may be labels."""
 
     def __init__(
@@ -36,7 +36,7 @@ class View:
         chosen = metric and lookup(_METRIC_SPELLINGS.get(metric.lower(), metric), STUDY_METRICS, "metric")
         self.metrics = [chosen] if chosen else list(dict.fromkeys(stored.report.metrics))
         self._shown = shown = show(results, scope or Scope(), "mae" in self.metrics or _speaks_of_mae(stored))
-        self.data = data = Measurements(shown.results, shown.hidden_methods, shown.hidden_problems)
+        self.data = data = RunData(shown.results, shown.hidden_methods, shown.hidden_problems)
         self.suite, self.methods, self.alpha = data.suite, data.methods, data.suite.report.alpha
         self.unlabelled = shown.unlabelled
         if not data.methods:
@@ -64,28 +64,28 @@ class View:
         return known[lookup(name, known, "method")]
 
     @cached_property
-    def places(self) -> dict[str, Place]:
+    def traits(self) -> dict[str, Traits]:
         names = {label: name for name, label in self._shown.problems.items()}
-        return {label: place(self.unlabelled, names[label]) for label in self.data.problems}
+        return {label: traits_of(self.unlabelled, names[label]) for label in self.data.problems}
 
     @cached_property
     def choice(self) -> Choice | None:
         return choose(self.data, self.metrics[0])
 
     @cached_property
-    def chosen(self) -> "View | None":
+    def chosen(self) -> "ShownStudy | None":
         """The study with each grid as one method, whose settings are chosen on validation rows."""
         if self.choice is None:
             return None
-        view = View(self.choice.results, self.metrics[0])
+        view = ShownStudy(self.choice.results, self.metrics[0])
         baselines = dict.fromkeys(self.choice.stand_ins.get(name, name) for name in self.baselines)
         if view.baselines:
             view.baselines = [name for name in baselines if name in view.methods] or view.baselines
-        view.places = {name: self.places[name] for name in view.data.problems}
+        view.traits = {name: self.traits[name] for name in view.data.problems}
         return view
 
     @property
-    def contenders(self) -> "View":
+    def contenders(self) -> "ShownStudy":
         """Among whom a winner may be named. The best of a grid's settings would be chosen by the test rows."""
         return self.chosen if self.chosen and self.chosen.data.problems == self.data.problems else self
 
@@ -105,7 +105,7 @@ class View:
         sizes = [len(sample.values) for problem in problems for sample in self.samples(problem, measure)]
         return span([size for size in sizes if size], "run")
 
-    def _against(self, problem: str, baseline: str, measure: str) -> dict[str, Comparison]:
+    def _against(self, problem: str, baseline: str, measure: str) -> dict[str, PairedTest]:
         return significance.against(self.data, problem, baseline, measure)
 
     def _decides(self, measure: str, baseline: str) -> bool:
@@ -134,7 +134,7 @@ class View:
         tests = [self.against(problem, baseline, self.measure(split)).get(method) for problem in problems]
         return [test.outcome(self.alpha) if test else None for test in tests]
 
-    def comparisons(self, measure: str, baselines: list[str]) -> list[Comparison]:
+    def comparisons(self, measure: str, baselines: list[str]) -> list[PairedTest]:
         return [test for p in self.data.problems for b in baselines for test in self.against(p, b, measure).values()]
 
     def test_name(self, measure: str) -> str:
@@ -147,10 +147,12 @@ class View:
         return f"two-sided Wilcoxon signed-rank test on {pairs} of runs{normal}, level {self.alpha:g}, {correction}"
 
 
-def views_of(studies: Mapping[str, Results], metric: str | None, baseline: str | None, scope: Scope) -> dict[str, View]:
+def show_each(
+    studies: Mapping[str, Results], metric: str | None, baseline: str | None, scope: Scope
+) -> dict[str, ShownStudy]:
     """Of those of the studies that have something to show."""
     shown = {name: results for name, results in studies.items() if scope.has_runs(results)} or studies
-    return {name: View(results, metric, baseline, scope) for name, results in shown.items()}
+    return {name: ShownStudy(results, metric, baseline, scope) for name, results in shown.items()}
 
 
 def _speaks_of_mae(suite: SuiteRecord) -> bool:

@@ -9,9 +9,9 @@ from gpbench.analysis.curves import Quantity, curves_of, logged, shared_budget
 from gpbench.analysis.significance import critical_difference
 from gpbench.engine.arrays import Floats
 from gpbench.report import wording
-from gpbench.report.comparison import View
 from gpbench.report.document import Block, Figure, Panels, Text
 from gpbench.report.sections.rank_tables import nemenyi_name
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import METRIC_NOTES, capitalised, measure_name
 
 _MOST_LOGGED = 24  # each takes a page, and a second or so to draw
@@ -22,24 +22,26 @@ def deferred(name: str, caption: str, module: str, plot: str, *arguments: Any) -
     return Figure(name, caption, lambda: getattr(import_module(f"gpbench.report.figures.{module}"), plot)(*arguments))
 
 
-def _by_problem(plot: str, view: View, problems: list[str], numbers: Callable[[str], Any], *arguments: Any) -> Panels:
+def _by_problem(
+    plot: str, view: ShownStudy, problems: list[str], numbers: Callable[[str], Any], *arguments: Any
+) -> Panels:
     """A panel for each problem, of its `numbers`."""
 
     def packed() -> Callable[[], Any]:
-        function = getattr(import_module("gpbench.report.figures.plots"), plot)
+        function = getattr(import_module("gpbench.report.figures.by_problem_plots"), plot)
         return partial(function, view.methods, {problem: numbers(problem) for problem in problems}, *arguments)
 
     return Panels(len(problems), packed)
 
 
-def _pages(view: View, problems: list[str]) -> Iterator[tuple[str, list[str]]]:
+def _pages(view: ShownStudy, problems: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Deal the problems into figures that fit a page, and give each a suffix for its name. A long report has none."""
     panels = 12 if len(view.methods) <= 5 else 10 if len(view.methods) <= 7 else max(1, 32 // len(view.methods))
     for start in range(0, 0 if view.is_long else len(problems), panels):
         yield f"-{start // panels + 1}" * (len(problems) > panels), problems[start : start + panels]
 
 
-def box_plots(view: View, split: str, metric: str) -> Iterator[Figure]:
+def box_plots(view: ShownStudy, split: str, metric: str) -> Iterator[Figure]:
     measure = f"{split}_{metric}"
 
     def samples(problem: str) -> list[Floats]:
@@ -56,7 +58,7 @@ def box_plots(view: View, split: str, metric: str) -> Iterator[Figure]:
         yield Figure(f"box-{split}-{metric}{suffix}", caption, panels)
 
 
-def heat_maps(view: View, split: str) -> Iterator[Figure]:
+def heat_maps(view: ShownStudy, split: str) -> Iterator[Figure]:
     def tests(problem: str) -> tuple[Floats | None, Floats, float]:
         ranking = view.ranking(problem, view.measure(split))
         return view.nemenyi(problem, view.measure(split)), ranking.ranks, ranking.p
@@ -69,7 +71,7 @@ def heat_maps(view: View, split: str) -> Iterator[Figure]:
         yield Figure(f"p-values-{split}{suffix}", caption, _by_problem("heat_maps", view, problems, tests, view.alpha))
 
 
-def curves(view: View, split: str) -> Iterator[Figure]:
+def curves(view: ShownStudy, split: str) -> Iterator[Figure]:
     if not any(map(len, view.data.results.runs["history"])):
         return
     metric = "pearson_r2" if {"pearson_r2"} & {*view.metrics} or view.metrics[0] == "r2" else "rmse"
@@ -85,7 +87,7 @@ def curves(view: View, split: str) -> Iterator[Figure]:
         yield Figure(f"curves-{split}{suffix}", caption, _curves(view, problems, Quantity(measure), bool(budget)))
 
 
-def _curves(view: View, problems: list[str], quantity: Quantity, by_evaluations: bool) -> Panels:
+def _curves(view: ShownStudy, problems: list[str], quantity: Quantity, by_evaluations: bool) -> Panels:
     def runs(problem: str) -> list[tuple[Any, ...]]:
         return [tuple(curves_of(view.data, problem, method, quantity, by_evaluations)) for method in view.methods]
 
@@ -98,7 +100,7 @@ def _axis_note(budget: int | None) -> str:
     return f", against the evaluations spent of a budget of {budget:,}" if budget else ""
 
 
-def logged_numbers(view: View) -> Iterator[Block]:
+def logged_numbers(view: ShownStudy) -> Iterator[Block]:
     """Files are numbered, because a name is the user's text and may be no file's name."""
     names, budget = logged(view.data), shared_budget(view.data)
     if len(names) > _MOST_LOGGED and not view.is_long:
@@ -115,7 +117,7 @@ def logged_numbers(view: View) -> Iterator[Block]:
             yield Figure(f"logged-{number}{suffix}", caption, panels)
 
 
-def rank_diagram(view: View, split: str) -> Iterator[Figure]:
+def rank_diagram(view: ShownStudy, split: str) -> Iterator[Figure]:
     ranking = view.overall_ranking(split)
     if ranking.blocks > 1:
         gap = critical_difference(len(view.methods), ranking.blocks, view.alpha)
@@ -124,5 +126,11 @@ def rank_diagram(view: View, split: str) -> Iterator[Figure]:
             f"A bar joins methods within the critical difference (CD) of Nemenyi's test at level {view.alpha:g}."
         )
         yield deferred(
-            f"critical-difference-{split}", caption, "plots", "rank_diagram", view.methods, ranking.ranks, gap
+            f"critical-difference-{split}",
+            caption,
+            "by_problem_plots",
+            "rank_diagram",
+            view.methods,
+            ranking.ranks,
+            gap,
         )

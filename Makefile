@@ -2,7 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/pip --quiet --disable-pip-version-check
-CORE = pyproject.toml setup.py $(wildcard gpbench/engine/*.pyx gpbench/engine/*.pxd gpbench/engine/*.h)
+CYTHON = $(wildcard $(foreach folder,gpbench/engine gpbench/engine/tuning,$(folder)/*.pyx $(folder)/*.pxd))
+CORE = pyproject.toml setup.py $(CYTHON) $(wildcard gpbench/engine/include/*.h)
 STUDIES = cec2015 gecco2023 coefficients
 LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench feynman
 
@@ -81,7 +82,7 @@ test-lowest: $(BIN)/uv
 lint: install $(VENV)/.group-test $(VENV)/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PATH="$(abspath $(BIN)):$$PATH" cython-lint gpbench/engine/*.pyx gpbench/engine/*.pxd
+	PATH="$(abspath $(BIN)):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy --platform darwin
 	$(BIN)/lint-imports
 
@@ -112,4 +113,4 @@ reports: install
 	done
 
 clean:
-	rm -rf $(VENV) .venv-lowest .venv-operon build dist gpbench.egg-info gpbench/engine/*.so
+	rm -rf $(VENV) .venv-lowest .venv-operon build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/tuning/*.so

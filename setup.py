@@ -10,6 +10,7 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 
 ENGINE = Path("gpbench/engine")
+HEADERS = ENGINE / "include"
 # Cython's own code for memoryviews and functions, which would otherwise be compiled again in every module.
 SHARED = "gpbench.engine._cython"
 CHECKED = os.environ.get("GPBENCH_CHECKED") == "1"
@@ -25,15 +26,19 @@ def extension(name: str, sources: list[str]) -> Extension:
     return Extension(
         name,
         sources,
-        include_dirs=[ENGINE.as_posix()],
-        depends=[header.as_posix() for header in sorted(ENGINE.glob("*.h"))],
+        include_dirs=[HEADERS.as_posix()],
+        depends=[header.as_posix() for header in sorted(HEADERS.glob("*.h"))],
         define_macros=[] if CHECKED else [("CYTHON_WITHOUT_ASSERTIONS", None)],
         extra_compile_args=["-Og", "-g1", *EXACT, *SANITIZE] if CHECKED else ["-O3", "-g0", *EXACT],
         extra_link_args=SANITIZE if CHECKED else [],
     )
 
 
-modules = [extension(f"gpbench.engine.{source.stem}", [source.as_posix()]) for source in sorted(ENGINE.glob("*.pyx"))]
+def module_name(source: Path) -> str:
+    return ".".join(source.with_suffix("").parts)
+
+
+modules = [extension(module_name(source), [source.as_posix()]) for source in sorted(ENGINE.rglob("*.pyx"))]
 
 setup(
     ext_modules=cythonize(

@@ -8,12 +8,12 @@ import numpy as np
 
 from benchmarks.measure import gecco, gecco_method, last_generation, least_seconds, show
 from gpbench.engine.data import Data
-from gpbench.engine.descent import GradientDescent
 from gpbench.engine.forest import Forest
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.random import Random
-from gpbench.engine.tape import Tape
+from gpbench.engine.tuning.descent import GradientDescent
+from gpbench.engine.tuning.tape import Tape
 from gpbench.search.internal.grove import Grove
 
 ROWS = 1024

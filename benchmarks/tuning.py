@@ -14,12 +14,12 @@ from benchmarks.measure import least_seconds, show
 from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import ARITIES
-from gpbench.engine.levenberg import LevenbergMarquardt, repeat_products
 from gpbench.engine.loss import RowLoss
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.levenberg import LevenbergMarquardt, repeat_products
+from gpbench.engine.tuning.tape import Tape
 from gpbench.models.parser import parse
 
 STEPS = 6

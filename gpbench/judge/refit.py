@@ -7,11 +7,11 @@ import numpy as np
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
-from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.levenberg import LevenbergMarquardt
+from gpbench.engine.tuning.tape import Tape
 from gpbench.judge.law import Points, middle, outputs
 from gpbench.judge.numbers import Exponent, Fixed, Offset
 

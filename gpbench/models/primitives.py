@@ -1,4 +1,4 @@
-"""How each built-in primitive is read, exported and shown. engine/primitives.h says what it computes."""
+"""How each built-in primitive is read, exported and shown. engine/include/primitives.h says what it computes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

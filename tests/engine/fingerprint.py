@@ -12,16 +12,16 @@ import numpy as np
 
 from gpbench.engine import linear
 from gpbench.engine.data import Data
-from gpbench.engine.descent import GradientDescent
 from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import SIMD
-from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.loss import RowLoss
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
 from gpbench.engine.random import Random
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.descent import GradientDescent
+from gpbench.engine.tuning.levenberg import LevenbergMarquardt
+from gpbench.engine.tuning.tape import Tape
 
 BINARY = ["add", "sub", "mul", "div", "pdiv", "aq", "min", "max", "pow"]
 UNARY = ["square", "abs", "sqrt", "psqrt", "exp", "log", "plog", "tanh", "cube", "inv"]

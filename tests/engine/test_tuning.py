@@ -4,15 +4,15 @@ import pytest
 from scipy.optimize import least_squares
 
 from gpbench.engine.data import Data
-from gpbench.engine.descent import GradientDescent
 from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import ARITIES
-from gpbench.engine.levenberg import LevenbergMarquardt
 from gpbench.engine.loss import RowLoss
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.descent import GradientDescent
+from gpbench.engine.tuning.levenberg import LevenbergMarquardt
+from gpbench.engine.tuning.tape import Tape
 from gpbench.models.parser import parse
 
 OBJECTIVES = [

@@ -7,8 +7,8 @@ from gpbench.engine import definitions as engine
 from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import arity
 from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.tape import Tape
 from gpbench.models.definitions import define, formula_of, written_out
 from gpbench.models.parser import parse
 from gpbench.models.printer import to_text

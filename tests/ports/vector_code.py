@@ -34,7 +34,7 @@ def functions(objdump, library):
 
 def main(objdump, folder):
     loops, faults = 0, []
-    for library in sorted(Path(folder).glob("gpbench/engine/*.so")):
+    for library in sorted(Path(folder).glob("gpbench/engine/**/*.so")):
         sets, found = functions(objdump, library)
         for name, code in found.items():
             if re.search(FUSED, code) and not re.search(MAY_FUSE, name):

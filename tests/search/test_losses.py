@@ -4,8 +4,8 @@ from runs import RNG, X, Y, start
 from scipy.optimize import minimize
 
 from gpbench import GpbenchError, Model
-from gpbench.engine.levenberg import LevenbergMarquardt
-from gpbench.engine.tape import Tape
+from gpbench.engine.tuning.levenberg import LevenbergMarquardt
+from gpbench.engine.tuning.tape import Tape
 from gpbench.search.losses import LOSSES
 from gpbench.search.trees import roots_of
 

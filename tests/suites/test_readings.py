@@ -8,8 +8,8 @@ from conftest import ROOT
 from gpbench import load_suite
 from gpbench.datasets.problem import prepare
 from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.tape import Tape
 from gpbench.models.definitions import define
 from gpbench.results.study import differences
 

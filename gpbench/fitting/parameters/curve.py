@@ -15,8 +15,8 @@ from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
-from gpbench.engine.tape import Tape
 from gpbench.engine.tree import Tree
+from gpbench.engine.tuning.tape import Tape
 from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.result import Errors, Measurements
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from gpbench.engine import objective as engine
 from gpbench.engine.arrays import Floats, Roots
-from gpbench.engine.descent import GradientDescent
-from gpbench.engine.levenberg import LevenbergMarquardt
-from gpbench.engine.tape import Tape
-from gpbench.engine.tuning import Tuner
+from gpbench.engine.tuning.descent import GradientDescent
+from gpbench.engine.tuning.levenberg import LevenbergMarquardt
+from gpbench.engine.tuning.tape import Tape
+from gpbench.engine.tuning.tuner import Tuner
 from gpbench.search.internal.crew import Crew
 from gpbench.search.run_settings import Tuning
 

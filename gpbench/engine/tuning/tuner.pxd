@@ -2,7 +2,7 @@ from libc.math cimport INFINITY
 from posix.time cimport CLOCK_THREAD_CPUTIME_ID, clock_gettime, timespec
 
 from gpbench.engine.buffer cimport Buffer
-from gpbench.engine.tape cimport Tape
+from gpbench.engine.tuning.tape cimport Tape
 
 
 cdef struct Lesson:

@@ -7,8 +7,8 @@ cimport cython
 from gpbench.engine.buffer cimport Buffer, release, reserve
 from gpbench.engine.kernels cimport OP_COUNT, total
 from gpbench.engine.objective cimport ROOT_OF_MEAN
-from gpbench.engine.tape cimport Entry, Level, Tape
-from gpbench.engine.tuning cimport Tuner, is_past
+from gpbench.engine.tuning.tape cimport Entry, Level, Tape
+from gpbench.engine.tuning.tuner cimport Tuner, is_past
 
 from gpbench.engine.kernels import SIMD
 

@@ -1,5 +1,5 @@
-from gpbench.engine.tape import Tape
-from gpbench.engine.tuning import Tuner
+from gpbench.engine.tuning.tape import Tape
+from gpbench.engine.tuning.tuner import Tuner
 
 class LevenbergMarquardt(Tuner):
     def __init__(self, tape: Tape, steps: int) -> None: ...

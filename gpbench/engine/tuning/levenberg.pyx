@@ -12,8 +12,8 @@ cimport cython
 from gpbench.engine.buffer cimport Buffer, release, reserve
 from gpbench.engine.data cimport Moments
 from gpbench.engine.kernels cimport LANES, Blend, Kernel, Kernels, OP_mul, active_kernels, padded
-from gpbench.engine.tape cimport Tape
-from gpbench.engine.tuning cimport Tuner, is_past
+from gpbench.engine.tuning.tape cimport Tape
+from gpbench.engine.tuning.tuner cimport Tuner, is_past
 
 import numpy as np
 

@@ -8,7 +8,8 @@ import numpy as np
 
 from benchmarks.measure import show
 from gpbench import Model, load_suite
-from gpbench.algorithms.laws.method import STAGES, Laws
+from gpbench.algorithms.laws.method import Laws
+from gpbench.algorithms.laws.settings import STAGES
 from gpbench.datasets.definitions import FormulaProblem
 from gpbench.datasets.problem import Problem, prepare
 from gpbench.judge.verdict import recovered

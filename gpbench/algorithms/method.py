@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Annotated, Any, ClassVar, Self
 
 from gpbench.algorithms.user.code import UserCode, builtin_or_code, check_operator, load, pinned
@@ -11,21 +10,22 @@ from gpbench.algorithms.user.operators import loss_function
 from gpbench.errors import GpbenchError
 from gpbench.search import Result, Run, Tree
 from gpbench.search.brief import NO_BRIEF, Brief
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.internal.attempt import Attempt
 from gpbench.search.internal.overdraft import Overdrawn
-from gpbench.search.internal.standardising import Units, check_scales, check_single
+from gpbench.search.internal.standardising import Standardiser, check_scales, check_single
 from gpbench.search.losses import LOSSES, relative_weights
+from gpbench.search.numeric import Floats
 from gpbench.search.objective import LossFunction
-from gpbench.search.outcome import Attempt, Outcome
+from gpbench.search.outcome import Outcome
 from gpbench.search.run import LoopRules
-from gpbench.search.run_settings import Common, Settings
+from gpbench.search.run_settings import CommonSettings, RunSettings
 
 
-class Method(Common):
+class Method(CommonSettings):
     NAME: ClassVar[str]
     VERSION: ClassVar[int]  # a new version is a new class, beside the old one, which stored runs still need
     OUTSIDE: ClassVar[bool] = False  # it cannot stop itself in time, and makes its own predictions
-    TIDY: ClassVar[bool] = False  # a run leaves nothing behind in its process, so the next may have the same one
+    REUSES_PROCESS: ClassVar[bool] = False  # a run leaves nothing behind in its process, so the next may have it
     SEEDED: ClassVar[bool] = False  # its runs should repeat even where they are not marked as reproducible
 
     @abstractmethod
@@ -51,7 +51,7 @@ class Method(Common):
         while True:
             attempt = Attempt(settings, inputs, targets, variables, seed, threads, brief, loop)
             try:
-                outcome = attempt.conduct(partial(self._briefed_search, brief), self._loss(attempt.run), self._label())
+                outcome = attempt.conduct(self.search, self._loss(attempt.run), self._label())
                 break
             except Overdrawn as overdrawn:
                 if overdrawn.generations is None:
@@ -59,6 +59,9 @@ class Method(Common):
                 else:
                     settings = settings.model_copy(update={"generations": overdrawn.generations})
         return outcome if self.reproducible else replace(outcome, reproducible=False)
+
+    def check_runnable(self) -> None:
+        """Refuse settings that no new run can use. These checks are not the fields', which a stored run must pass."""
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
         """Refuse training data on which every run would fail or mislead."""
@@ -112,15 +115,12 @@ class Method(Common):
         """Those of a method's settings, by dotted key, that the others leave without any effect."""
         return set()
 
-    def _briefed_search(self, brief: Brief, run: Run) -> Tree | Result | None:
-        return self.search(run)
-
     def _check_code(self, role: str, code: UserCode) -> dict[str, Any]:
         check_operator(role, code)
         return {}
 
-    def _run_settings(self) -> Settings:
-        return Settings.of(Settings(), {key: getattr(self, key) for key in Common.model_fields})
+    def _run_settings(self) -> RunSettings:
+        return RunSettings.of(RunSettings(), {key: getattr(self, key) for key in CommonSettings.model_fields})
 
     def _loop_rules(self) -> LoopRules:
         return LoopRules()
@@ -132,7 +132,7 @@ class Method(Common):
         return self.NAME
 
 
-class SteppedMethod(Method, Settings):
+class SteppedMethod(Method, RunSettings):
     """One that is written on the public steps, to which its settings give their defaults."""
 
     fitness: Annotated[str | UserCode, builtin_or_code("fitness", *LOSSES)] = "rmse"
@@ -142,7 +142,7 @@ class SteppedMethod(Method, Settings):
         if self.fitness == "relative":
             relative_weights(targets)
         if self.precision == "float32":
-            units = Units(self, inputs, targets)
+            units = Standardiser(self, inputs, targets)
             check_single(units.standard_inputs(inputs), units.standard_targets(targets), variables)
 
     def pruned(self) -> Self:
@@ -165,7 +165,7 @@ class SteppedMethod(Method, Settings):
         }
         return {key for key, is_idle in idle.items() if is_idle}
 
-    def _run_settings(self) -> Settings:
+    def _run_settings(self) -> RunSettings:
         return self
 
     def _loss(self, run: Run) -> str | LossFunction:

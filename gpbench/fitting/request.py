@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpbench.algorithms.laws.method import LOSSES, Laws
+from gpbench.algorithms.laws.method import Laws
+from gpbench.algorithms.laws.settings import LOSSES
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError, lookup
 from gpbench.fitting.method import announce, keys_of_gp, method_of

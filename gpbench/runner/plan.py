@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 
-from gpbench.algorithms.user.defaults import defaults_of
+from gpbench.algorithms.defaults import defaults_of
 from gpbench.datasets.problem import Problem, Tables, prepare
 from gpbench.datasets.sampling.repeats import repeated_share, repeats_warning
 from gpbench.errors import GpbenchError
@@ -46,6 +46,7 @@ def pinned(suite: Suite) -> Suite:
     methods = {}
     for name, method in suite.methods.items():
         try:
+            method.check_runnable()
             methods[name] = method.pinned()
         except GpbenchError as error:
             raise GpbenchError(f"{suite.name}: methods.{name}.{error}") from None

@@ -31,7 +31,7 @@ class _Host:
             self.close = stack.pop_all().close
 
 
-_idle: list[_Host] = []  # kept from runs of tidy methods, whose imports may take longer than a run
+_idle: list[_Host] = []  # kept from runs of peers, whose imports may take longer than a run
 
 
 @atexit.register
@@ -49,13 +49,13 @@ def _idle_host() -> _Host | None:
 
 
 def execute_limited(batch: Batch, problem: Problem, run: int) -> Row:
-    limit, seconds, tidy = batch.settings.time_limit, batch.settings.kill_after, batch.settings.TIDY
+    limit, seconds, reuses = batch.settings.time_limit, batch.settings.kill_after, batch.settings.REUSES_PROCESS
     assert seconds is not None
-    host, row = (_idle_host() if tidy else None) or _Host(), None
+    host, row = (_idle_host() if reuses else None) or _Host(), None
     try:
         row, late = _ask(host.child, pickle.dumps(sys.path) + pickle.dumps((batch, problem, run)), seconds)
     finally:
-        if tidy and row and row["status"] == "ok":
+        if reuses and row and row["status"] == "ok":
             _idle.append(host)
         else:
             host.close()

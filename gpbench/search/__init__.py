@@ -7,9 +7,10 @@ from gpbench.search import numeric
 from gpbench.search.declaration import algorithm
 from gpbench.search.internal.budget import Spent
 from gpbench.search.objective import LinearFit, Objective, Population
+from gpbench.search.outcome import Result
 from gpbench.search.random import Random
 from gpbench.search.rows import Rows
-from gpbench.search.run import Result, Run
+from gpbench.search.run import Run
 from gpbench.search.selection import fittest, lexicase, pareto_order, tournament
 from gpbench.search.space import Space
 from gpbench.search.trees import Tree, Trees, concatenate

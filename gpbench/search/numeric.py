@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 from gpbench.engine import linear
 from gpbench.engine.kernels import ARITIES
 from gpbench.errors import GpbenchError
-from gpbench.search.internal.arrays import Floats, as_array, as_vector
+from gpbench.search.internal.arrays import Floats, Indices, as_array, as_vector
 
-__all__ = ["apply", "dot", "leverages", "regress", "screen"]
+__all__ = ["Floats", "Indices", "apply", "dot", "leverages", "regress", "screen"]
 
 
 @overload

@@ -20,7 +20,7 @@ from gpbench.search.internal.scorers import Scorers
 from gpbench.search.losses import LOSSES, by_row, scorer
 from gpbench.search.rows import Rows
 from gpbench.search.run_settings import Scoring, Tuning, TuningChanges
-from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of, roots_of, tidy_roots
+from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of, roots_for_step, roots_of
 
 LossFunction = Callable[[Floats, Floats, Tree], float]
 
@@ -146,7 +146,7 @@ class Objective:
         if not paid:
             self._budget.spend(len(batch), len(self._rows))
             self._has_scored = True
-        return tidy_roots(batch, self._grove)
+        return roots_for_step(batch, self._grove)
 
     def _outputs(self, roots: Roots) -> Floats:
         if len(roots) * len(self._rows) > OUTPUT_LIMIT:

@@ -1,7 +1,6 @@
 """One run of an algorithm: its rows, its random numbers, its budget, and what it has found."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Real
 from typing import NamedTuple, Unpack
@@ -14,37 +13,19 @@ from gpbench.engine.random import derive_seed
 from gpbench.errors import GpbenchError
 from gpbench.search.brief import Brief
 from gpbench.search.internal.archive import Archive
-from gpbench.search.internal.arrays import Floats, as_count, as_vector
+from gpbench.search.internal.arrays import as_count, as_vector
 from gpbench.search.internal.budget import Budget
 from gpbench.search.internal.crew import Crew
 from gpbench.search.internal.grove import Grove
-from gpbench.search.internal.standardising import Units, check_single
+from gpbench.search.internal.standardising import Standardiser, check_single
 from gpbench.search.objective import LossFunction, Objective
 from gpbench.search.random import Random
 from gpbench.search.rows import Origin, Rows
-from gpbench.search.run_settings import Scoring, ScoringChanges, Settings, SpaceChanges, SpaceSettings
+from gpbench.search.run_settings import RunSettings, Scoring, ScoringChanges, SpaceChanges, SpaceSettings
 from gpbench.search.space import Space
 from gpbench.search.trees import Batch, Tree, Trees, as_batch
 
 LOG_LIMIT = 100  # names
-
-
-@dataclass(frozen=True)
-class Result:
-    """What an algorithm may return where one tree does not say it all."""
-
-    tree: Tree | None
-    _: KW_ONLY
-    front: Batch = ()
-    """The trees to store beside it, in place of the best offered of each size."""
-    predict: Callable[[Floats], ArrayLike] | None = None
-    """For a model from outside: its own predictions, which are then scored. Its tree is stored as it is."""
-    size: int | None = None
-    """That model's own count of its size."""
-    evaluations: int | None = None
-    """Its own count of the evaluations that it spent."""
-    seconds: float | None = None
-    """Its CPU time, which the run's clock misses if other threads or processes spend it."""
 
 
 class LoopRules(NamedTuple):
@@ -68,15 +49,17 @@ class Run:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: RunSettings,
         data: Data,
         variables: Sequence[str],
         seed: int,
-        units: Units,
+        units: Standardiser,
         crew: Crew,
         brief: Brief,
         loop: LoopRules,
     ) -> None:
+        self.brief = brief
+        """What `fit` knows of the table beyond its rows. In a study it is empty."""
         self._loop = loop
         self._spent_at_offer: int | None = None  # in whole evaluations, at this generation's last offer
         self._settings, self._seed = settings, seed
@@ -182,7 +165,7 @@ class Run:
                 yield self._generation
                 has_unoffered = self._has_spent_since_offer()
                 self._end_generation(even_if_quiet=not (is_unpaid or budget.overdraft.is_drawn))
-                self._grove.tidy()
+                self._grove.collect_if_crowded()
         finally:  # also where the algorithm breaks out of the loop
             budget.overdraft.note_loop_end(budget.spent)
 

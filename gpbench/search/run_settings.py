@@ -53,7 +53,7 @@ class Part(Schema):
         return cls.check({key: getattr(settings, key) for key in cls.model_fields} | plain)
 
 
-class Common(Schema):
+class CommonSettings(Schema):
     """What holds for a method of any kind."""
 
     standardize: StrictBool = False
@@ -131,5 +131,5 @@ class ScoringChanges(TypedDict, total=False):
     precision: Literal["float64", "float32"]
 
 
-class Settings(Scoring, SpaceSettings, Limits, Common):
+class RunSettings(Scoring, SpaceSettings, Limits, CommonSettings):
     size_penalty: Annotated[StrictFloat, Field(ge=0, le=1e6)] = 0.0

@@ -17,7 +17,7 @@ from gpbench.search.internal.arrays import as_count, as_indices, as_vector
 from gpbench.search.internal.grove import Grove
 from gpbench.search.random import Random, engine_of
 from gpbench.search.run_settings import SpaceSettings
-from gpbench.search.trees import PATIENCE, Batch, Tree, Trees, as_batch, roots_of, tidy_roots
+from gpbench.search.trees import PATIENCE, Batch, Tree, Trees, as_batch, roots_for_step, roots_of
 
 _WRITTEN_DEPTH = flat.MAX_DEPTH - 10  # scaling and standardising come on top
 
@@ -43,7 +43,7 @@ class Space:
 
     def ramped(self, count: int) -> Trees:
         """Random trees, by ramped half-and-half."""
-        self._grove.tidy(PATIENCE)
+        self._grove.collect_if_crowded(PATIENCE)
         trees = self._breeder.ramped(as_count(count, "count"), *self._settings.initial_depth)
         if len(refused := np.flatnonzero(~self._writable(trees))):
             trees[refused] = self._breeder.ramped(len(refused), 0, 0)
@@ -57,18 +57,18 @@ class Space:
     def mutate(self, parents: Batch) -> Trees:
         """Each parent, with one subtree replaced by a random one."""
         depths, shape = self._settings.mutation_depth, self._settings.mutation_shape
-        roots = tidy_roots(parents, self._grove)
+        roots = roots_for_step(parents, self._grove)
         return self._children(self._breeder.mutate(roots, *depths, shape == "full"), roots)
 
     def mutate_points(self, parents: Batch) -> Trees:
         """Each parent, with one node replaced by a random leaf or another function of its arity."""
-        roots = tidy_roots(parents, self._grove)
+        roots = roots_for_step(parents, self._grove)
         return self._children(self._breeder.mutate_points(roots), roots)
 
     def mutate_constants(self, parents: Batch) -> Trees:
         """Each parent, with Gaussian noise on one constant if it has any."""
         deviation = self._settings.constant_mutation_deviation
-        return self._batch(self._breeder.mutate_constants(tidy_roots(parents, self._grove), deviation))
+        return self._batch(self._breeder.mutate_constants(roots_for_step(parents, self._grove), deviation))
 
     def replace(self, parents: Batch, nodes: ArrayLike, subtrees: Batch) -> Trees:
         """Each parent, with the matching subtree at the matching node. Nodes are numbered in postfix order."""
@@ -82,7 +82,7 @@ class Space:
         An edit turns a subtree into a leaf or one of its operands, swaps operands, changes a function, or puts one
         above a subtree, with a leaf as any second operand. A new leaf is a variable or the constant 1.
         """
-        roots = tidy_roots(trees, self._grove)
+        roots = roots_for_step(trees, self._grove)
         found = np.concatenate([roots, *map(self._breeder.neighbours, roots.tolist())])
         first = np.sort(np.unique(found, return_index=True)[1])
         found = found[first[first >= len(roots)]]
@@ -129,7 +129,7 @@ class Space:
         if defined := self._grove.defined:
             trees = ([defined.get(node, node) if isinstance(node, str) else node for node in nodes] for nodes in trees)
         built = [flat.Tree(nodes) for nodes in trees]
-        self._grove.tidy(PATIENCE)
+        self._grove.collect_if_crowded(PATIENCE)
         return self._batch(self._grove.forest.add(built))
 
     def batch(self, trees: Batch) -> Trees:
@@ -152,7 +152,7 @@ class Space:
 
     def _roots(self, *batches: Batch) -> list[Roots]:
         held = [as_batch(batch, self._grove) for batch in batches]
-        self._grove.tidy(PATIENCE)
+        self._grove.collect_if_crowded(PATIENCE)
         return [batch._roots for batch in held]
 
     def _batch(self, roots: Roots) -> Trees:

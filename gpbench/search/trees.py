@@ -60,7 +60,7 @@ class Tree:
 
     def random(self, rng: "np.random.Generator", depth: int = 2) -> "Tree":
         """A new random tree of at most this depth, from the run's functions, variables and constants."""
-        self._grove.tidy(PATIENCE)
+        self._grove.collect_if_crowded(PATIENCE)
         breeder, random = self._grove.nursery
         random.reseed(rng.bit_generator.random_raw())
         return Tree(breeder.sprout(depth), self._grove)
@@ -185,10 +185,10 @@ def as_batch(trees: Batch, grove: Grove) -> Trees:
     return trees if type(trees) is Trees and trees._grove is grove else Trees(grove, roots_of(trees, grove))
 
 
-def tidy_roots(trees: Batch, grove: Grove) -> Roots:
+def roots_for_step(trees: Batch, grove: Grove) -> Roots:
     """The roots for a step that is about to begin, which is the moment to collect the forest."""
     batch = as_batch(trees, grove)
-    grove.tidy(PATIENCE)
+    grove.collect_if_crowded(PATIENCE)
     return batch._roots
 
 

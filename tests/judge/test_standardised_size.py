@@ -6,7 +6,7 @@ from laws import problem
 from gpbench.algorithms.gp.method import GP
 from gpbench.judge.size import size_as_searched
 from gpbench.models.model import Model, tree_of
-from gpbench.search.internal.standardising import Units
+from gpbench.search.internal.standardising import Standardiser
 
 LAW = problem("x * y - 20", -3, 1)
 
@@ -14,7 +14,7 @@ LAW = problem("x * y - 20", -3, 1)
 def stored_size(formula, **settings):
     method, rows = GP.check(settings), LAW.sets(0, 0)["train"]
     line = None if method.scaling == "none" else (1.5, 0.25)
-    tree = Units(method, rows.X, rows.y).restore(tree_of(Model.parse(formula, LAW.variables)), line)
+    tree = Standardiser(method, rows.X, rows.y).restore(tree_of(Model.parse(formula, LAW.variables)), line)
     return size_as_searched(Model(tree, LAW.variables), dict(method))
 
 

@@ -8,8 +8,8 @@ from gpbench import GpbenchError, Model, load_suite, read_results
 from gpbench.engine.kernels import ARITIES
 from gpbench.models.model import tree_of
 from gpbench.runner.verify import verify
-from gpbench.search.outcome import Attempt
-from gpbench.search.run_settings import Settings
+from gpbench.search.internal.attempt import Attempt
+from gpbench.search.run_settings import RunSettings
 
 SUITE = """
 runs = 2
@@ -73,7 +73,7 @@ def test_mistakes_are_named(old, new, message):
 
 
 def test_the_steps_know_a_defined_primitive_by_its_name():
-    run = Attempt(Settings(primitives={"twice": "2 * a"}), X, X[:, 0] * 3, ["x"], 0).run
+    run = Attempt(RunSettings(primitives={"twice": "2 * a"}), X, X[:, 0] * 3, ["x"], 0).run
     space = run.space(functions=["twice"])
     tree = space.parse("twice(x)")
     assert (tree.nodes, str(tree)) == ([0, "twice"], "twice(x)")
@@ -83,7 +83,7 @@ def test_the_steps_know_a_defined_primitive_by_its_name():
 
 
 def test_no_step_makes_a_tree_too_large_to_write_out():
-    settings = Settings(primitives={"ninth": "a**9", "half": "a / 2"}, functions=("ninth", "half"), max_depth=30)
+    settings = RunSettings(primitives={"ninth": "a**9", "half": "a / 2"}, functions=("ninth", "half"), max_depth=30)
     space = Attempt(settings, X, X[:, 0], ["x"], 0).run.space(initial_depth=(2, 9))
     assert space.allows(space.parse(["ninth(" * n + "x" + ")" * n for n in (3, 4)])).tolist() == [True, False]
     trees = space.ramped(100)

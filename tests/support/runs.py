@@ -1,7 +1,7 @@
 import numpy as np
 
-from gpbench.search.outcome import Attempt
-from gpbench.search.run_settings import Settings
+from gpbench.search.internal.attempt import Attempt
+from gpbench.search.run_settings import RunSettings
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(0.5, 3, (45, 2))
@@ -9,7 +9,7 @@ Y = 3 * X[:, 0] ** 2 + X[:, 1] + RNG.normal(0, 0.3, 45)
 
 
 def attempt(seed=0, x=X, y=Y, **settings):
-    return Attempt(Settings.check(settings), x, y, "ab", seed)
+    return Attempt(RunSettings.check(settings), x, y, "ab", seed)
 
 
 def start(seed=0, **settings):

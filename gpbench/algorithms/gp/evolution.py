@@ -9,7 +9,7 @@ from gpbench.algorithms.user import operators
 from gpbench.algorithms.user.code import UserCode, label
 from gpbench.errors import GpbenchError
 from gpbench.search import Objective, Population, Result, Run, Space, Tree, Trees
-from gpbench.search.internal.arrays import Floats, Indices
+from gpbench.search.numeric import Floats, Indices
 
 if TYPE_CHECKING:
     from gpbench.algorithms.gp.method import GP

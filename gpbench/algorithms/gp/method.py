@@ -11,7 +11,7 @@ from gpbench.algorithms.user.code import UserCode, builtin_or_code
 from gpbench.errors import GpbenchError
 from gpbench.schema import PositiveCount, Probability, Whole, one_of, whole
 from gpbench.search import Result, Run
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 from gpbench.search.objective import OUTPUT_LIMIT
 
 POPULATION_LIMIT = 1_000_000

@@ -4,7 +4,6 @@ import gc
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from gpbench.algorithms.laws.dimensions import Analysis, Groups
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.rounds import Search
 from gpbench.algorithms.laws.sample import Sample, rms
+from gpbench.algorithms.laws.settings import LawSettings
 from gpbench.algorithms.laws.stages import growth, pruning
 from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.tuning import Nodes
@@ -21,19 +21,16 @@ from gpbench.search.brief import Brief
 from gpbench.search.losses import relative_weights
 from gpbench.search.outcome import Finding
 
-if TYPE_CHECKING:
-    from gpbench.algorithms.laws.method import Laws
-
 _DECISIVE = 10.0  # nats by which constants with units must shorten the description
 
 
-def discover(run: Run, settings: "Laws", brief: Brief) -> Finding:
+def discover(run: Run, settings: LawSettings, brief: Brief) -> Finding:
     with np.errstate(all="ignore"), _rarely_collecting():
         return _Discovery(run, settings, brief).finding()
 
 
 class _Discovery:
-    def __init__(self, run: Run, settings: "Laws", brief: Brief) -> None:
+    def __init__(self, run: Run, settings: LawSettings, brief: Brief) -> None:
         self._run, self._settings, self._brief, rows = run, settings, brief, run.rows
         if settings.loss == "relative":
             rows = rows.with_weights(

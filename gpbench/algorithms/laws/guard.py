@@ -6,7 +6,7 @@ from gpbench.algorithms.laws import forms, tuning
 from gpbench.algorithms.laws.forms import Sum, Term
 from gpbench.algorithms.laws.relevance import standardised
 from gpbench.search import Objective, Rows, Run, Tree
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 
 class Guard:

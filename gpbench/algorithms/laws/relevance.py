@@ -8,7 +8,7 @@ from gpbench.algorithms.laws import forms
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.sample import Sample, rms
 from gpbench.search import Random, numeric
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 COLUMNS = 10  # that one round builds blocks from
 _DEGREE = 6  # of a polynomial that stands for any smooth function

@@ -10,7 +10,7 @@ from gpbench.algorithms.laws import forms, tuning
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.sample import Sample, rms
 from gpbench.search import Rows, Run
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 _CAP, _HUBER = 3.0, 1.345  # in robust deviations
 _MEDIAN_SIZE = 0.6745  # of a normal deviate

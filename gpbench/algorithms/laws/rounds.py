@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from gpbench.algorithms.laws import forms, relevance, robust
 from gpbench.algorithms.laws.dimensions import Analysis
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.sample import Sample
+from gpbench.algorithms.laws.settings import LawSettings
 from gpbench.algorithms.laws.shelf import Shelf, knee
 from gpbench.algorithms.laws.stages import leaves
 from gpbench.algorithms.laws.stages.evolution import Evolution
@@ -18,9 +18,6 @@ from gpbench.algorithms.laws.stages.ramps import Ramps
 from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.writing import STAND_INS
 from gpbench.search import Run, Spent, Tree
-
-if TYPE_CHECKING:
-    from gpbench.algorithms.laws.method import Laws
 
 _SHELF_ROWS, _FINAL_ROWS = 2000, 20_000
 _ROWS = (80, 120, 250, 250, 500, 500, 1200)  # of each round, for as long as noise may hide what is missing
@@ -32,7 +29,7 @@ _GAIN = 3.0  # nats by which a round must shorten the best description to count 
 
 
 class Search:
-    def __init__(self, run: Run, settings: "Laws", task: Task, starts: Sequence[Sum] = ()) -> None:
+    def __init__(self, run: Run, settings: LawSettings, task: Task, starts: Sequence[Sum] = ()) -> None:
         self._run, self._settings, self._starts = run, settings, starts
         self._given = self._task = task
         if task.is_robust:

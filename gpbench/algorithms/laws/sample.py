@@ -9,7 +9,7 @@ import numpy as np
 from gpbench.algorithms.laws import forms, tuning
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.search import Rows, Run, Tree, numeric
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 EXACT = 2e-12  # an error that rounding alone explains, as a share of the target
 _SMOOTH = 0.02  # a kink that plain curvature may explain, as a share of the target's spread

@@ -17,7 +17,7 @@ from gpbench.algorithms.laws.stages import pruning
 from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.writing import Writer
 from gpbench.search import Run, Spent, Tree, numeric
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 _STRUCTURE = 0.65  # of a description's length; much of it is no choice, as one function has many spellings
 _WAVE, _UNIT = 3.0, 2.0  # nats; like the others here, they gave the least error on simulated small tables

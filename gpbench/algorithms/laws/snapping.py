@@ -9,7 +9,7 @@ from gpbench.algorithms.laws import tuning
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.sample import EXACT, Sample, rms
 from gpbench.search import numeric
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 _ERRORS = 3.0  # standard errors that a number may move
 _LUCK = 0.25  # the most that the chance may be of a value so simple lying so near

@@ -9,7 +9,7 @@ import numpy as np
 from gpbench.algorithms.peers.peer import PeerWithFunctions
 from gpbench.models.printer import quote
 from gpbench.search import Result, Run
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 _POPULATION, _GENERATIONS = 1000, 20  # its defaults
 _ALIKE = ("add", "sub", "mul", "div", "sqrt", "log", "abs", "inv", "min", "max", "sin", "cos", "tan")

@@ -25,7 +25,7 @@ _GRACE_SECONDS = 30.0  # to end a generation and predict
 
 
 class Peer(Outside):
-    TIDY: ClassVar[bool] = True
+    REUSES_PROCESS: ClassVar[bool] = True
     REGRESSOR: ClassVar[str]
     INSTALL: ClassVar[str]
 

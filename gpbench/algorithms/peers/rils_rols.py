@@ -9,7 +9,7 @@ import numpy as np
 from gpbench.algorithms.peers.peer import UNLIMITED, Peer
 from gpbench.models.printer import quote
 from gpbench.search import Result, Run, Tree
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 _PRINTED_STEP = 1e-6

@@ -15,7 +15,7 @@ from gpbench.algorithms.user.code import UserCode, blaming, explain, label, load
 from gpbench.errors import GpbenchError
 from gpbench.models.printer import quote
 from gpbench.search import Result, Run, Tree
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 
 SEED_PARAMETERS = ("random_state", "seed", "random_seed")
 THREAD_PARAMETERS = ("n_jobs", "n_threads", "nthread", "num_threads", "thread_count")

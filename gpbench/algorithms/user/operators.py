@@ -9,7 +9,7 @@ import numpy as np
 from gpbench.algorithms.user.code import UserCode, blaming, extras, label, load
 from gpbench.errors import GpbenchError
 from gpbench.search import Population, Run, Space, Tree, Trees
-from gpbench.search.internal.arrays import Floats, Indices
+from gpbench.search.numeric import Floats, Indices
 from gpbench.search.objective import LossFunction
 
 

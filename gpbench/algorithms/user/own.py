@@ -18,7 +18,7 @@ from gpbench.schema import Count, whole
 from gpbench.search import Run
 from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.declaration import version_of
-from gpbench.search.internal.arrays import Floats
+from gpbench.search.numeric import Floats
 from gpbench.search.outcome import Outcome
 from gpbench.search.run import LoopRules
 

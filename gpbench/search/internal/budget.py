@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gpbench.search.internal.crew import Crew
 from gpbench.search.internal.overdraft import Overdraft
-from gpbench.search.run_settings import Settings
+from gpbench.search.run_settings import RunSettings
 
 _UNLIMITED = 2**62
 
@@ -17,7 +17,7 @@ class Spent(BaseException):
 class Budget:
     """Counts trees times rows, so that evaluations on part of the rows add up exactly."""
 
-    def __init__(self, settings: Settings, rows: int, crew: Crew, stop: Callable[[], bool] | None) -> None:
+    def __init__(self, settings: RunSettings, rows: int, crew: Crew, stop: Callable[[], bool] | None) -> None:
         self.crew, self._stop = crew, stop
         self.deadline = crew.clock() + (settings.time_limit or math.inf)
         self.ends_on_time = False  # whether a step may end the run at the deadline, because no loop will

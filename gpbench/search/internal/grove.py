@@ -52,7 +52,7 @@ class Grove:
             raise GpbenchError("a run's steps must all be called from the thread that it started on")
         return self._forest
 
-    def tidy(self, patience: int = 1) -> None:
+    def collect_if_crowded(self, patience: int = 1) -> None:
         """Collect the forest if most of it may be dead. Bare roots are void afterwards, so no step may hold any."""
         forest = self.forest
         overgrown = len(forest) >= patience * self._limit

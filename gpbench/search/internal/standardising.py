@@ -8,7 +8,7 @@ from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.data import mean_and_deviation
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
-from gpbench.search.run_settings import Common
+from gpbench.search.run_settings import CommonSettings
 
 Line = tuple[float, float]  # slope and intercept
 
@@ -18,7 +18,7 @@ _LARGEST_SINGLE = 1e15
 _FINEST_SINGLE = 2e-4  # a share of a column's size, which leaves its variation three digits
 
 
-def check_scales(method: Common, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
+def check_scales(method: CommonSettings, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
     """Refuse training data whose errors or variances float64 cannot hold."""
     _check_scale("the target", targets, "")
     for name, column in zip(variables, inputs.T, strict=True):
@@ -57,8 +57,8 @@ def _centre_and_scale(values: Floats) -> tuple[float, float]:
     return (mean, deviation) if 0 < deviation < np.inf else (0.0, 1.0)
 
 
-class Units:
-    def __init__(self, method: Common, inputs: Floats, targets: Floats) -> None:
+class Standardiser:
+    def __init__(self, method: CommonSettings, inputs: Floats, targets: Floats) -> None:
         self._columns = [_centre_and_scale(column) for column in inputs.T] if method.standardize else None
         self._target = _centre_and_scale(targets) if method.standardize_target else None
 

@@ -19,8 +19,8 @@ from gpbench.results import store
 from gpbench.runner.execute import Batch, execute_batch
 from gpbench.runner.time_limit import close_idle
 from gpbench.search import Result
-from gpbench.search.outcome import Attempt
-from gpbench.search.run_settings import Settings
+from gpbench.search.internal.attempt import Attempt
+from gpbench.search.run_settings import RunSettings
 
 # They mean something to SymPy, to the parser or to a peer, which numbers its own variables.
 NAMES = ["E", "x0", "X1", "pi", "fat {%}"]
@@ -156,7 +156,7 @@ def test_each_of_operons_symbols_keeps_its_values(symbol):
 )
 def test_the_digits_that_rils_rols_does_not_print_are_restored(printed, law):
     predictions = Model.parse(law, NAMES).predict(INPUTS)
-    tree = rils_rols.restored(printed, predictions, Attempt(Settings(), INPUTS, TARGETS, NAMES, 0).run)
+    tree = rils_rols.restored(printed, predictions, Attempt(RunSettings(), INPUTS, TARGETS, NAMES, 0).run)
     assert tree.outputs() == pytest.approx(predictions, rel=0, abs=1e-12 * np.abs(predictions).max())
 
 

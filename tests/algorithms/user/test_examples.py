@@ -11,8 +11,8 @@ import gpbench
 from gpbench import search
 from gpbench.algorithms.registry import read_method
 from gpbench.results import store
-from gpbench.search.outcome import Attempt
-from gpbench.search.run_settings import Settings
+from gpbench.search.internal.attempt import Attempt
+from gpbench.search.run_settings import RunSettings
 
 EXAMPLES = ROOT / "examples"
 BUDGET = 8000
@@ -83,7 +83,7 @@ def test_the_informed_sample_takes_one_row_of_each_kind_before_a_second():
 
 
 def test_the_semantic_crossover_swaps_only_similar_subtrees():
-    run = Attempt(Settings(), *DATA, 0).run
+    run = Attempt(RunSettings(), *DATA, 0).run
     space = run.space()
     mothers, fathers = space.parse(["a * 5.0"] * 20), space.parse(["b + 5.25"] * 20)
     crossover = example("semantic_crossover")["similar_crossover"]
@@ -93,7 +93,7 @@ def test_the_semantic_crossover_swaps_only_similar_subtrees():
 
 
 def test_subtrees_at_reads_one_node_of_each_tree():
-    trees = Attempt(Settings(), *DATA, 0).run.space().ramped(30)
+    trees = Attempt(RunSettings(), *DATA, 0).run.space().ramped(30)
     for nodes in (search.Random(0).integers(trees.sizes), np.full(30, -1)):
         assert list(trees.subtrees_at(nodes)) == [tree.subtree(i) for tree, i in zip(trees, nodes, strict=True)]
     for nodes in (trees.sizes, -trees.sizes - 1, [0]):
@@ -114,7 +114,7 @@ def test_each_uses_public_names_alone(name):
 
 
 def test_with_trees_takes_one_place_or_none():
-    trees = Attempt(Settings(), *DATA, 0).run.space().parse(["a", "b", "a + b"])
+    trees = Attempt(RunSettings(), *DATA, 0).run.space().parse(["a", "b", "a + b"])
     assert trees.with_trees(0, trees[2]) == trees[[2, 1, 2]]
     assert trees.with_trees([], []) == trees
     with pytest.raises(gpbench.GpbenchError, match="3 trees for 2 places"):

@@ -8,7 +8,7 @@ from test_leaderboards import table
 
 import gpbench
 from gpbench import load_suite
-from gpbench.algorithms.user.defaults import defaults_of
+from gpbench.algorithms.defaults import defaults_of
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.sampling.repeats import repeated_share
 from gpbench.report.sections.summary import summarise

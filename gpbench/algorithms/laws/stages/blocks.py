@@ -14,7 +14,7 @@ import numpy as np
 from gpbench.algorithms.laws import forms
 from gpbench.algorithms.laws.forms import GROUP, ONE, Sum
 from gpbench.search import Random, numeric
-from gpbench.search.internal.arrays import Floats, Indices
+from gpbench.search.numeric import Floats, Indices
 
 _VARIABLE = 2  # its cost
 _DEAREST = 14

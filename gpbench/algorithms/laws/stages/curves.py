@@ -14,7 +14,7 @@ from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.sample import Sample, rms
 from gpbench.algorithms.laws.stages.guesses import Goal
 from gpbench.search import Trees, numeric
-from gpbench.search.internal.arrays import Floats, Indices
+from gpbench.search.numeric import Floats, Indices
 
 _ROWS = 32
 _LEVELS = 4  # rules that make the largest curve

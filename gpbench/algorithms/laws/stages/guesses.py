@@ -13,7 +13,7 @@ from gpbench.algorithms.laws.sample import Sample, rms
 from gpbench.algorithms.laws.stages.blocks import Blocks
 from gpbench.algorithms.laws.stages.pursuit import pursue
 from gpbench.search import numeric
-from gpbench.search.internal.arrays import Floats, Indices
+from gpbench.search.numeric import Floats, Indices
 
 
 class Goal(NamedTuple):

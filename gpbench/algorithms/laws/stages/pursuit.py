@@ -8,7 +8,7 @@ import numpy as np
 
 from gpbench.algorithms.laws.sample import rms
 from gpbench.search import numeric
-from gpbench.search.internal.arrays import Floats, Indices
+from gpbench.search.numeric import Floats, Indices
 
 _COST = 0.012  # what one unit of a block's cost must gain in log error
 

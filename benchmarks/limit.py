@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.measure import gecco, gecco_method, last_generation, least_seconds, show
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.datasets.sample import Dataset
 from gpbench.engine.kernels import repeat_kernel
 from gpbench.engine.machine import Machine

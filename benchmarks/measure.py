@@ -15,7 +15,7 @@ import psutil
 from tabulate import tabulate
 
 from gpbench.algorithms.gp import evolution
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.sample import Dataset
 from gpbench.search import Objective, Trees

@@ -7,7 +7,7 @@ from gpbench.errors import GpbenchError
 from gpbench.version import VERSION
 
 if TYPE_CHECKING:
-    from gpbench.datasets.catalog.generate import load_dataset
+    from gpbench.datasets.generate import load_dataset
     from gpbench.fitting.regressor import GPRegressor as GPRegressor
     from gpbench.models.model import Model
     from gpbench.report.notebook import read_report
@@ -37,7 +37,7 @@ _HOMES = {
     "Model": "models.model",
     "Population": "search",
     "Tree": "search",
-    "load_dataset": "datasets.catalog.generate",
+    "load_dataset": "datasets.generate",
     "load_suite": "suites.loader",
     "read_report": "report.notebook",
     "read_results": "results.export",

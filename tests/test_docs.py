@@ -11,10 +11,10 @@ from conftest import ROOT
 
 import gpbench
 from gpbench import search
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.datasets.definitions import TableProblem
 from gpbench.engine.kernels import ARITIES
-from gpbench.search.losses import LOSSES
+from gpbench.search.losses import FITNESSES
 from gpbench.search.run_settings import Tuning
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -92,7 +92,7 @@ def test_the_examples_of_problems_and_grids_load():
 def test_every_setting_is_documented():
     text = "".join(page.read_text() for page in PAGES)
     names = [*GP.model_fields, *Tuning.model_fields, *TableProblem.model_fields, *ARITIES, *gpbench.__all__]
-    assert [name for name in LOSSES if f'`"{name}"`' not in text] == []
+    assert [name for name in FITNESSES if f'`"{name}"`' not in text] == []
     assert [name for name in names if not re.search(rf"`(gpbench\.)?{name}\b|^{name} =", text, re.MULTILINE)] == []
 
 

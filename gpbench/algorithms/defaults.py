@@ -8,9 +8,9 @@ import numpy as np
 from pydantic import JsonValue
 
 from gpbench.algorithms.method import Method
+from gpbench.algorithms.peers.estimator import SEED_PARAMETERS, THREAD_PARAMETERS
 from gpbench.algorithms.peers.peer import Peer
 from gpbench.algorithms.user.code import UserCode, extras, load, source_of
-from gpbench.algorithms.user.estimator import SEED_PARAMETERS, THREAD_PARAMETERS
 
 _MOST_ITEMS = 30  # a longer default is data, and no setting
 

@@ -13,7 +13,7 @@ from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.internal.attempt import Attempt
 from gpbench.search.internal.overdraft import Overdrawn
 from gpbench.search.internal.standardising import Standardiser, check_scales, check_single
-from gpbench.search.losses import LOSSES, relative_weights
+from gpbench.search.losses import FITNESSES, RELATIVE, relative_weights
 from gpbench.search.numeric import Floats
 from gpbench.search.objective import LossFunction
 from gpbench.search.outcome import Outcome
@@ -23,7 +23,7 @@ from gpbench.search.run_settings import CommonSettings, RunSettings
 
 class Method(CommonSettings):
     NAME: ClassVar[str]
-    VERSION: ClassVar[int]  # a new version is a new class, beside the old one, which stored runs still need
+    VERSION: ClassVar[int]  # goes up whenever a seed would give another result
     OUTSIDE: ClassVar[bool] = False  # it cannot stop itself in time, and makes its own predictions
     REUSES_PROCESS: ClassVar[bool] = False  # a run leaves nothing behind in its process, so the next may have it
     SEEDED: ClassVar[bool] = False  # its runs should repeat even where they are not marked as reproducible
@@ -135,11 +135,11 @@ class Method(CommonSettings):
 class SteppedMethod(Method, RunSettings):
     """One that is written on the public steps, to which its settings give their defaults."""
 
-    fitness: Annotated[str | UserCode, builtin_or_code("fitness", *LOSSES)] = "rmse"
+    fitness: Annotated[str | UserCode, builtin_or_code("fitness", *FITNESSES)] = "rmse"
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
         super().check_data(inputs, targets, variables)
-        if self.fitness == "relative":
+        if self.fitness == RELATIVE.fitness:
             relative_weights(targets)
         if self.precision == "float32":
             units = Standardiser(self, inputs, targets)

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.errors import GpbenchError
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 
 from pydantic import Field
 
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.method import Method
+from gpbench.algorithms.own import OwnAlgorithm
+from gpbench.algorithms.peers.estimator import Estimator
 from gpbench.algorithms.peers.peer import Peer
-from gpbench.algorithms.registry import versions
+from gpbench.algorithms.registry import BUILT_IN
 from gpbench.algorithms.user.code import is_hash
-from gpbench.algorithms.user.estimator import Estimator
-from gpbench.algorithms.user.own import OwnAlgorithm
 from gpbench.errors import GpbenchError
 from gpbench.schema import Schema, flatten
 
@@ -37,8 +37,8 @@ class MethodRecord(Schema):
 
     def restore(self) -> Method:
         """The method, to run again. None of its code is loaded."""
-        kind = OwnAlgorithm if self.is_users else versions(self.algorithm).get(self.version)
-        if kind is None:
+        kind = self._kind()
+        if not (self.is_users or (kind is not OwnAlgorithm and self.version == kind.VERSION)):
             raise GpbenchError(f"this gpbench has no version {self.version} of the algorithm {self.algorithm}")
         try:
             return self.continued(kind.check(self.settings))
@@ -46,13 +46,9 @@ class MethodRecord(Schema):
             raise GpbenchError(f"this gpbench does not understand its settings ({error})") from None
 
     def continued(self, method: Method) -> Method:
-        """The method in this record's version, so that a study which began under an older release can go on."""
+        """The method on this record's loop, so that a study which began under an older release can go on."""
         if self.has_earlier_loop and isinstance(method, OwnAlgorithm):
             return method.model_copy(update={"loop_version": 1})
-        kind = versions(self.algorithm).get(self.version)
-        if kind and method.identity()[0] == self.algorithm and type(method) is not kind:
-            with suppress(GpbenchError):  # the settings need the newer version, which is then refused as a change
-                return kind.check({key: getattr(method, key) for key in method.model_fields_set})
         return method
 
     def completed(self, same: Self) -> Self:
@@ -84,14 +80,14 @@ class MethodRecord(Schema):
     @property
     def outside(self) -> bool:
         """Whether the stored errors are of a regressor's own predictions, and not of its stored formula."""
-        return self._nearest_kind().OUTSIDE
+        return self._kind().OUTSIDE
 
     def notable(self) -> dict[str, Any]:
         """Every setting that bears on a run, by dotted key, whether it was chosen or left at its default."""
         named = {} if self.algorithm in (GP.NAME, Estimator.NAME) else {"algorithm": self.algorithm}
         settings = dict(flatten(self._whole_settings()))
         # A user's algorithm can switch on what the suite leaves off, and no suite sets the version of its loop.
-        hidden = {"loop_version"} if self.is_users else self._nearest_kind().idle(settings)
+        hidden = {"loop_version"} if self.is_users else self._kind().idle(settings)
         shown = {
             key.removesuffix(".function"): value
             for key, value in settings.items()
@@ -111,7 +107,7 @@ class MethodRecord(Schema):
         try:
             return self.restore().model_dump(mode="json")
         except GpbenchError:
-            defaults = ((key, field.default) for key, field in self._nearest_kind().model_fields.items())
+            defaults = ((key, field.default) for key, field in self._kind().model_fields.items())
             return {key: value for key, value in defaults if isinstance(value, str | int | float)} | self.settings
 
     def flat(self) -> dict[str, Any]:
@@ -123,6 +119,5 @@ class MethodRecord(Schema):
         }
         return {"algorithm": self.algorithm.rpartition(":")[2], "algorithm version": self.version} | flat
 
-    def _nearest_kind(self) -> type[Method]:
-        known = versions(self.algorithm)
-        return known.get(self.version) or (known[max(known)] if known else OwnAlgorithm)
+    def _kind(self) -> type[Method]:
+        return BUILT_IN.get(self.algorithm, OwnAlgorithm)

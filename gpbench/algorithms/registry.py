@@ -1,38 +1,34 @@
-"""The built-in algorithms, in every version that a release has had."""
+"""The built-in algorithms."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
+from gpbench.algorithms.own import OwnAlgorithm
+from gpbench.algorithms.peers.estimator import Estimator
 from gpbench.algorithms.peers.gplearn import Gplearn
 from gpbench.algorithms.peers.pyoperon import Pyoperon
 from gpbench.algorithms.peers.rils_rols import RilsRols
 from gpbench.algorithms.presets import DEFAULT, NSGA2
-from gpbench.algorithms.user.estimator import Estimator
-from gpbench.algorithms.user.own import OwnAlgorithm
 from gpbench.errors import GpbenchError, lookup
 
-BUILT_IN: list[type[Method]] = [GP, Laws, Estimator, Gplearn, Pyoperon, RilsRols]
+_KINDS: list[type[Method]] = [GP, Laws, Estimator, Gplearn, Pyoperon, RilsRols]
+BUILT_IN = {kind.NAME: kind for kind in _KINDS}
 
 SHARED_KEYS = tuple(GP.model_fields)  # what [gp] may hold; each method takes those that it has
 
 
-def versions(name: str) -> dict[int, type[Method]]:
-    return {kind.VERSION: kind for kind in BUILT_IN if name == kind.NAME}
-
-
 def kind_of(table: Mapping[str, Any]) -> type[Method]:
-    """The algorithm that a suite's table names, in its newest version."""
+    """The algorithm that a suite's table names."""
     named = table.get("algorithm", Estimator.NAME if "estimator" in table else GP.NAME)
     if not isinstance(named, str) or ":" in named or named.endswith(".py"):
         return OwnAlgorithm
     try:
-        known = versions(lookup(named, [*dict.fromkeys(kind.NAME for kind in BUILT_IN), DEFAULT, NSGA2], "algorithm"))
+        return BUILT_IN[lookup(named, [*BUILT_IN, DEFAULT, NSGA2], "algorithm")]
     except GpbenchError as error:
         raise GpbenchError(f"algorithm: {error} (your own is written file.py:name)") from None
-    return known[max(known)]
 
 
 def read_method(table: Any, where: str = "") -> Method:

@@ -10,7 +10,7 @@ from gpbench.datasets.definitions import CatalogProblem, Definition, TableProble
 from gpbench.datasets.problem import Problem, Tables, prepare
 from gpbench.engine.data import Data
 from gpbench.errors import GpbenchError
-from gpbench.models.metrics import mean_absolute_error
+from gpbench.models.evaluation import mean_absolute_error
 from gpbench.models.parser import parse
 from gpbench.results.store import Results
 from gpbench.results.study import Study

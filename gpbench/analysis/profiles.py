@@ -86,7 +86,7 @@ def performance(costs: pd.DataFrame, traits: dict[str, Traits], alpha: float) ->
     # One wild model would squeeze all else into the first point.
     axis = np.geomspace(1, np.clip(1.1 * np.quantile(finite, 0.98), 1.2, 1 / EXACT), _POINTS)
     where = [traits[name] for name in costs.index]
-    shares = {str(m): _band(1.0 * (r.to_numpy()[:, None] <= axis), where, alpha) for m, r in ratios.items()}
+    shares = {str(m): _band((r.to_numpy()[:, None] <= axis).astype(float), where, alpha) for m, r in ratios.items()}
     return Profile(axis, shares, len(costs))
 
 

@@ -26,9 +26,9 @@ def srbench_scores() -> list[Score]:
     ]
 
 
-def is_in_srbench(place: Traits) -> bool:
+def is_in_srbench(traits: Traits) -> bool:
     """Known without its results, so that no other study's report reaches for them."""
-    return bool(place.srbench_name) and not place.condition.noise and place.catalog_name in _srbench_problems()
+    return bool(traits.srbench_name) and not traits.condition.noise and traits.catalog_name in _srbench_problems()
 
 
 @cache

@@ -11,7 +11,7 @@ from scipy.stats import binom
 from gpbench.analysis.twins import distinct
 from gpbench.datasets.definitions import splits_of
 from gpbench.engine.arrays import Floats
-from gpbench.models.metrics import STUDY_METRICS
+from gpbench.models.evaluation import STUDY_METRICS
 from gpbench.results.hdf5 import COUNTS, HISTORY
 from gpbench.results.store import Results
 

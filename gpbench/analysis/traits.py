@@ -1,4 +1,4 @@
-"""Where each of a study's problems stands: in which family, at which level of noise, and under which other names."""
+"""The traits of a study's problems: each one's family, its level of noise, and its names elsewhere."""
 
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
@@ -23,7 +23,7 @@ class Condition(NamedTuple):
         return ", ".join([noise, *(f"{key} {value}" for key, value in self.others)])
 
 
-class Place(NamedTuple):
+class Traits(NamedTuple):
     base: str  # its name, without a grid's values
     family: str
     condition: Condition
@@ -36,28 +36,28 @@ class Place(NamedTuple):
         return "_fri_" in self.srbench_name
 
 
-def place(suite: Outline, name: str) -> Place:
+def traits_of(suite: Outline, name: str) -> Traits:
     definition, point = suite.problems[name], suite.problem_grids.get(name)
     others = tuple((key, str(value)) for key, value in (point.values if point else {}).items() if key != "noise")
     base, condition = point.grid if point else name, Condition(definition.noise, others)
     if (entry := entry_of(name, definition)) is None:
-        return Place(base, "Other", condition, "", "")
+        return Traits(base, "Other", condition, "", "")
     family = next((family for prefix, family in _FAMILIES.items() if entry.srbench_name.startswith(prefix)), "Other")
     listed = next(known for known, other in catalog().items() if other is entry)
-    return Place(
+    return Traits(
         base, f"SRSD {entry.difficulty}" if entry.difficulty else family, condition, entry.srbench_name, listed
     )
 
 
-def by_family(places: Mapping[str, Place], problems: Iterable[str]) -> dict[str, list[str]]:
+def by_family(traits: Mapping[str, Traits], problems: Iterable[str]) -> dict[str, list[str]]:
     """All these problems, and then each family's if there are several."""
     names = list(problems)
-    families = {family: found for family in _ORDER if (found := [n for n in names if places[n].family == family])}
+    families = {family: found for family in _ORDER if (found := [n for n in names if traits[n].family == family])}
     return {ALL: names} | (families if len(families) > 1 else {})
 
 
-def by_condition(places: Mapping[str, Place], problems: Iterable[str]) -> dict[Condition, list[str]]:
+def by_condition(traits: Mapping[str, Traits], problems: Iterable[str]) -> dict[Condition, list[str]]:
     groups: dict[Condition, list[str]] = {}
     for name in problems:
-        groups.setdefault(places[name].condition, []).append(name)
+        groups.setdefault(traits[name].condition, []).append(name)
     return dict(sorted(groups.items(), key=lambda group: group[0].noise))

@@ -8,6 +8,9 @@ import click
 from gpbench.cli import options
 from gpbench.fitting.display import columns, refit_note, refitted_scores, rounded, score_text, shown_constants, thinned
 from gpbench.fitting.result import Fit
+from gpbench.search.losses import SQUARED
+
+_EXACT = 1e-9  # a constant with a smaller relative error is known, and was not rounded to a simple value
 
 
 def print_front(fit: Fit) -> None:
@@ -31,8 +34,8 @@ def print_front(fit: Fit) -> None:
 def _notes(fit: Fit, unlisted: int) -> list[str]:
     notes = ["* is the pick, chosen on the training rows alone." if fit.whole else "* is the pick."]
     notes.append("Size counts nodes.")
-    if fit.errors.loss != "squared":
-        notes.append(f"The loss is {fit.errors.loss}.")
+    if fit.errors.loss is not SQUARED:
+        notes.append(f"The loss is {fit.errors.loss.name}.")
     if fit.train.weights is not None:
         notes.append("Scores are weighted.")
     if unlisted:
@@ -47,14 +50,12 @@ def print_pick(fit: Fit) -> None:
         click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
     if pick.constants:
         click.echo(f"Its form:  {fit.target} = {pick.template}")
-        lines = [
-            f"{constant.name} = {text}" for constant, text in zip(pick.constants, shown_constants(fit), strict=True)
-        ]
+        pairs = zip(pick.constants, shown_constants(fit), strict=True)
+        lines = [f"{constant.name} = {text}" for constant, text in pairs]
         if pick.constants[0].error is not None:
             lines[0] += "   (± one standard error)"
-        if any(
-            error and float(f"{value:.3g}") == value and error > 1e-9 * abs(value) for _, value, error in pick.constants
-        ):
+        measured = [value for _, value, error in pick.constants if error and error > _EXACT * abs(value)]
+        if any(float(f"{value:.3g}") == value for value in measured):
             lines.append("A round value is a simple one that the rows cannot tell from the best fit.")
         click.echo("\n".join(" " * 11 + line for line in lines))
     click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

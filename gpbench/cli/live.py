@@ -1,7 +1,6 @@
-"""A search at the terminal: the line that shows its best formula, and the signals that end it."""
+"""A search at the terminal: the line that shows its best formula."""
 
 import os
-import signal
 import sys
 import threading
 import time
@@ -13,37 +12,6 @@ from gpbench.models.model import Model
 _PERIOD = 0.25  # seconds
 _ERASE = "\r\x1b[K"
 _UNWRAPPED = "\x1b[?7l{}\x1b[?7h"  # wide characters must not spill into a second line, which would not be erased
-
-
-class Signals:
-    """The first signal that asked the fit to end."""
-
-    def __init__(self) -> None:
-        self.first: signal.Signals | None = None
-
-    def name(self) -> str:
-        if self.first is None:
-            return ""
-        return "Ctrl-C" if self.first == signal.SIGINT else self.first.name
-
-    def note(self, number: int, _: object) -> None:
-        self.first = self.first or signal.Signals(number)
-        if number == signal.SIGINT:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-
-
-@contextmanager
-def noted_signals() -> Iterator[Signals]:
-    """Ctrl-C, SIGTERM and SIGHUP are only noted, so that the fit can be saved. A second Ctrl-C interrupts as usual."""
-    signals, numbers = Signals(), [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # under nohup, a fit outlives its terminal
-        numbers.append(signal.SIGHUP)
-    previous = {number: signal.signal(number, signals.note) for number in numbers}
-    try:
-        yield signals
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
 
 
 @contextmanager

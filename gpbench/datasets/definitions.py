@@ -23,7 +23,9 @@ def _by_variable(value: Any) -> Any:
 
 
 def _which(value: Any) -> Any:
-    return [_EVERY] * value if isinstance(value, bool) else value
+    if value is True:
+        return [_EVERY]
+    return [] if value is False else value
 
 
 Distribution = Annotated[str, one_of("distribution", "uniform", "log", "integer")]
@@ -100,7 +102,7 @@ class Protocol(Schema):
     @property
     def splits(self) -> list[str]:
         """The names of the sets that a run is scored on."""
-        return ["train", *["validation"] * bool(self.validation_fraction), "test"]
+        return ["train", "validation", "test"] if self.validation_fraction else ["train", "test"]
 
 
 class FormulaProblem(Protocol):
@@ -146,7 +148,8 @@ class FormulaProblem(Protocol):
 
     @property
     def splits(self) -> list[str]:
-        return ["train", *["validation"] * bool(self.validation or self.validation_fraction), "test", *self.extra_tests]
+        main = ["train", "validation", "test"] if self.validation else super().splits
+        return [*main, *self.extra_tests]
 
     @model_validator(mode="after")
     def _one_of_each_set(self) -> Self:

@@ -1,1 +1,1 @@
-cdef double[::1] least_squares(double[:, ::1] basis, Py_ssize_t rows)
+cdef double[::1] least_squares(double[:, ::1] basis, Py_ssize_t rows, double dependent=*)

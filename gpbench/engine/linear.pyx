@@ -80,11 +80,26 @@ def dot(const double[::1] first not None, const double[::1] second not None):
     return product
 
 
-def regress(const double[:, ::1] columns not None, const double[::1] target not None):
+def regress(const double[:, ::1] columns not None, const double[::1] target not None, double dependent=DEPENDENT):
     """Return the least-squares coefficients and residuals."""
     cdef double[:, ::1] basis = stacked(columns, target)
-    coefficients = least_squares(basis, target.shape[0]).base
+    coefficients = least_squares(basis, target.shape[0], dependent).base
     return coefficients, basis.base[columns.shape[0], :target.shape[0]]
+
+
+def triangular(const double[:, ::1] vectors not None, double dependent):
+    """Return vectors that have the same dot products as these, and only as many entries as there are vectors.
+
+    They are the columns of R in the QR factorisation. A regression on them has the same coefficients.
+    """
+    cdef Py_ssize_t j, k, count = vectors.shape[0], rows = vectors.shape[1]
+    cdef double[:, ::1] basis = stacked(vectors, np.zeros(rows))
+    cdef double[:, ::1] shares = orthogonalise(basis, rows, dependent), factor = np.zeros((count, count))
+    for j in range(count):
+        factor[j, j] = sqrt(reduce(kernels.dot, &basis[j, 0], &basis[j, 0], rows))
+        for k in range(j + 1, count):
+            factor[k, j] = shares[j, k] * factor[j, j]
+    return factor.base
 
 
 def leverages(const double[:, ::1] columns not None):
@@ -134,30 +149,42 @@ def screen(
     return shares.base, coefficients.base
 
 
-cdef double[::1] least_squares(double[:, ::1] basis, Py_ssize_t rows):
-    """Fit the last of the padded vectors by the others. It becomes the residual, and they become orthogonal, or 0.
+cdef double[::1] least_squares(double[:, ::1] basis, Py_ssize_t rows, double dependent=DEPENDENT):
+    """Fit the last of the padded vectors by the others. It becomes the residual, and they become orthogonal, or 0."""
+    return substitute(orthogonalise(basis, rows, dependent))
 
-    Modified Gram-Schmidt on all of them is backward stable (Björck, 1967).
+
+cdef double[:, ::1] orthogonalise(double[:, ::1] basis, Py_ssize_t rows, double dependent):
+    """Take each vector's part out of all later ones, and return how large those parts were.
+
+    This is modified Gram-Schmidt, which is backward stable if the target is among the vectors (Björck, 1967).
     """
     cdef Py_ssize_t j, k, count = basis.shape[0] - 1
     cdef double[:, ::1] shares = np.zeros((count + 1, count + 1))
-    cdef double[::1] coefficients = np.zeros(count), lengths = np.zeros(count)
+    cdef double[::1] lengths = np.zeros(count)
     cdef double length
     with nogil:
         for j in range(count):
             lengths[j] = reduce(kernels.dot, &basis[j, 0], &basis[j, 0], rows)
         for j in range(count):
             length = dots(&shares[j, j + 1], &basis[j, 0], NULL, &basis[j + 1, 0], basis.shape[1], count - j, rows)
-            if not length > DEPENDENT * DEPENDENT * lengths[j]:
+            if not length > dependent * dependent * lengths[j]:
                 memset(&basis[j, 0], 0, basis.shape[1] * sizeof(double))
                 memset(&shares[j, 0], 0, shares.shape[1] * sizeof(double))
                 continue
             for k in range(j + 1, count + 1):
                 shares[j, k] /= length
                 kernels.combine(&basis[k, 0], &basis[k, 0], &basis[j, 0], Blend(1, 0, -shares[j, k], 0), rows)
-        for j in range(count - 1, -1, -1):
-            coefficients[j] = shares[j, count]
-            for k in range(j + 1, count):
-                if coefficients[k] != 0:
-                    coefficients[j] -= shares[j, k] * coefficients[k]
+    return shares
+
+
+cdef double[::1] substitute(double[:, ::1] shares):
+    """The coefficients of the last vector, by back substitution."""
+    cdef Py_ssize_t j, k, count = shares.shape[0] - 1
+    cdef double[::1] coefficients = np.zeros(count)
+    for j in range(count - 1, -1, -1):
+        coefficients[j] = shares[j, count]
+        for k in range(j + 1, count):
+            if coefficients[k] != 0:
+                coefficients[j] -= shares[j, k] * coefficients[k]
     return coefficients

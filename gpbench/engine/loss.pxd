@@ -4,10 +4,12 @@ from gpbench.engine.buffer cimport Buffer
 from gpbench.engine.data cimport Data, Moments
 
 
-cdef enum Penalty:
-    SQUARED
-    ABSOLUTE
-    HUBER
+cdef extern from "penalties.h" nogil:
+    ctypedef void (*ByRow)(double*, const double*, const double*, double, Py_ssize_t) noexcept nogil
+    ctypedef struct Penalty:
+        const char* name
+        ByRow value, emphasis
+    const Penalty gp_penalties[]
 
 
 cdef struct Ridge:
@@ -32,7 +34,8 @@ cdef inline Line ridge_line(Ridge ridge, Moments outputs, double target_mean) no
 cdef class RowLoss:
     cdef Data data
     cdef Penalty penalty
-    cdef double delta
+    cdef bint is_squared    # which needs no reweighting
+    cdef double delta       # where the penalty bends, or 0 to leave that to the residuals
     cdef double* weights
     cdef double* emphasis   # weights under which squared residuals have this loss's gradient
     cdef double* roots      # of `emphasis`, once `take_roots` has run
@@ -47,6 +50,7 @@ cdef class RowLoss:
     cdef double assess(self, const double* outputs, const Ridge* scaling) noexcept nogil
     cdef double place(self, const double* outputs, Line line) noexcept nogil
     cdef void emphasise(self) noexcept nogil
+    cdef void forget_emphasis(self) noexcept nogil
     cdef void take_roots(self) noexcept nogil
     cdef Moments centre(self, const double* outputs) noexcept nogil
     cdef double mean(self, const double* values) noexcept nogil

@@ -1,9 +1,9 @@
-"""Losses that need every row's residual: weighted, absolute and Huber's.
+"""Losses that need every row's residual, because they have weights or another penalty than the square.
 
 Each is minimised as a series of weighted least-squares problems, by linear scaling, tuning and regression alike.
 """
 
-from libc.math cimport INFINITY, fabs, isfinite, sqrt
+from libc.math cimport INFINITY, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 cimport cython
@@ -31,18 +31,38 @@ cdef Kernel multiply = kernels.primitive[OP_mul].vectors
 
 cdef int REWEIGHTINGS = 50
 cdef double CONVERGED = 1e-5  # a smaller relative gain ends the reweighting
-cdef double CORNER = 1e-4     # of the mean absolute residual; a row that is fitted exactly would take all the weight
+cdef double CORNER = 1e-4     # of the mean penalty; without a corner, a row that is fitted exactly takes all the weight
+
+
+cdef Penalty penalty_named(str name) except *:
+    cdef int i = 0
+    while gp_penalties[i].name != NULL:
+        if gp_penalties[i].name.decode() == name:
+            return gp_penalties[i]
+        i += 1
+    raise ValueError(f"penalties.h has no penalty {name!r}")
+
+
+def by_row(str penalty, const double[::1] residuals not None, const double[::1] targets not None, double delta):
+    """Return each row's penalty, and its emphasis."""
+    if residuals.shape[0] != targets.shape[0]:
+        raise ValueError("there must be a target for each residual")
+    cdef double[:, ::1] out = np.zeros((2, residuals.shape[0]))
+    if residuals.shape[0]:
+        penalty_named(penalty).value(&out[0, 0], &residuals[0], &targets[0], delta, residuals.shape[0])
+        penalty_named(penalty).emphasis(&out[1, 0], &residuals[0], &targets[0], delta, residuals.shape[0])
+    return out.base
 
 
 @cython.final
 cdef class RowLoss:
     """The mean over the rows of weight times penalty(residual)."""
 
-    def __cinit__(self, Data data not None, penalty, const double[::1] weights not None, double delta=1):
+    def __cinit__(self, Data data not None, penalty, const double[::1] weights not None, double delta=0):
         if weights.shape[0] != data.rows:
             raise ValueError("there must be a weight for each row")
         self.data, self.delta = data, delta
-        self.penalty = {"squared": SQUARED, "absolute": ABSOLUTE, "huber": HUBER}[penalty]
+        self.penalty, self.is_squared = penalty_named(penalty), penalty == "squared"
         self.weights = <double*>reserve(&self.memory, 6 * data.stride * sizeof(double))
         memset(self.weights, 0, 6 * data.stride * sizeof(double))
         memcpy(self.weights, &weights[0], data.rows * sizeof(double))
@@ -60,11 +80,12 @@ cdef class RowLoss:
         """The loss of these outputs, once scaled unless `scaling` is NULL. Their line and residuals stay behind."""
         if scaling == NULL:
             return self.place(outputs, Line(1, 0))
-        if self.penalty != SQUARED:
-            memcpy(self.emphasis, self.weights, self.data.rows * sizeof(double))
+        self.forget_emphasis()
         cdef double loss = self.place(outputs, self.fit(outputs, scaling[0])), before
         cdef Line previous
-        for _ in range(0 if self.penalty == SQUARED or not isfinite(loss) else REWEIGHTINGS):
+        if self.is_squared or not isfinite(loss):
+            return loss
+        for _ in range(REWEIGHTINGS):
             self.emphasise()
             before, previous = loss, self.line
             loss = self.place(outputs, self.fit(outputs, scaling[0]))
@@ -76,41 +97,35 @@ cdef class RowLoss:
 
     cdef double place(self, const double* outputs, Line line) noexcept nogil:
         """Take the residuals from this line, and return their loss."""
-        cdef Py_ssize_t i, rows = self.data.rows
-        cdef double size, inside
+        cdef Py_ssize_t rows = self.data.rows
         self.line = line
-        if self.penalty == SQUARED:
+        if self.is_squared:
             return weighted_error(
                 self.residuals, outputs, self.data.target, self.weights, line.slope, line.intercept, rows
             ) / rows
         kernels.combine(self.residuals, outputs, self.data.target, Blend(line.slope, 0, -1, line.intercept), rows)
-        if self.penalty == ABSOLUTE:
-            for i in range(rows):
-                self.scratch[i] = fabs(self.residuals[i])
-        else:
-            for i in range(rows):
-                size = fabs(self.residuals[i])
-                inside = min(size, self.delta)
-                self.scratch[i] = inside * (size - 0.5 * inside)
+        self.penalty.value(self.scratch, self.residuals, self.data.target, self.delta, rows)
         return reduce(kernels.dot, self.weights, self.scratch, rows) / rows
 
     cdef void emphasise(self) noexcept nogil:
         """Weight each row by penalty'(residual) / (2 residual). This follows `place`."""
-        cdef Py_ssize_t i, rows = self.data.rows
-        cdef double corner = self.delta, height = 0.5 * self.delta
-        if self.penalty == SQUARED:
+        cdef Py_ssize_t rows = self.data.rows
+        if self.is_squared:
             return
-        if self.penalty == ABSOLUTE:
-            corner, height = CORNER * reduce(kernels.sum, self.scratch, NULL, rows) / rows, 0.5
+        cdef double corner = self.delta or CORNER * reduce(kernels.sum, self.scratch, NULL, rows) / rows
         if corner == 0:
-            memcpy(self.emphasis, self.weights, rows * sizeof(double))
+            self.forget_emphasis()
             return
-        for i in range(rows):
-            self.emphasis[i] = self.weights[i] * (height / max(fabs(self.residuals[i]), corner))
+        self.penalty.emphasis(self.emphasis, self.residuals, self.data.target, corner, rows)
+        multiply(self.emphasis, self.weights, self.emphasis, rows)
+
+    cdef void forget_emphasis(self) noexcept nogil:
+        if not self.is_squared:
+            memcpy(self.emphasis, self.weights, self.data.rows * sizeof(double))
 
     cdef void take_roots(self) noexcept nogil:
         """Bring `roots` up to date with the emphasis."""
-        if self.penalty != SQUARED:
+        if not self.is_squared:
             kernels.primitive[OP_sqrt].vectors(self.roots, self.emphasis, self.emphasis, self.data.rows)
 
     cdef double mean(self, const double* values) noexcept nogil:
@@ -150,8 +165,8 @@ cdef class RowLoss:
         cdef double loss, least = INFINITY
         cdef Py_ssize_t i, j
         best = np.zeros(columns.shape[0])
-        memcpy(self.emphasis, self.weights, self.data.rows * sizeof(double))
-        for _ in range(1 if self.penalty == SQUARED else 1 + REWEIGHTINGS):
+        self.forget_emphasis()
+        for _ in range(1 if self.is_squared else 1 + REWEIGHTINGS):
             for i in range(self.data.rows):
                 self.scratch[i], outputs[i] = sqrt(self.emphasis[i]), 0
                 basis[columns.shape[0], i] = self.scratch[i] * self.data.target[i]

@@ -8,7 +8,7 @@ from gpbench.engine.loss cimport Ridge, RowLoss
 from gpbench.engine.machine cimport Machine, Purpose
 
 
-cdef enum Loss:
+cdef enum Summary:  # what a fitness makes of the rows' penalties
     MEAN
     ROOT_OF_MEAN
     CORRELATION
@@ -24,7 +24,7 @@ cdef class Objective:
     cdef readonly Machine machine
     cdef Forest forest
     cdef Data data
-    cdef Loss loss
+    cdef Summary summary
     cdef bint invariant        # the fitness looks past the outputs' offset and scale
     cdef Ridge ridge
     cdef Purpose purpose       # what the machine accumulates for a tree

@@ -13,7 +13,7 @@ class Objective:
     def __init__(
         self,
         machine: Machine,
-        loss: str = "mse",
+        summary: str = "mse",
         scaled: bool = False,
         fit: str = "least_squares",
         penalty: float = 1,

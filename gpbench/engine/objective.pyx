@@ -46,12 +46,12 @@ cdef class Objective:
     """
 
     def __cinit__(
-        self, Machine machine not None, loss="mse", bint scaled=False, fit="least_squares", double penalty=1,
+        self, Machine machine not None, summary="mse", bint scaled=False, fit="least_squares", double penalty=1,
         RowLoss by_row=None,
     ):
         self.machine, self.forest, self.data = machine, machine.forest, machine.data
-        self.loss = {"mse": MEAN, "rmse": ROOT_OF_MEAN, "correlation": CORRELATION}[loss]
-        self.invariant = scaled or self.loss == CORRELATION
+        self.summary = {"mse": MEAN, "rmse": ROOT_OF_MEAN, "correlation": CORRELATION}[summary]
+        self.invariant = scaled or self.summary == CORRELATION
         self.ridge = ridge_for(fit, penalty, self.data.rows)
         self.reduction = kernels.moments if self.invariant else kernels.squared_error
         self.column = self.data.centred if self.invariant else self.data.target
@@ -78,7 +78,7 @@ cdef class Objective:
     cdef double fitness(self, const double* sums) noexcept nogil:
         cdef Moments outputs
         cdef double value
-        if self.by_row is not None and self.loss == CORRELATION:
+        if self.by_row is not None and self.summary == CORRELATION:
             value = self.by_row.assess(sums, &LEAST_SQUARES)
             value = value / self.variance if self.variance > 0 else value + 1
         elif self.by_row is not None:
@@ -89,13 +89,13 @@ cdef class Objective:
             outputs = self.data.moments(sums, SINGLE_NOISE * self.machine.single)
             if not isfinite(outputs.spread):
                 return INFINITY
-            if self.loss == CORRELATION:
+            if self.summary == CORRELATION:
                 value = 1 - squared_correlation(outputs, self.data)
             else:
                 value = self.scaled_error(outputs) / self.data.rows
         if not isfinite(value):
             return INFINITY
-        return sqrt(value) if self.loss == ROOT_OF_MEAN else value
+        return sqrt(value) if self.summary == ROOT_OF_MEAN else value
 
     cdef Seed seed(self, const double* sums) noexcept nogil:
         """Where reverse-mode differentiation starts: d fitness / d output, row by row.
@@ -103,23 +103,23 @@ cdef class Objective:
         With `by_row`, its emphasis times its residuals stand for the blend.
         """
         cdef double rows = self.data.rows, scale = 2 / rows
-        if self.loss == ROOT_OF_MEAN:
+        if self.summary == ROOT_OF_MEAN:
             scale = 0 if self.fitness(sums) == 0 else 1 / (rows * self.fitness(sums))
         if self.by_row is not None:
             # The line is the best one, so its own dependence on the outputs does not count.
             self.fitness(sums)
             self.by_row.emphasise()
-            if self.loss == CORRELATION:
+            if self.summary == CORRELATION:
                 scale = scale / self.variance if self.variance > 0 else 0
             return Seed(Blend(0, 0, 0, 0), scale * self.by_row.line.slope)
         if not self.invariant:
             return Seed(Blend(1, 0, -1, 0), scale)
 
         cdef Moments f = self.data.moments(sums)
-        if f.spread == 0 or (self.loss == CORRELATION and self.data.spread == 0):
+        if f.spread == 0 or (self.summary == CORRELATION and self.data.spread == 0):
             return Seed(Blend(0, 0, 0, 0), 0)
         cdef double slope = f.covariance / f.spread
-        if self.loss == CORRELATION:
+        if self.summary == CORRELATION:
             return Seed(Blend(slope, f.mean, -1, 0), 2 * slope / self.data.spread)
 
         # A ridge's slope does not minimise the error, so its own dependence on the outputs counts too.

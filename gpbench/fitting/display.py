@@ -6,48 +6,46 @@ from decimal import Context, Decimal
 import numpy as np
 
 from gpbench.fitting.result import Constant, Fit, Fitted, Measurements
-from gpbench.fitting.scores import METRIC, shares
+from gpbench.fitting.scores import shares
 from gpbench.models.export.typeset import to_display
-from gpbench.models.model import Model
+from gpbench.models.model import Model, tree_of
 from gpbench.models.printer import to_text
 from gpbench.models.rounding import ALL_DIGITS, Leeway, rounded_text
+from gpbench.search.losses import SQUARED, Loss, robust_deviation
 
 _ROWS = 12
-_LOSSES = {"mae": "MAE", "huber": "Huber", "relative": "rel. error"}
 _CHECKED = 2000  # rows; each choice of digits is tried on them all
-_MEDIAN_MISS = 0.6745  # of Gaussian errors, in deviations
 _EXACT = 12  # digits of a constant whose error lies beyond them
 _UNDETERMINED = 6  # digits of a constant that has no error
 
 
-def rounded(model: Model, rows: Measurements, loss: str | None = None) -> str:
-    return rounded_text(model, _leeway(model, rows, loss), to_display)
+def rounded(model: Model, rows: Measurements, loss: Loss = SQUARED) -> str:
+    return rounded_text(tree_of(model), model.variables, _leeway(model, rows, loss), to_display)
 
 
-def quickly_rounded(model: Model, rows: Measurements, loss: str | None = None) -> str:
+def quickly_rounded(model: Model, rows: Measurements, loss: Loss = SQUARED) -> str:
     """As it stands, for a line that is drawn during the search, whose time SymPy would take."""
-    return rounded_text(model, _leeway(model, rows, loss), to_text)
+    return rounded_text(tree_of(model), model.variables, _leeway(model, rows, loss), to_text)
 
 
 @np.errstate(all="ignore")
-def _leeway(model: Model, rows: Measurements, loss: str | None) -> Leeway:
-    is_relative = loss == "relative" and bool(rows.y.all())
+def _leeway(model: Model, rows: Measurements, loss: Loss) -> Leeway:
+    is_relative = loss.is_relative and bool(rows.y.all())
     units = np.abs(rows.y) if is_relative else 1 / np.sqrt(shares(rows))
     step = math.ceil(len(rows.y) / _CHECKED)
     checked = np.union1d(np.arange(0, len(rows.y), step), [rows.X.argmin(axis=0), rows.X.argmax(axis=0)])
     X, y, units = rows.X[checked], rows.y[checked], units[checked]
     misses = np.abs(model.predict(X) - y) / units
-    # The median, since a few wild rows are no reason to be careless of the others.
-    error = float(np.median(np.nan_to_num(misses, posinf=0))) / _MEDIAN_MISS
-    return Leeway(model, X, error * units, is_relative)
+    # Robust, since a few wild rows are no reason to be careless of the others.
+    error = robust_deviation(np.nan_to_num(misses, posinf=0))
+    return Leeway(tree_of(model), X, error * units, is_relative)
 
 
 def columns(fit: Fit) -> dict[str, str]:
     """The scores to show, with their headings."""
     part, label = ("test", "Held-out") if fit.test else ("cv", "CV")
     shown = {"train_rmse": "Train RMSE", f"{part}_rmse": f"{label} RMSE", f"{part}_r2": f"{label} R²"}
-    if (metric := METRIC[fit.errors.loss or "squared"]) in _LOSSES:
-        shown[f"{part}_{metric}"] = f"{label} {_LOSSES[metric]}"
+    shown[f"{part}_{fit.errors.loss.fitness}"] = f"{label} {fit.errors.loss.heading}"
     if fit.errors.has_sigma:
         shown["train_reduced_chi2"] = "Train reduced χ²" if fit.whole else "Reduced χ²"
     return shown
@@ -65,8 +63,7 @@ def refit_note(fit: Fit) -> str:
 def refitted_scores(fit: Fit) -> str:
     """The pick's scores on all the rows, after a refit."""
     shown = {"all_rmse": "RMSE", "all_r2": "R²"}
-    if (metric := METRIC[fit.errors.loss or "squared"]) in _LOSSES:
-        shown[f"all_{metric}"] = _LOSSES[metric]
+    shown[f"all_{fit.errors.loss.fitness}"] = fit.errors.loss.heading
     if fit.errors.has_sigma:
         shown["all_reduced_chi2"] = "reduced χ²"
     scores = ", ".join(f"{label} {score_text(fit.pick.scores[name])}" for name, label in shown.items())
@@ -75,7 +72,7 @@ def refitted_scores(fit: Fit) -> str:
 
 def thinned(fit: Fit) -> list[Fitted]:
     """A screenful of the front. Those go first that gain least on the one before, but never the pick or the first."""
-    key, front = f"train_{METRIC[fit.errors.loss or 'squared']}", list(fit.front)
+    key, front = f"train_{fit.errors.loss.fitness}", list(fit.front)
 
     def kept(i: int) -> float:
         return front[i].scores[key] / front[i - 1].scores[key] if front[i - 1].scores[key] else 1.0

@@ -8,12 +8,12 @@ from gpbench.algorithms.laws.shelf import knee
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Clock, NotedStop
 from gpbench.fitting.parameters.constants import cross_validated, described
-from gpbench.fitting.parameters.curve import Points
+from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.refit import refitted_model, refitted_values
 from gpbench.fitting.parameters.unknowns import Written
 from gpbench.fitting.request import Task
 from gpbench.fitting.result import Errors, Fitted, Measurements
-from gpbench.fitting.scores import METRIC, huber_delta, reduced_chi2, residuals, scores, shares
+from gpbench.fitting.scores import reduced_chi2, residuals, scores, shares
 from gpbench.fitting.table import take
 from gpbench.models.model import Model
 
@@ -25,14 +25,14 @@ def searched_points(rows: Measurements, asked: Errors, errors: Errors) -> Points
 
     Where it chose relative errors unasked, a target near 0 must not outweigh all the others.
     """
-    if errors.loss == "relative" and asked.loss is None:
+    if errors.loss.is_relative and asked.loss_name is None:
         sizes = np.hypot(rows.y, knee(rows.y, _KNEE))
-        return Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors("squared"))
+        return Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors())
     return Points.of(rows, errors)
 
 
 class Finisher:
-    """Treats formulas alike. Huber's delta comes from one of them.
+    """Treats formulas alike. Where the loss bends comes from one of them.
 
     `whole` has all the table's rows, if there are more than the training rows.
     """
@@ -42,12 +42,12 @@ class Finisher:
         self._whole = whole
         self._errors = errors
         self._clock = clock
-        self._loss = errors.loss or "squared"
-        delta = huber_delta(residuals(reference.predict(task.train.X), task.train))
+        self._loss = errors.loss
+        delta = errors.loss.delta(residuals(reference.predict(task.train.X), task.train))
         self._delta = max(delta, 1e-12 * float(np.ptp(task.train.y)))
 
     def loss(self, predictions: Floats) -> float:
-        loss = scores("", predictions, self._task.train, self._loss, self._delta)[f"_{METRIC[self._loss]}"]
+        loss = scores("", predictions, self._task.train, self._loss, self._delta)[f"_{self._loss.fitness}"]
         return math.inf if math.isnan(loss) else loss
 
     def undominated(self, others: list[Model], pick: Model) -> list[Model]:

@@ -17,8 +17,8 @@ from gpbench.fitting.parameters.unknowns import Written, fit_unknowns
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Errors, Fit, Measurements
 from gpbench.fitting.searches import search
-from gpbench.fitting.simplify import simplified
 from gpbench.fitting.units.columns import dimensions_of
+from gpbench.models.algebra.shortening import shortened
 from gpbench.models.model import Model, tree_of
 from gpbench.search.brief import Brief
 
@@ -38,7 +38,7 @@ def fit_rows(
         column_units = {name: request.column_units[name] for name in (*task.variables, task.target)}
     if any(start.unknowns for start in starts):
         clock = clock.limited_to(clock.seconds or request.method.time_limit)  # which no search is there to keep
-        fit = _as_they_stand(starts, task, rows, errors._replace(loss=errors.loss or "squared"), seed, clock)
+        fit = _as_they_stand(starts, task, rows, errors, seed, clock)
     else:
         trees = [tree_of(Model.parse(start.text, task.variables)) for start in starts]
         fit = _searched(task, rows, request, Brief(task.train.weights, trees, dimensions), seed, clock)
@@ -53,7 +53,7 @@ def _if_more(rows: Measurements | None, task: Task) -> Measurements | None:
 def _searched(task: Task, rows: Measurements | None, request: Request, brief: Brief, seed: int, clock: Clock) -> Fit:
     def model_of(tree: Tree) -> Model:
         model = Model(tree, task.variables)
-        return simplified(model, task.train.X) if request.needs_simplifying else model
+        return shortened(model, task.train.X) if request.needs_simplifying else model
 
     asked = request.errors(task)
     whole = _if_more(rows, task)
@@ -61,11 +61,11 @@ def _searched(task: Task, rows: Measurements | None, request: Request, brief: Br
     method = request.method_for(task, list(functions))
     if watch := request.watch:
         brief = replace(brief, watch=lambda tree: watch(Model(tree, task.variables)))
-    if request.is_gp and asked.loss == "absolute" and brief.weights is not None:
+    if request.is_gp and asked.loss.power == 1 and brief.weights is not None:
         brief = replace(brief, weights=np.sqrt(brief.weights))  # GP weighs each penalty, whatever its power
     outcome = search(task, request, method, brief, seed, clock)
     assert outcome.best is not None
-    errors = asked._replace(loss=asked.loss or outcome.loss or "squared")
+    errors = asked._replace(loss_name=asked.loss_name or outcome.loss)
     pick = model_of(outcome.best.model)
     if rows and not whole and not request.is_gp and has_simple_constant(pick):
         # No row is left to add, but a simple value needs the same support in a small table as in a large one.

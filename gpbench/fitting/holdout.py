@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpbench.datasets.sampling.repeats import NOTABLE_SHARE, count_repeats
+from gpbench.datasets.repeats import NOTABLE_SHARE, count_repeats
 from gpbench.datasets.sampling.splits import split_rows
 from gpbench.engine.random import derive_seed
 from gpbench.fitting.clock import Clock
@@ -13,6 +13,7 @@ from gpbench.fitting.front import fit_rows
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Fit, Measurements
 from gpbench.fitting.table import MeasuredTable, take
+from gpbench.wording import named_rows
 
 log = logging.getLogger(__name__)
 
@@ -67,10 +68,7 @@ def _undefined(fit: Fit) -> list[str]:
     numbers = np.sort(fit.rows.row_numbers[~np.isfinite(fit.pick.model.predict(fit.rows.X))])
     if not len(numbers):
         return []
-    where = f"row {numbers[0]}"
-    if len(numbers) > 1:
-        where += f" and {len(numbers) - 1:,} more"
     return [
-        f"the pick is undefined on {where}, so its constants were fitted to the other rows; "
+        f"the pick is undefined on {named_rows(numbers.tolist())}, so its constants were fitted to the other rows; "
         "check the table there, or choose another formula"
     ]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from gpbench.algorithms import presets
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import read_method

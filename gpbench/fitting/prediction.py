@@ -1,10 +1,10 @@
 """A saved model's prediction for each row of a user's table, and what to know about them."""
 
 import csv
+import itertools
 import logging
 import re
 from collections.abc import Iterator, Mapping
-from itertools import chain, count
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -18,13 +18,13 @@ from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.units.columns import converted, written_unit
 from gpbench.models.export.source import used_columns
-from gpbench.models.model import tree_of
+from gpbench.models.model import saved_model, tree_of
 from gpbench.models.stored import Contents, Stored
+from gpbench.wording import count, named_rows
 
 log = logging.getLogger(__name__)
 
 _NAME = "prediction"
-_LISTED = 5  # rows
 _ROUNDING = 1e-14  # relative; a change of unit may move a value so far past the end of its range
 
 
@@ -39,7 +39,7 @@ class Predictions(NamedTuple):
 
 def predict_table(stored: Stored, size: int | None, path: Path, form: TableFormat) -> Predictions:
     """The table needs only the columns that the formula reads, in any order."""
-    model = stored.model(size)
+    model = saved_model(stored, size)
     used = used_columns(tree_of(model))
     names = [model.variables[column] for column in used]
     table = read_columns(path, names, form, stored.contents)
@@ -105,15 +105,8 @@ def _warn_of_range(table: Columns, names: list[str], ranges: Mapping[str, tuple[
 
 def _tally(table: Columns, chosen: NDArray[np.bool_]) -> tuple[str, str]:
     """How many rows are chosen, and the first of them, as the file counts them."""
-    numbers = table.row_numbers[chosen]
-    listed = ", ".join(map(str, numbers[:_LISTED]))
-    if len(numbers) > _LISTED:
-        listed += ", ..."
-    return f"{len(numbers):,} of {len(chosen):,} {_rows(len(chosen))}", f"{_rows(len(numbers))} {listed}"
-
-
-def _rows(how_many: int) -> str:
-    return "row" if how_many == 1 else "rows"
+    numbers = table.row_numbers[chosen].tolist()
+    return f"{len(numbers):,} of {count(len(chosen), 'row')}", named_rows(numbers)
 
 
 def write_alone(predictions: Predictions, stream: TextIO) -> None:
@@ -132,7 +125,8 @@ def write_beside_columns(predictions: Predictions, stream: TextIO) -> None:
 
     table = predictions.table
     taken = {name.casefold() for name in table.header}
-    name = next(name for name in chain([_NAME], (f"{_NAME}_{n}" for n in count(2))) if name not in taken)
+    names = itertools.chain([_NAME], (f"{_NAME}_{n}" for n in itertools.count(2)))
+    name = next(name for name in names if name not in taken)
     if name != _NAME:
         log.warning("Note: the table has a column %r, so the new one is %r.", _NAME, name)
     writer = csv.writer(stream, lineterminator="\n")

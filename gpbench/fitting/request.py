@@ -8,16 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpbench.algorithms.laws.method import Laws
-from gpbench.algorithms.laws.settings import LOSSES
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError, lookup
 from gpbench.fitting.method import announce, keys_of_gp, method_of
 from gpbench.fitting.result import Errors, Measurements
-from gpbench.fitting.scores import huber_delta
 from gpbench.models.model import Model
+from gpbench.search.losses import FITNESSES, LOSSES, SQUARED, Loss
 from gpbench.suites.methods import exact_key
 
-_FITNESS = {"squared": "rmse", "absolute": "mae", "huber": "huber", "relative": "relative"}
 _LONGEST = 1e7  # seconds, as for time_limit
 _NEIGHBOURS = 2000  # rows, which are enough for a median
 
@@ -76,17 +74,18 @@ class Request:
     def _own_loss(self) -> str | None:
         if isinstance(self.method, Laws):
             return self.method.loss
-        return next((loss for loss, name in _FITNESS.items() if name == dict(self.method)["fitness"]), "squared")
+        return FITNESSES.get(dict(self.method)["fitness"], SQUARED).name
 
     def errors(self, task: Task) -> Errors:
-        loss = self.loss or self._own_loss() or ("squared" if task.has_sigma else None)
-        if loss == "relative" and task.has_sigma:
+        name = self.loss or self._own_loss() or (SQUARED.name if task.has_sigma else None)
+        errors = Errors(name, task.has_sigma)
+        if errors.loss.is_relative and task.has_sigma:
             raise GpbenchError("error bars already say how large each row's error is; leave out the relative loss")
         for rows in filter(None, (task.train, task.test)):
-            if loss == "relative" and not rows.y.all():
+            if errors.loss.is_relative and not rows.y.all():
                 row = rows.row_numbers[rows.y == 0].min()
                 raise GpbenchError(f"{task.target} is 0 in row {row}, so it has no relative error; choose another loss")
-        return Errors(loss, task.has_sigma)
+        return errors
 
     def method_for(self, task: Task, functions: Sequence[str]) -> Method:
         """With the loss, the time, and the functions that the starts need."""
@@ -105,17 +104,17 @@ class Request:
             lacking = [name for name in functions if name not in method.functions]
             if lacking and "functions" in self.user_keys:
                 raise GpbenchError(f"a start uses {lacking[0]}, which the setting functions lacks; add it there")
-            return changes | {"loss": self.errors(task).loss, "functions": (*method.functions, *lacking)}
+            return changes | {"loss": self.errors(task).loss_name, "functions": (*method.functions, *lacking)}
         if (self.seconds or method.time_limit) and "max_evaluations" not in self.user_keys:
             changes["max_evaluations"] = None
         if self.loss and "fitness" not in self.user_keys:
-            changes["fitness"] = _FITNESS[self.loss]
-        if self.loss == "huber" and "huber_delta" not in self.user_keys:
-            changes["huber_delta"] = _first_delta(task.train)
+            changes["fitness"] = LOSSES[self.loss].fitness
+        if self.loss and LOSSES[self.loss].has_delta and "huber_delta" not in self.user_keys:
+            changes["huber_delta"] = _first_delta(task.train, LOSSES[self.loss])
         return changes
 
 
-def _first_delta(rows: Measurements) -> float:
+def _first_delta(rows: Measurements, loss: Loss) -> float:
     """Before there is a formula, the differences between nearest neighbours stand for its residuals."""
     from scipy.spatial import KDTree
 
@@ -125,4 +124,4 @@ def _first_delta(rows: Measurements) -> float:
         return 1.0
     X = X / np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1)
     pairs = KDTree(X).query(X, 2)[1]
-    return huber_delta((y[pairs[:, 0]] - y[pairs[:, 1]]) / np.sqrt(2)) or float(np.ptp(y)) or 1.0
+    return loss.delta((y[pairs[:, 0]] - y[pairs[:, 1]]) / np.sqrt(2)) or float(np.ptp(y)) or 1.0

@@ -7,11 +7,14 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from gpbench.engine.arrays import Floats
-from gpbench.fitting.parameters.constants import curve_of, operations
-from gpbench.fitting.parameters.curve import ROBUST, Curve, Points, gives_scale, refitted, robust_deviation, total
+from gpbench.fitting.parameters.constants import curve_of
+from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.uncertainty import Design
 from gpbench.fitting.result import Errors, Measurements
+from gpbench.models.curve import Curve, Solver, operations
 from gpbench.models.model import Model
+from gpbench.search.losses import ABSOLUTE, SQUARED, robust_deviation
+from gpbench.wording import named_rows
 
 Mask = NDArray[np.bool_]
 
@@ -21,7 +24,6 @@ _SUSPECT, _WILD = 3, 5  # deviations
 _ROUNDING = 5e-6  # tables are often printed to six digits
 _OWN_CONSTANT = 0.9  # the leverage of a row that the formula follows wherever it lies
 _PRUNED_SIZE = 80  # nodes
-_NAMED = 8  # rows
 
 
 @np.errstate(all="ignore")
@@ -29,19 +31,24 @@ def advice(model: Model, rows: Measurements, errors: Errors, fitted: int | None 
     """`fitted` counts the constants that were fitted, where some of the formula's numbers were given."""
     predictions = model.predict(rows.X)
     finite = np.isfinite(predictions)
-    if finite.sum() < 3:
+    has_own_scatter = not (errors.loss.is_least_squares or errors.loss.is_robust)  # these tests are of Gaussian errors
+    if finite.sum() < 3 or has_own_scatter:
         return []
     points, predictions = Points.of(rows, errors)[finite], predictions[finite]
     curve, values = curve_of(model, points[points.sample(_SAMPLE)])
-    is_scaled = gives_scale(errors)
+    is_scaled = errors.gives_scale
     wild, calm = _wild(curve, values, points, is_scaled)
     if not wild.any() and (np.abs(points.y - predictions) <= _rounding(predictions, points.units)).all():
         return []
     warnings = []
-    if errors.loss != "relative" and not errors.has_sigma and (sign := _calls_for_relative(points, predictions, calm)):
+    if (
+        not errors.loss.is_relative
+        and not errors.has_sigma
+        and (sign := _calls_for_relative(points, predictions, calm))
+    ):
         warnings.append(f"{sign}; if the errors are a share of the value, use --loss relative")
         wild &= _wild(curve, values, replace(points, units=points.units * np.abs(points.y)), False)[0]
-    if wild.any() and errors.loss not in ROBUST:
+    if wild.any() and not errors.loss.is_robust:
         warnings.insert(0, _name_rows(rows.row_numbers[finite][wild]))
     if is_scaled and wild.any():
         residuals = ((points.y - calm) / points.units)[~wild]
@@ -59,7 +66,7 @@ def _rounding(predictions: Floats, units: Floats) -> Floats:
 
 def _wild(curve: Curve, values: Floats, points: Points, is_scaled: bool) -> tuple[Mask, Floats]:
     """The rows that lie far from a fit to the others, and that fit's predictions."""
-    points = replace(points, loss="squared")
+    points = replace(points, loss=SQUARED)
     seen = points.sample(_SAMPLE)
     curve, values = _unbent(curve, values, points[seen])
     if len(points) < curve.count + 4:
@@ -67,16 +74,17 @@ def _wild(curve: Curve, values: Floats, points: Points, is_scaled: bool) -> tupl
     values, aside = _suspects(curve, values, points, seen)
     while True:  # suspects that prove tame rejoin the fit, which may clear others
         kept = points[seen[~aside[seen]]]
-        values = refitted(curve, values, kept, 10)
+        values = kept.refitted(curve, values, steps=10)
         predictions, freedom = points.outputs(curve, values), max(1, len(kept) - curve.count)
-        deviation = max(np.sqrt(total(kept.residuals(curve, values), "squared") / freedom), is_scaled)
+        deviation = np.sqrt(kept.total(curve, values) / freedom)
+        if is_scaled:  # a row within its error bar is never wild
+            deviation = max(deviation, 1)
         limit = max(_WILD, stats.t.isf(_CHANCE / len(points) / 2, freedom)) * deviation
         misses = np.abs(points.y - predictions)
         wild = aside & (misses > _rounding(predictions, points.units)) & (misses > limit * points.units)
         if wild.any():
-            wild[wild] = (misses / points.units)[wild] > limit * np.sqrt(
-                1 + _leverage(curve, values, kept, points[wild])
-            )
+            widening = np.sqrt(1 + _leverage(curve, values, kept, points[wild]))
+            wild[wild] = (misses / points.units)[wild] > limit * widening
         if (wild == aside).all():
             return wild, predictions
         aside = wild
@@ -85,9 +93,9 @@ def _wild(curve: Curve, values: Floats, points: Points, is_scaled: bool) -> tupl
 def _suspects(curve: Curve, values: Floats, points: Points, seen: NDArray[np.intp]) -> tuple[Floats, Mask]:
     """A robust fit, the rows that it misses, and the row that least squares would miss most if it were left out."""
     sample = points[seen]
-    plain = refitted(curve, values, sample, 10)
+    plain = sample.refitted(curve, values, steps=10)
     left_out = np.abs(sample.residuals(curve, plain)) / np.sqrt(1 - _leverage(curve, plain, sample, sample))
-    robust = refitted(curve, values, replace(sample, loss="absolute"), 60 if curve.count < 20 else 15, 1e-6)
+    robust = replace(sample, loss=ABSOLUTE).refitted(curve, values, steps=60 if curve.count < 20 else 15, gain=1e-6)
     sizes = np.abs(points.residuals(curve, robust))
     ordered = np.sort(sizes)
     # That fit passes through a row for each parameter. More than a quarter of the rows are no exceptions.
@@ -98,8 +106,9 @@ def _suspects(curve: Curve, values: Floats, points: Points, seen: NDArray[np.int
 
 def _leverage(curve: Curve, values: Floats, fitted: Points, asked: Points) -> Floats:
     """The variance of each prediction, over that of its row."""
-    root = Design.of(curve, values, fitted).inverse()[0]
-    return np.asarray(np.sum((root @ asked.jacobian(curve, values)) ** 2, axis=0))
+    if not curve.count:
+        return np.zeros(len(asked))
+    return Design.of(curve, values, fitted).leverages(Solver(curve, asked).jacobian(values))
 
 
 def _unbent(curve: Curve, values: Floats, points: Points) -> tuple[Curve, Floats]:
@@ -110,15 +119,15 @@ def _unbent(curve: Curve, values: Floats, points: Points) -> tuple[Curve, Floats
     if not alone.any() or (~alone).sum() < curve.count + 6:
         return curve, values
     others = points[~alone]
-    least = total(others.residuals(curve, refitted(curve, values, others)), "squared")
+    least = others.total(curve, others.refitted(curve, values))
     allowed = least * (1 + (10 + 2 * curve.count) / (len(others) - curve.count))
-    allowed += total(_rounding(others.y, others.units) / others.units, "squared")
+    allowed += np.sum(np.square(_rounding(others.y, others.units) / others.units))
     spans = sorted((start, -end) for start, end, _ in operations(curve.tokens))[1:]
     cut, reached = 0, -1
     for start, end in ((start, -end) for start, end in spans):  # from the left, and a whole before its parts
         if start > reached:
             pruned, trial = _pruned(curve, values, start - cut, end - cut, others)
-            if total(others.residuals(pruned, trial), "squared") <= allowed:
+            if others.total(pruned, trial) <= allowed:
                 curve, values, cut, reached = pruned, trial, cut + end - start, end
     return curve, values
 
@@ -127,20 +136,17 @@ def _pruned(curve: Curve, values: Floats, start: int, end: int, points: Points) 
     """The curve with a parameter in place of a subtree, refitted."""
     typical = np.median(points.outputs(replace(curve, tokens=curve.tokens[start : end + 1]), values))
     tokens = [*curve.tokens[:start], curve.width + curve.count, *curve.tokens[end + 1 :]]
-    used = sorted({k for _, k in Curve(tokens, curve.width, curve.count + 1).places})
+    used = sorted(set(Curve(tokens, curve.width, curve.count + 1).places.values()))
     tokens = [
         curve.width + used.index(t - curve.width) if isinstance(t, int) and t >= curve.width else t for t in tokens
     ]
     pruned = Curve(tokens, curve.width, len(used))
-    return pruned, refitted(pruned, np.append(values, np.nan_to_num(typical))[used], points, 15)
+    return pruned, points.refitted(pruned, np.append(values, np.nan_to_num(typical))[used], steps=15)
 
 
 def _name_rows(numbers: NDArray[np.intp]) -> str:
-    names = [str(number) for number in np.sort(numbers)[:_NAMED]]
-    if len(numbers) == 1:
-        return f"row {names[0]} lies far from the trend of the others; check it, or use --loss huber"
-    last = f"{len(numbers) - _NAMED:,} more" if len(numbers) > _NAMED else names.pop()
-    return f"rows {', '.join(names)} and {last} lie far from the trend of the others; check them, or use --loss huber"
+    verb, them = ("lies", "it") if len(numbers) == 1 else ("lie", "them")
+    return f"{named_rows(sorted(numbers))} {verb} far from the trend of the others; check {them}, or use --loss huber"
 
 
 def _calls_for_relative(points: Points, predictions: Floats, calm: Floats) -> str | None:
@@ -171,7 +177,7 @@ def _chi_squared(residuals: Floats, parameters: int) -> list[str]:
     freedom = len(residuals) - parameters
     if freedom < 1:
         return []
-    reduced = total(residuals, "squared") / freedom
+    reduced = np.sum(np.square(residuals)) / freedom
     remedy = "to take the errors' size from the scatter, give 1/sigma² as --weights"
     if reduced > max(1.5, stats.chi2.isf(_CHANCE, freedom) / freedom):
         cause = "the formula misses something, or the error bars and so the constants' errors are too small"

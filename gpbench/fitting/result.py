@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from gpbench.engine.arrays import Floats
 from gpbench.models.model import Model
+from gpbench.search.losses import LOSSES, SQUARED, Loss
 
 
 class Measurements(NamedTuple):
@@ -20,8 +21,17 @@ class Measurements(NamedTuple):
 class Errors(NamedTuple):
     """What the user says of them."""
 
-    loss: str | None = None  # squared, absolute, huber or relative; None leaves squared or relative to the search
+    loss_name: str | None = None  # None leaves the choice of squared or relative errors to the search
     has_sigma: bool = False  # the weights are error bars, so they also give the errors' size
+
+    @property
+    def loss(self) -> Loss:
+        return LOSSES[self.loss_name] if self.loss_name else SQUARED
+
+    @property
+    def gives_scale(self) -> bool:
+        """Whether a residual of one unit is one standard deviation."""
+        return self.has_sigma and not self.loss.is_relative
 
 
 class Constant(NamedTuple):

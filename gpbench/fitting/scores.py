@@ -6,13 +6,7 @@ import numpy as np
 
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.result import Measurements
-
-METRIC = {"squared": "rmse", "absolute": "mae", "huber": "huber", "relative": "relative"}  # of each loss
-
-
-def huber_delta(residuals: Floats) -> float:
-    """1.345 robust deviations, which costs a twentieth of the efficiency on normal errors (Huber, 1964)."""
-    return 1.345 * 1.4826 * float(np.median(np.abs(residuals)))
+from gpbench.search.losses import SQUARED, Loss
 
 
 def shares(rows: Measurements) -> Floats:
@@ -27,8 +21,8 @@ def residuals(predictions: Floats, rows: Measurements) -> Floats:
         return np.where(np.isfinite(predictions), (predictions - rows.y) * np.sqrt(shares(rows)), np.inf)
 
 
-def scores(part: str, predictions: Floats, rows: Measurements, loss: str, delta: float) -> dict[str, float]:
-    """A study's four metrics, and the loss. Huber's is the root of twice its mean, which is the RMSE within delta."""
+def scores(part: str, predictions: Floats, rows: Measurements, loss: Loss, delta: float) -> dict[str, float]:
+    """A study's four metrics, and the loss's own score."""
     weights, errors = shares(rows), np.abs(residuals(predictions, rows))
     with np.errstate(all="ignore"):
         mse = np.mean(errors**2)
@@ -37,13 +31,17 @@ def scores(part: str, predictions: Floats, rows: Measurements, loss: str, delta:
         explained = np.mean(weights * y * f) / np.mean(weights * f * f) * np.mean(weights * y * f)
         pearson = (explained if np.isfinite(explained) and np.ptp(predictions) else 0.0) / spread
         found = {"mse": mse, "rmse": np.sqrt(mse), "r2": 1 - mse / spread, "pearson_r2": np.minimum(pearson, 1)}
-        if loss == "absolute":
-            found["mae"] = errors.sum() / np.sqrt(weights).sum()
-        elif loss == "huber":
-            found["huber"] = np.sqrt(np.mean(np.where(errors <= delta, errors**2, delta * (2 * errors - delta))))
-        elif loss == "relative":  # a search may choose it though some targets are 0, which have none
-            found["relative"] = np.sqrt(np.mean((errors / rows.y)[rows.y != 0] ** 2)) if rows.y.any() else math.nan
+        if loss is not SQUARED:
+            found[loss.fitness] = _typical_residual(predictions, rows, loss, delta)
     return {f"{part}_{name}": float(value) for name, value in found.items()}
+
+
+def _typical_residual(predictions: Floats, rows: Measurements, loss: Loss, delta: float) -> float:
+    """The size of a residual that would give the same loss if every row had it."""
+    roots, units = np.sqrt(shares(rows)), loss.units(rows.y)
+    counted = rows.y != 0 if loss.is_relative else slice(None)  # a target of 0 has no relative error
+    total = loss.total((residuals(predictions, rows) / units)[counted], (rows.y * roots / units)[counted], delta)
+    return float((total / np.sum(loss.factor * roots[counted] ** loss.power)) ** (1 / loss.power))
 
 
 def reduced_chi2(predictions: Floats, rows: Measurements, constants: int) -> float:

@@ -2,14 +2,12 @@
 
 import logging
 import math
-import os
 import signal
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
-from typing import Any
 
 from gpbench.algorithms.method import Method
 from gpbench.engine.random import derive_seed
@@ -18,15 +16,13 @@ from gpbench.fitting.clock import Clock
 from gpbench.fitting.request import Request, Task
 from gpbench.search.brief import Brief
 from gpbench.search.outcome import Outcome
-from gpbench.system.lifetime import ONE_THREAD, children_deaf_to_ctrl_c, die_with_parent
+from gpbench.system.processes import Pool, pool_semaphore
 
 log = logging.getLogger(__name__)
 
 _GRACE = 2.0  # seconds for a worker to hand in its front
 
 Handed = tuple[list[Tree], str]  # a worker's front, and why it ended
-
-_recall: list[Any] = []  # in a worker: the semaphore that is released when it should stop
 
 
 def search(task: Task, request: Request, method: Method, brief: Brief, seed: int, clock: Clock) -> Outcome:
@@ -51,7 +47,9 @@ def search(task: Task, request: Request, method: Method, brief: Brief, seed: int
                 wait(futures, 0.05)
             recall()
             wait(futures, _GRACE if stop() else 0)
-            if lost := sum(future.exception() is not None if future.done() else is_stopped for future in futures):
+            failed = [future for future in futures if future.done() and future.exception()]
+            late = [future for future in futures if is_stopped and not future.done()]
+            if lost := len(failed) + len(late):
                 log.warning("%s of the %s searches did not hand in their formulas.", lost, count + 1)
             return [tree for front, _ in _handed(futures) for tree in front]
 
@@ -95,40 +93,25 @@ def _workers(
     if not count:
         yield [], lambda: None
         return
-    from loky import ProcessPoolExecutor
-    from loky.backend.context import LokyContext
-
-    context = LokyContext()  # joblib registers its own copy under the name
-    semaphore = context.Semaphore(0)  # unlike an event, it has no lock that a dying worker could keep
-    pool = ProcessPoolExecutor(
-        count, context=context, initializer=_start, initargs=(os.getpid(), semaphore), env=ONE_THREAD
-    )
-    try:
-        with children_deaf_to_ctrl_c():
-            futures = [
-                pool.submit(_work, task._replace(test=None), method, brief, derive_seed(seed, "worker", i), deadline)
-                for i in range(count)
-            ]
-        yield futures, semaphore.release
-    finally:
-        pool.shutdown(kill_workers=True)
+    with closing(Pool(count, _ignore_signals)) as pool:
+        seeds = [derive_seed(seed, "worker", i) for i in range(count)]
+        futures = [pool.submit(_work, task._replace(test=None), method, brief, own, deadline) for own in seeds]
+        yield futures, pool.semaphore.release
 
 
-def _start(parent: int, semaphore: Any) -> None:
-    die_with_parent(parent)
-    # Sent to a whole group, these are the parent's to act on.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+def _ignore_signals() -> None:
+    """Sent to all of a job's processes, these are the parent's to act on."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    _recall[:] = [semaphore]
 
 
 def _work(task: Task, method: Method, brief: Brief, seed: int, deadline: float) -> Handed:
-    is_over = False
+    is_over, recall = False, pool_semaphore()  # which is released when the workers should stop
 
     def stop() -> bool:
         nonlocal is_over
-        if not is_over and _recall[0].acquire(False):
-            _recall[0].release()  # for the next worker
+        if not is_over and recall.acquire(False):
+            recall.release()  # for the next worker
             is_over = True
         return is_over or time.monotonic() >= deadline
 

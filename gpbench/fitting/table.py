@@ -16,6 +16,7 @@ from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.result import Measurements
 from gpbench.fitting.units.columns import converted, is_unit, written_unit
+from gpbench.wording import count
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +78,7 @@ def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = Fal
     if not weights.any():
         raise GpbenchError(f"every weight in {name} is zero; give some rows a positive one")
     if dropped := int((weights == 0).sum()):
-        log.info("Left out %s of weight 0.", "1 row" if dropped == 1 else f"{dropped:,} rows")
+        log.info("Left out %s of weight 0.", count(dropped, "row"))
     return take(rows._replace(weights=weights), np.flatnonzero(weights))
 
 

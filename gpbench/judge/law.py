@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from gpbench.datasets.problem import Problem
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.data import Data
-from gpbench.engine.forest import Forest
-from gpbench.engine.machine import Machine
 from gpbench.engine.random import Random, derive_seed
 from gpbench.engine.tree import Tree
-from gpbench.judge.algebra import Algebra
+from gpbench.models.algebra.forms import Algebra
+from gpbench.models.evaluation import outputs_of, predict
 from gpbench.models.model import Model, tree_of
 
 FEWEST_ROWS = 32
@@ -113,12 +112,7 @@ def middle(values: Floats) -> float:
 
 
 def outputs(tokens: Sequence[Token], X: Floats) -> Floats:
-    return _outputs([Tree(tokens)], X).ravel() if len(X) else np.empty(0)
-
-
-def _outputs(trees: list[Tree], X: Floats) -> Floats:
-    machine = Machine(Forest(X.shape[1]), Data(X))
-    return machine.outputs(machine.forest.add(trees))
+    return predict(Tree(tokens), X)
 
 
 def rounding(tokens: Sequence[Token], X: Floats) -> Floats:
@@ -129,6 +123,6 @@ def rounding(tokens: Sequence[Token], X: Floats) -> Floats:
         for token, jolt in zip(tokens, random.uniform(1 - _JOLT, 1 + _JOLT, len(tokens)).tolist(), strict=True):
             jolted += [token, jolt, "mul"] if isinstance(token, str) else [token]
         trees.append(Tree(jolted))
-    values = _outputs(trees, X)
+    values = outputs_of(trees, Data(X))
     moved: Floats = np.abs(values[1:] - values[0]).max(axis=0)
     return moved * (_ROUNDING / _JOLT)

@@ -5,17 +5,12 @@ import math
 import numpy as np
 
 from gpbench.engine.arrays import Floats, Token
-from gpbench.engine.data import Data
-from gpbench.engine.forest import Forest
-from gpbench.engine.machine import Machine
-from gpbench.engine.objective import Objective
-from gpbench.engine.tree import Tree
-from gpbench.engine.tuning.levenberg import LevenbergMarquardt
-from gpbench.engine.tuning.tape import Tape
 from gpbench.judge.law import Points, middle, outputs
-from gpbench.judge.numbers import Exponent, Fixed, Offset
+from gpbench.models.algebra.writing import Exponent, Fixed, Offset
+from gpbench.models.curve import Curve, Scatter, Solver
 
 _STEPS = 100
+_SETTLED = 1e-10  # of the loss; a smaller gain ends the refit
 _REACH = 100.0  # the factor by which a refit may change a constant
 _EXPONENT_REACH = 0.25  # halfway to the next multiple of a half
 _CLOSE = 1e-6  # relative
@@ -28,15 +23,9 @@ def _is_free(token: Token) -> bool:
 
 def refitted(tokens: list[Token], points: Points, units: Floats) -> list[Token]:
     """The formula with the least squared errors, each in its row's unit. Every token keeps its place."""
-    # The engine tunes every constant, so those that must stay are given to it as columns, as are the weights.
-    width, fixed = points.X.shape[1], list(dict.fromkeys(token for token in tokens if isinstance(token, Fixed)))
-    columns = np.column_stack([points.X, 1 / units, np.tile(fixed, (len(units), 1))])
-    weighted = [width + 1 + fixed.index(token) if isinstance(token, Fixed) else token for token in tokens]
-    machine = Machine(Forest(columns.shape[1]), Data(columns, points.y * columns[:, width]))
-    roots = machine.forest.add([Tree([*weighted, width, "mul"])])
-    tuned = LevenbergMarquardt(Tape(Objective(machine)), _STEPS).tune(roots)[0]
-    constants = iter(machine.forest.tree(tuned[0]).constants.tolist())
-    return [next(constants) if _is_free(token) else token for token in tokens]
+    curve, values = Curve.freeing(tokens, points.X.shape[1], [[i] for i, token in enumerate(tokens) if _is_free(token)])
+    solver = Solver(curve, Scatter(points.X, points.y, units), _STEPS)
+    return curve.filled(solver.refined(values, _SETTLED).tolist())
 
 
 def starts(tokens: list[Token], offset: float | None, points: Points) -> list[list[Token]]:

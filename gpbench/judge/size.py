@@ -9,7 +9,7 @@ from typing import Any
 
 from gpbench.engine.arrays import Token
 from gpbench.engine.kernels import arity
-from gpbench.judge.algebra import Algebra, simplified_size
+from gpbench.models.algebra.forms import Algebra, simplified_size
 from gpbench.models.model import Model, tree_of
 
 

@@ -12,11 +12,11 @@ from gpbench.datasets.problem import Problem
 from gpbench.engine.arrays import Token
 from gpbench.errors import GpbenchError
 from gpbench.judge import sympy_process
-from gpbench.judge.algebra import Algebra, Form, simplified
 from gpbench.judge.law import FEWEST_ROWS, Law, law_of, middle, outputs
-from gpbench.judge.numbers import written
 from gpbench.judge.refit import approached, is_close
 from gpbench.judge.verdict import NO, UNDECIDED, YES, tree_for
+from gpbench.models.algebra.forms import Algebra, Form, simplified
+from gpbench.models.algebra.writing import written
 from gpbench.models.model import Model
 
 _LEAST_R2 = 0.5

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from gpbench.datasets.definitions import FormulaProblem, TableProblem
+from gpbench.datasets.definitions import Definition, FormulaProblem, TableProblem
 from gpbench.datasets.problem import Problem, prepare_as_stored
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
@@ -55,17 +55,20 @@ def _with_truths(study: Study, suite: Suite | None) -> Study:
     return study.model_copy(update={"suite": study.suite.model_copy(update={"problems": problems})})
 
 
+def located(name: str, stored: Definition, suite: Suite | None) -> Definition:
+    """A results file does not say where a user's table lies, so that comes from the suite."""
+    if not isinstance(stored, TableProblem):
+        return stored
+    if suite is None or not isinstance(given := suite.problems.get(name), TableProblem):
+        raise GpbenchError(f"the problem {name} reads {stored.file}; pass the suite that defines it with --suite")
+    return given.model_copy(update={"truth": stored.truth})
+
+
 def _problem(study: Study, name: str, suite: Suite | None, mirror: Path | None, needs_rows: bool) -> Problem:
     definition, data = study.suite.problems[name], study.data[name]
     if isinstance(definition, FormulaProblem) or not (definition.truth or needs_rows):  # there is no table to read
         return Problem(name, definition, data.variables, data.hash)
-    if isinstance(definition, TableProblem):
-        if suite is None or not isinstance(given := suite.problems.get(name), TableProblem):
-            raise GpbenchError(
-                f"the problem {name} reads {definition.file}; pass the suite that defines it with --suite"
-            )
-        definition = given.model_copy(update={"truth": definition.truth})
-    problem = prepare_as_stored(name, definition, mirror)
+    problem = prepare_as_stored(name, located(name, definition, suite), mirror)
     if (problem.data_hash, problem.variables) != (data.hash, data.variables):
         raise GpbenchError(f"{name}: the data is not what the runs saw; restore it, and judge again")
     return problem

@@ -4,52 +4,40 @@ import atexit
 import json
 import os
 import signal
-import subprocess
 import sys
 import threading
-from contextlib import suppress
 
 from gpbench.engine.arrays import Token
+from gpbench.system.processes import Interpreter
 
 LIMIT = 5.0  # seconds of CPU time, so that a busy machine gives the same verdicts
 
 _lock = threading.Lock()
-_running: list[subprocess.Popen[bytes]] = []  # at most one, kept because SymPy takes half a second to import
+_running: list[Interpreter] = []  # at most one, kept because SymPy takes half a second to import
 
 
 def is_solution(model: list[Token], truth: list[Token]) -> bool | None:
     """SRBench's verdict, or None if SymPy did not reach one within the limit."""
     with _lock:
-        if _running and _running[0].poll() is not None:
+        if not (_running and _running[0].is_alive):
             stop()
-        if not _running:
-            _running.append(_start())
-        child, answer = _running[0], b""
-        assert child.stdin is not None
-        assert child.stdout is not None
+            # The order in which SymPy tries things follows the hashes of names.
+            environment = {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
+            _running.append(Interpreter("-W", "ignore", "-m", __name__, environment=environment))
+        answer = b""
         try:
-            with suppress(BrokenPipeError):
-                child.stdin.write(json.dumps([model, truth, LIMIT]).encode() + b"\n")
-                child.stdin.flush()
-                answer = child.stdout.readline()
+            _running[0].send(json.dumps([model, truth, LIMIT]).encode() + b"\n")
+            answer = _running[0].answers.readline()
         finally:
             if not answer:
                 stop()
     return bool(json.loads(answer)) if answer else None
 
 
-def _start() -> subprocess.Popen[bytes]:
-    # The order in which SymPy tries things follows the hashes of names.
-    environment = os.environ | {"PYTHONHASHSEED": "0", "PYTHONPATH": os.pathsep.join(sys.path)}
-    command, pipe = [sys.executable, "-P", "-W", "ignore", "-m", __name__], subprocess.PIPE
-    return subprocess.Popen(command, stdin=pipe, stdout=pipe, env=environment)
-
-
 @atexit.register
 def stop() -> None:
     while _running:
-        with suppress(BrokenPipeError), _running.pop() as child:
-            child.kill()
+        _running.pop().close()
 
 
 def _main() -> None:

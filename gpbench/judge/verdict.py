@@ -9,10 +9,10 @@ from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
 from gpbench.judge.agreement import gaps, root_mean_square, spread
-from gpbench.judge.algebra import Algebra, simplified
 from gpbench.judge.law import FEWEST_ROWS, Law, Points, law_of, outputs, rounding
-from gpbench.judge.numbers import written
 from gpbench.judge.refit import approached, refitted, starts, within_reach
+from gpbench.models.algebra.forms import Algebra, simplified
+from gpbench.models.algebra.writing import written
 from gpbench.models.model import Model, tree_of
 
 YES, NO, UNDECIDED = "yes", "no", "undecided"

@@ -1,7 +1,7 @@
 """A formula with named variables."""
 
+import math
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import MappingProxyType
@@ -18,14 +18,16 @@ from gpbench.engine.objective import Objective
 from gpbench.engine.tree import Tree
 from gpbench.engine.tuning.tape import Tape
 from gpbench.errors import GpbenchError, lookup_each
+from gpbench.models.evaluation import predict
 from gpbench.models.export import source
 from gpbench.models.parser import parse
 from gpbench.models.printer import to_text
+from gpbench.models.rounding import Ranges, leeway_within, rounded_tree
+from gpbench.models.stored import Stored, read
+from gpbench.models.table_layout import Layout
 
 if TYPE_CHECKING:
     import sympy
-
-Ranges = Mapping[str, tuple[float, float]]  # each variable's least and greatest value
 
 
 class Model:
@@ -33,6 +35,7 @@ class Model:
 
     _scores: Mapping[str, float] = MappingProxyType({})
     _ranges: Ranges = MappingProxyType({})  # of the rows that its scores are of
+    _layout = Layout()  # of its training table, whose dates, times and yes or no the exports read in the same way
 
     def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
         self._tree = tree
@@ -43,25 +46,18 @@ class Model:
         """Read infix text. `variables` names the columns of X; without it, they follow the order of the text."""
         if not isinstance(text, str):
             raise GpbenchError(f"a formula is text, not {type(text).__name__}")
-        names = None if variables is None else _names(variables, "variables")
-        if names and len(set(names)) < len(names):
-            raise GpbenchError(f"the variable {Counter(names).most_common(1)[0][0]!r} is named twice")
-        return cls(*parse(text, names))
+        return cls(*parse(text, None if variables is None else _names(variables, "variables")))
 
     @staticmethod
     def load(path: str | os.PathLike[str], size: int | None = None) -> "Model":
         """Read what `gpbench fit` saved: its pick, or the member of its front that has this size."""
-        from gpbench.models.stored import read
-
-        return read(Path(path)).model(size)
+        return saved_model(read(Path(path)), size)
 
     @staticmethod
     def load_front(path: str | os.PathLike[str]) -> "list[Model]":
         """Read every model that `gpbench fit` saved, smallest first."""
-        from gpbench.models.stored import read
-
         stored = read(Path(path))
-        return [stored.model(size) for size in stored.sizes]
+        return [saved_model(stored, size) for size in stored.sizes]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -89,11 +85,7 @@ class Model:
 
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the formula on each row. A DataFrame's named columns are matched by name."""
-        inputs = self._inputs(X)
-        if len(inputs) == 0:
-            return np.empty(0)
-        machine = Machine(Forest(inputs.shape[1]), Data(inputs))
-        return machine.outputs(machine.forest.add([self._tree])).ravel()
+        return predict(self._tree, self._inputs(X))
 
     def gradient(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """The derivative of the mean squared error by each constant, left to right."""
@@ -115,26 +107,28 @@ class Model:
         A model from a fit is rounded as far as its predictions hold. Any other keeps all its digits.
         """
         from gpbench.models.export.typeset import Latex, typeset
-        from gpbench.models.rounding import leeway_within, rounded_model
 
-        shown = rounded_model(self, leeway_within(self, self._ranges, self._scores))
-        return "".join(typeset(shown._tree, self._variables, Latex())).strip()
+        leeway = leeway_within(self._tree, self._variables, self._ranges, self._scores)
+        return "".join(typeset(rounded_tree(self._tree, self._variables, leeway), self._variables, Latex())).strip()
 
     def to_numpy(self) -> str:
         """The source of a Python module whose function `predict` takes a number or an array for each variable."""
-        return source.to_numpy(self._tree, self._variables)
+        return source.to_numpy(self._tree, self._variables, self._layout)
 
     def to_c(self) -> str:
         """The source of a C function `predict`, which takes a double for each variable."""
-        return source.to_c(self._tree, self._variables)
+        return source.to_c(self._tree, self._variables, self._layout)
 
     def to_spreadsheet(self, columns: Iterable[str] | None = None) -> str:
         """A formula of the cells in row 2. `columns` names the sheet's columns from A on.
 
         By default they are the training table's, if the model came from a file that lists them, or else `variables`.
         """
-        header = self._variables if columns is None else _names(columns, "columns")
-        return source.to_spreadsheet(self._tree, self._variables, header)
+        layout = self._layout
+        if columns is not None:
+            layout = layout.model_copy(update={"columns": tuple(_names(columns, "columns")), "first_row": 2})
+        header = self._variables if layout.columns is None else layout.columns
+        return source.to_spreadsheet(self._tree, self._variables, header, layout)
 
     def _inputs(self, X: Any) -> Floats:
         X = with_plain_names(X)
@@ -172,6 +166,14 @@ def with_scores(model: Model, scores: Mapping[str, float], ranges: Ranges) -> Mo
     scored = Model(model._tree, model._variables)
     scored._scores, scored._ranges = dict(scores), dict(ranges)
     return scored
+
+
+def saved_model(stored: Stored, size: int | None = None) -> Model:
+    tree, scores = stored.formula(size)
+    numbers = {name: math.nan if value is None else value for name, value in scores.items()}
+    model = with_scores(Model(tree, stored.contents.variables), numbers, stored.contents.ranges)
+    model._layout = stored.contents
+    return model
 
 
 def _names(given: Iterable[str], kind: str) -> list[str]:

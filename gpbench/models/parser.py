@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -38,6 +39,8 @@ def parse(
 
     `defined` gives the tokens of further functions, by name.
     """
+    if variables and len(set(variables)) < len(variables):
+        raise GpbenchError(f"the variable {Counter(variables).most_common(1)[0][0]!r} is named twice")
     parser = _Parser(variables, defined or {})
     for count, lexeme in enumerate(_LEXEME.finditer(text)):
         if count > 6 * MAX_SIZE:

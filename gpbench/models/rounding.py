@@ -12,9 +12,12 @@ from gpbench.engine.arrays import Floats
 from gpbench.engine.random import Random
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
-from gpbench.models.model import Model, Ranges, tree_of
+from gpbench.models.evaluation import predict
+from gpbench.models.parser import parse
+from gpbench.models.printer import to_text
 
 ALL_DIGITS = 17  # of a float64
+_NO_SIZES = ("train_mse", "train_r2", "train_pearson_r2", "train_reduced_chi2")  # scores not in the target's unit
 _FEWEST_DIGITS = 4
 _OF_ERROR = 0.1  # a move of this share of the model's error adds half a per cent to it
 _OF_SPREAD = 1e-6  # of the predictions, for a model without error; tables seldom have more than six digits
@@ -22,6 +25,7 @@ _OF_SIZE = 1e-14  # what another order of the same operations changes
 _WORST = 3  # times the allowed move, on any one row; among many rows, the mean would hide one near a pole
 _POINTS = 500  # of each kind, which stand in for rows
 
+Ranges = Mapping[str, tuple[float, float]]  # each variable's least and greatest value
 Printer = Callable[[Tree, Sequence[str], int | None], str]
 
 
@@ -29,8 +33,8 @@ class Leeway:
     """How far a model's predictions may move on some rows, given its typical error on each or on all."""
 
     @np.errstate(all="ignore")
-    def __init__(self, model: Model, X: Floats, errors: Floats | float, is_relative: bool = False) -> None:
-        outputs = model.predict(X)
+    def __init__(self, tree: Tree, X: Floats, errors: Floats | float, is_relative: bool = False) -> None:
+        outputs = predict(tree, X)
         is_defined = np.isfinite(outputs)
         self.X, self._outputs = X[is_defined], outputs[is_defined]
         sizes = np.abs(self._outputs)
@@ -47,18 +51,18 @@ class Leeway:
         return len(moves) > 0 and bool(np.mean(moves**2) <= 1 and moves.max() <= _WORST)
 
 
-def leeway_within(model: Model, ranges: Ranges, scores: Mapping[str, float]) -> Leeway | None:
+def leeway_within(tree: Tree, variables: Sequence[str], ranges: Ranges, scores: Mapping[str, float]) -> Leeway | None:
     """For a model whose rows are gone. None unless there is a range for each variable that it reads."""
-    read = {model.variables[token] for token in tree_of(model).tokens() if isinstance(token, int)}
+    read = {variables[token] for token in tree.tokens() if isinstance(token, int)}
     if not ranges or not read <= ranges.keys():
         return None
     random = Random(0)
-    X = np.column_stack([_values(*ranges.get(name, (0.0, 0.0)), random) for name in model.variables])
+    X = np.column_stack([_values(*ranges.get(name, (0.0, 0.0)), random) for name in variables])
     if "train_relative" in scores:
-        return Leeway(model, X, scores["train_relative"] * np.abs(model.predict(X)), is_relative=True)
-    # Under a robust loss, wild rows swell the RMSE.
-    errors = [scores[name] for name in ("train_rmse", "train_mae", "train_huber") if name in scores]
-    return Leeway(model, X, min(errors, default=0.0))
+        return Leeway(tree, X, scores["train_relative"] * np.abs(predict(tree, X)), is_relative=True)
+    # Under a robust loss, wild rows swell the RMSE, and the loss's own score is the smaller.
+    errors = [score for name, score in scores.items() if name.startswith("train_") and name not in _NO_SIZES]
+    return Leeway(tree, X, min(errors, default=0.0))
 
 
 def _values(low: float, high: float, random: Random) -> Floats:
@@ -71,28 +75,28 @@ def _values(low: float, high: float, random: Random) -> Floats:
     return values
 
 
-def rounded_text(model: Model, leeway: Leeway, printer: Printer) -> str:
-    return next((text for text, _ in _faithful(model, leeway, printer)), str(model))
+def rounded_text(tree: Tree, variables: Sequence[str], leeway: Leeway, printer: Printer) -> str:
+    return next((text for text, _ in _faithful(tree, variables, leeway, printer)), to_text(tree, variables))
 
 
-def rounded_model(model: Model, leeway: Leeway | None, is_typeset: bool = True) -> Model:
-    """One with short constants, to be shown with all their digits. Without a leeway, it is the model itself."""
+def rounded_tree(tree: Tree, variables: Sequence[str], leeway: Leeway | None, is_typeset: bool = True) -> Tree:
+    """One with short constants, to be shown with all their digits. Without a leeway, it is the tree itself."""
     # SymPy is slow to import.
     from gpbench.models.export.symbolic import DEPTH_LIMIT
     from gpbench.models.export.typeset import to_display, to_simplified
 
     if leeway is None:
-        return model
-    printer = to_simplified if is_typeset and model.depth <= DEPTH_LIMIT else to_display
-    deepest = max(model.depth, DEPTH_LIMIT)  # a whole power is read back as a chain of products
-    return next((shown for _, shown in _faithful(model, leeway, printer) if shown.depth <= deepest), model)
+        return tree
+    printer = to_simplified if is_typeset and tree.depth <= DEPTH_LIMIT else to_display
+    deepest = max(tree.depth, DEPTH_LIMIT)  # a whole power is read back as a chain of products
+    return next((shown for _, shown in _faithful(tree, variables, leeway, printer) if shown.depth <= deepest), tree)
 
 
-def _faithful(model: Model, leeway: Leeway, printer: Printer) -> Iterator[tuple[str, Model]]:
+def _faithful(tree: Tree, variables: Sequence[str], leeway: Leeway, printer: Printer) -> Iterator[tuple[str, Tree]]:
     """Each text that keeps the predictions, and what it reads back as, with the fewest digits first."""
     for digits in (*range(_FEWEST_DIGITS, ALL_DIGITS), None):
         with suppress(GpbenchError):  # simplifying can leave a formula undefined, or a constant past float64
-            text = printer(tree_of(model), model.variables, digits)
-            shown = Model.parse(text, model.variables)
-            if leeway.admits(shown.predict(leeway.X)):
+            text = printer(tree, variables, digits)
+            shown = parse(text, variables)[0]
+            if leeway.admits(predict(shown, leeway.X)):
                 yield text, shown

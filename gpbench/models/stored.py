@@ -1,17 +1,15 @@
 """Reads a saved model of any format. fitting/saving/contents.py writes one, and docs/models.md describes it."""
 
 import json
-import math
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, StrictFloat, model_validator
 
+from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
-from gpbench.models.export import source
-from gpbench.models.model import Model, _names, tree_of
+from gpbench.models.parser import parse
 from gpbench.models.table_layout import Layout
 from gpbench.schema import PositiveCount, Schema, as_stored
 from gpbench.system.files import decode, read_bytes
@@ -50,53 +48,32 @@ class Contents(_Formula, Layout):
         return self
 
 
-class _SavedModel(Model):
-    """Its exports read dates, times and yes or no as its training table was read."""
-
-    def __init__(self, model: Model, scores: Mapping[str, float], contents: Contents) -> None:
-        super().__init__(tree_of(model), model.variables)
-        self._scores, self._ranges, self._layout = scores, contents.ranges, contents
-
-    def to_numpy(self) -> str:
-        return source.to_numpy(self._tree, self._variables, self._layout)
-
-    def to_c(self) -> str:
-        return source.to_c(self._tree, self._variables, self._layout)
-
-    def to_spreadsheet(self, columns: Iterable[str] | None = None) -> str:
-        if columns is None:
-            header, layout = self._layout.columns or self._variables, self._layout
-        else:
-            header, layout = tuple(_names(columns, "columns")), self._layout.model_copy(update={"first_row": 2})
-        return source.to_spreadsheet(self._tree, self._variables, header, layout)
-
-
 @dataclass(frozen=True)
 class Stored:
     path: Path
     record: dict[str, Any]  # as the file has it
     contents: Contents
-    pick: Model
+    pick: Tree
 
     @property
     def sizes(self) -> list[int]:
-        return sorted({self.pick.size, *(member.size for member in self.contents.front)})
+        return sorted({len(self.pick), *(member.size for member in self.contents.front)})
 
-    def model(self, size: int | None = None) -> Model:
-        """The pick, or the member of this size."""
-        if size is None or size == self.pick.size:
-            return self.pick
+    def formula(self, size: int | None = None) -> tuple[Tree, dict[str, float | None]]:
+        """The pick, or the member of this size, and its scores."""
+        if size is None or size == len(self.pick):
+            return self.pick, self.contents.scores
         member = next((member for member in self.contents.front if member.size == size), None)
         if member is None:
             held = "its sizes are" if self.contents.front else "it holds only its pick, of size"
             raise GpbenchError(f"{self.path} has no model of size {size!r}; {held} {', '.join(map(str, self.sizes))}")
         try:
-            model = _parse(member, self.contents)
-            if model.size != size:
-                raise GpbenchError(f"its formula has {model.size} nodes")
+            tree = parse(member.model, self.contents.variables)[0]
+            if len(tree) != size:
+                raise GpbenchError(f"its formula has {len(tree)} nodes")
         except GpbenchError as error:
             raise GpbenchError(f"{self.path} is damaged at size {size}: {error}") from None
-        return model
+        return tree, member.scores
 
 
 def read(path: Path) -> Stored:
@@ -113,11 +90,6 @@ def read(path: Path) -> Stored:
     try:
         with as_stored():
             contents = Contents.check(record)
-        return Stored(path, record, contents, _parse(contents, contents))
+        return Stored(path, record, contents, parse(contents.model, contents.variables)[0])
     except GpbenchError as error:
         raise GpbenchError(f"{path} is damaged: {error}") from None
-
-
-def _parse(formula: _Formula, contents: Contents) -> Model:
-    scores = {name: math.nan if value is None else value for name, value in formula.scores.items()}
-    return _SavedModel(Model.parse(formula.model, contents.variables), scores, contents)

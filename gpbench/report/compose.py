@@ -5,6 +5,7 @@ from statistics import median
 
 from gpbench.report.document import Block, Bullets, Document, Section, Text
 from gpbench.report.figures import by_problem
+from gpbench.report.overview import overview
 from gpbench.report.sections import (
     error_tables,
     grids,
@@ -15,7 +16,6 @@ from gpbench.report.sections import (
     study_design,
     times,
 )
-from gpbench.report.sections.overview import overview
 from gpbench.report.sections.summary import summarise
 from gpbench.report.shown_study import MOST_PROBLEMS_IN_DETAIL, ShownStudy
 

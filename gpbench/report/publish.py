@@ -62,10 +62,6 @@ def write_folders(documents: Mapping[Path, Document], forms: Sequence[str]) -> N
         log.info("Wrote %s", " and ".join(str(folder / ENTRY[form]) for form in forms))
 
 
-def write_folder(document: Document, forms: Sequence[str], folder: Path) -> None:
-    write_folders({folder: document}, forms)
-
-
 def _files(document: Document, forms: Sequence[str]) -> dict[str, dict[str, bytes]]:
     """Each format's files, by name."""
     from gpbench.report.figures.drawing import draw  # Matplotlib is slow to import, and a printed report has no figures

@@ -9,11 +9,11 @@ from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.user.code import pinned
 from gpbench.errors import GpbenchError
 from gpbench.report.scope import restricted, with_suite
-from gpbench.report.wording import some
-from gpbench.results.revise import renamed
+from gpbench.results.revise import paired, renamed
 from gpbench.results.store import Results
 from gpbench.results.study import differences, summarise
 from gpbench.suites.suite import Suite, SuiteRecord
+from gpbench.wording import some
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +36,9 @@ def _follow(results: Results, suite: Suite) -> Results:
             theirs = some([*getattr(stored, kind)])
             raise GpbenchError(f"the suite has none of the stored {kind} ({theirs}); is it this study's suite?")
     notes = [*_method_notes(stored, suite, sources), *_other_notes(stored, suite, problems)]
-    for note in notes[:_MOST_NOTES] + [f"{len(notes) - _MOST_NOTES} more differ"] * (len(notes) > _MOST_NOTES):
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES} more differ"]
+    for note in notes:
         log.warning("Note: %s.", note)
     part = restricted(results, sources.values(), problems)
     return with_suite(
@@ -48,18 +50,10 @@ def _follow(results: Results, suite: Suite) -> Results:
 
 def _sources(stored: SuiteRecord, suite: Suite) -> dict[str, str]:
     """For the suite's methods, in its order, the stored ones whose runs they get. Settings say more than names."""
-    found: dict[str, str] = {}
-    for same_name, same_settings in ((True, True), (False, True), (True, False)):
-        for name in suite.methods:
-            fitting = (
-                old
-                for old in stored.methods
-                if old not in found.values()
-                and (not same_name or old.casefold() == name.casefold())
-                and not (same_settings and _changes(stored, old, suite, name))
-            )
-            if name not in found and (old := next(fitting, None)):
-                found[name] = old
+    pairs = paired(stored.methods, suite.methods, lambda old, new: not _changes(stored, old, suite, new))
+    spare, lacking = stored.methods.keys() - pairs.keys(), suite.methods.keys() - pairs.values()
+    pairs |= paired(spare, lacking, lambda old, new: old.casefold() == new.casefold())
+    found = {new: old for old, new in pairs.items()}
     return {name: found[name] for name in suite.methods if name in found}
 
 
@@ -108,7 +102,7 @@ def _other_notes(stored: SuiteRecord, suite: Suite, problems: list[str]) -> Iter
     if spare := [name for name in stored.problems if name not in suite.problems]:
         yield f"the suite lacks {some(spare)}, whose runs are left out"
     if new := [name for name in suite.problems if name not in stored.problems]:
-        hint = "; a problem's name seeds its runs, so rename one with [report.labels]" * bool(spare)
+        hint = "; a problem's name seeds its runs, so rename one with [report.labels]" if spare else ""
         yield f"no runs are stored on {some(new)}{hint}"
     for name in problems:
         if changes := differences(stored.problems[name], suite.problems[name]):

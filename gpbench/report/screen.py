@@ -5,14 +5,15 @@ import textwrap
 from tabulate import tabulate
 
 from gpbench.analysis import claims
+from gpbench.report.overview import overview
 from gpbench.report.sections import error_tables, replication, summary
-from gpbench.report.sections.overview import overview
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name, printable
 
 WIDTH, HEIGHT = 100, 28  # which leaves room for the closing lines
 
 _NAME_WIDTH = 32
+_LEAST_LINES = 4  # that the standings keep, and the claims too
 
 
 def screen(view: ShownStudy, title: str) -> list[str]:
@@ -20,12 +21,13 @@ def screen(view: ShownStudy, title: str) -> list[str]:
     size, *findings = summary.findings(view, overview(view).headlines, ["test"])
     text = [*_wrapped(f"{title}: {size}"), *(line for finding in findings for line in _wrapped(finding))]
     heading, standings, whole = _wrapped(replication.headline(view)), _standings(view.contenders), _verdicts(view)
-    room = HEIGHT - len(heading) - bool(heading) - bool(standings)
+    gaps = len([block for block in (heading, standings) if block])  # an empty line before each
+    room = HEIGHT - len(heading) - gaps
     verdicts = [line for start, claim in whole for line in _wrapped(claim, start)]
     if len(text) + len(standings) + len(verdicts) > room:
         verdicts = [_clipped(start + claim, WIDTH) for start, claim in whole]
-    text = _cut(text, room - min(len(standings), 4) - min(len(verdicts), 4), "lines")
-    verdicts = _cut(verdicts, room - len(text) - min(len(standings), 4), "claims")
+    text = _cut(text, room - min(len(standings), _LEAST_LINES) - min(len(verdicts), _LEAST_LINES), "lines")
+    verdicts = _cut(verdicts, room - len(text) - min(len(standings), _LEAST_LINES), "claims")
     standings = _cut(standings, room - len(text) - len(verdicts), "methods")
     return [line for block in (text, standings, [*heading, *verdicts]) if block for line in ("", *block)][1:]
 
@@ -48,14 +50,14 @@ def _standings(view: ShownStudy) -> list[str]:
     if len(view.methods) < 2 or not ranking.blocks:
         return []
     baseline = view.baselines[0]
-    tested = view.decides(view.measure("test"), baseline)
     header = ["Method", f"Mean rank by {measure_name(view.measure('test'))}"]
-    header += [_clipped(f"Win/tie/loss against {baseline}", _NAME_WIDTH)] * tested
-    rows = [
-        [_clipped(name, _NAME_WIDTH), f"{rank:.2f}", *[error_tables.tally(view, name, baseline, "test")] * tested]
-        for rank, name in sorted(zip(ranking.ranks, view.methods, strict=True), key=lambda pair: pair[0])
-    ]
-    sides = ["left", "right", *["right"] * tested]
+    ranked = sorted(zip(view.methods, ranking.ranks, strict=True), key=lambda pair: pair[1])
+    rows = [[_clipped(name, _NAME_WIDTH), f"{rank:.2f}"] for name, rank in ranked]
+    if view.decides(view.measure("test"), baseline):
+        header.append(_clipped(f"Win/tie/loss against {baseline}", _NAME_WIDTH))
+        for row, (name, _) in zip(rows, ranked, strict=True):
+            row.append(error_tables.tally(view, name, baseline, "test"))
+    sides = ["left", "right", "right"][: len(header)]
     table = tabulate(rows, header, "plain", disable_numparse=True, colalign=sides)
     return [f"  {line}" for line in table.splitlines()]
 

@@ -11,11 +11,11 @@ from gpbench.analysis.standings import own_scores
 from gpbench.analysis.traits import Traits, traits_of
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup
-from gpbench.models.metrics import STUDY_METRICS
+from gpbench.models.evaluation import STUDY_METRICS
 from gpbench.report.scope import Scope, show
-from gpbench.report.wording import span
 from gpbench.results.store import Results
 from gpbench.suites.suite import Marks, SuiteRecord
+from gpbench.wording import span
 
 MOST_PROBLEMS_IN_DETAIL = 30
 
@@ -40,7 +40,7 @@ class ShownStudy:
         self.suite, self.methods, self.alpha = data.suite, data.methods, data.suite.report.alpha
         self.unlabelled = shown.unlabelled
         if not data.methods:
-            among = " among these methods and problems" * bool(len(results.runs))
+            among = " among these methods and problems" if len(results.runs) else ""
             raise GpbenchError(f"{stored.name} has no finished run{among} yet")
         self.marks = stored.report.marks or _PAPERS_MARKS.get(stored.paper.citation if stored.paper else "", Marks())
         wanted = [self._method_called(baseline)] if baseline else self.suite.report.baselines
@@ -143,7 +143,8 @@ class ShownStudy:
         pairs = span([test.pairs for test in tests], "pair")
         holm = self.suite.report.correction == "holm"
         correction = "Holm's correction within each problem" if holm else "no correction"
-        normal = ", by the normal approximation" * any(test.unequal > significance.EXACT_PAIRS for test in tests)
+        is_exact = all(test.unequal <= significance.EXACT_PAIRS for test in tests)
+        normal = "" if is_exact else ", by the normal approximation"
         return f"two-sided Wilcoxon signed-rank test on {pairs} of runs{normal}, level {self.alpha:g}, {correction}"
 
 

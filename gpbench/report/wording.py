@@ -1,7 +1,6 @@
 """Numbers and measures in words."""
 
 import math
-from collections.abc import Iterable, Sequence
 
 from gpbench.analysis.run_data import Sample
 
@@ -52,24 +51,6 @@ def mean_and_deviation(sample: Sample, measure: str = "") -> str:
 def p_value(p: float) -> str:
     digits = 4 if round(p, 3) in (0.05, 0.01) else 3  # so that it shows on which side of a usual level it falls
     return BLANK if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.{digits}f}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def span(counts: Iterable[int], noun: str) -> str:
-    low, *_, high = sorted([*counts] * 2) or (0, 0)
-    return count(high, noun) if low == high else f"{low:,} to {count(high, noun)}"
-
-
-def listed(items: Sequence[str], word: str = "and") -> str:
-    return f"{', '.join(items[:-1])} {word} {items[-1]}" if len(items) > 1 else "".join(items)
-
-
-def some(names: Sequence[str], most: int = 6) -> str:
-    """A list that stays short."""
-    return listed(names if len(names) <= most else [*names[: most - 1], f"{len(names) - most + 1:,} more"])
 
 
 def split_name(split: str) -> str:

@@ -144,5 +144,5 @@ def write_json(table: pd.DataFrame, stream: TextIO) -> None:
     stream.write("[\n")
     for number, row in enumerate(_rows(table, lambda value: value)):
         values = [None if value in (math.inf, -math.inf) else value for value in row]
-        stream.write(",\n" * bool(number) + encode(dict(zip(names, values, strict=True))))
+        stream.write((",\n" if number else "") + encode(dict(zip(names, values, strict=True))))
     stream.write("\n]\n")

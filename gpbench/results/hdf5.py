@@ -55,11 +55,12 @@ def to_frame(rows: list[dict[str, Any]]) -> pd.DataFrame:
             columns[name] = _objects([row.get(name, ARRAYS[name]) for row in rows])
         elif name in TEXT:
             columns[name] = pd.Series([row.get(name, "") for row in rows], dtype=object)
+        elif name in COUNTS:
+            columns[name] = np.array([row.get(name, -1) for row in rows], dtype=np.int64)
+        elif name == "reproducible":
+            columns[name] = np.array([row.get(name, False) for row in rows], dtype=bool)
         else:
-            missing, dtype = (
-                (-1, np.int64) if name in COUNTS else (False, bool) if name == "reproducible" else (np.nan, float)
-            )
-            columns[name] = np.array([row.get(name, missing) for row in rows], dtype=dtype)
+            columns[name] = np.array([row.get(name, np.nan) for row in rows], dtype=float)
     return pd.DataFrame(columns)
 
 
@@ -113,25 +114,19 @@ def _text(values: list[str]) -> NDArray[Any]:
     """HDF5 compresses and checksums only text of a fixed width, so that is used while its padding is affordable."""
     encoded = [value.encode(errors="replace").replace(b"\0", b"") for value in values]
     width = max(map(len, encoded), default=0) or 1
-    return np.array(
-        encoded, dtype=h5py.string_dtype("utf-8", width if width * len(values) <= _WIDEST_FIXED_TEXT else None)
-    )
+    is_fixed = width * len(values) <= _WIDEST_FIXED_TEXT
+    return np.array(encoded, dtype=h5py.string_dtype("utf-8", width if is_fixed else None))
 
 
 def _write(group: h5py.Group, name: str, values: NDArray[Any], compress: bool) -> None:
     if values.dtype.kind == "O" or len(values) == 0:
         group.create_dataset(name, data=values)
         return
-    group.create_dataset(
-        name,
-        data=values,
-        chunks=(max(1, min(len(values), _CHUNK_BYTES // values.itemsize)),),
-        compression=1 if compress else None,  # gzip's fastest level
-        shuffle=compress
-        and values.dtype.kind != "S"
-        and not (name.startswith("history/") and values.dtype.kind == "f"),
-        fletcher32=True,
-    )
+    chunk = max(1, min(len(values), _CHUNK_BYTES // values.itemsize))
+    level = 1 if compress else None  # gzip's fastest
+    repeats_whole = values.dtype.kind == "S" or (name.startswith("history/") and values.dtype.kind == "f")
+    shuffle = compress and not repeats_whole
+    group.create_dataset(name, data=values, chunks=(chunk,), compression=level, shuffle=shuffle, fletcher32=True)
 
 
 def decode(path: Path, columns: Collection[str] | None, without: Collection[str] = ()) -> tuple[Study, pd.DataFrame]:

@@ -8,7 +8,7 @@ import pandas as pd
 from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.hdf5 import JUDGED, KEY
-from gpbench.results.revise import renamed
+from gpbench.results.revise import paired, renamed
 from gpbench.results.store import Results
 from gpbench.results.study import Study, differences, summarise
 
@@ -40,10 +40,11 @@ def _missed_renames(study: Study, guide: Study) -> dict[str, str]:
     """The methods that a file, such as a shard or a backup, still has under a name that the guide has given up."""
     ours, theirs = study.suite.methods, guide.suite.methods
 
-    def same(name: str, other: str) -> bool:
-        return name in ours and other in theirs and not differences(ours[name], theirs[other])
+    def same(old: str, new: str) -> bool:
+        return old in ours and new in theirs and not differences(ours[old], theirs[new])
 
-    return study.free_renames({old: new for old, new in guide.renamed.items() if same(old, new) and not same(old, old)})
+    lost = [old for old in guide.renamed if not same(old, old)]
+    return study.free_renames(paired(lost, theirs, lambda old, new: guide.renamed[old] == new and same(old, new)))
 
 
 def _formulas(runs: pd.DataFrame) -> pd.Series:

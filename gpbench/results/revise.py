@@ -1,10 +1,11 @@
 """Renaming and dropping the methods of a stored study."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from itertools import chain, product
 from pathlib import Path
 from typing import TypeVar
 
-from gpbench.errors import GpbenchError, lookup
+from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.store import Results
 from gpbench.results.study import Request
@@ -13,18 +14,9 @@ from gpbench.suites.suite import SuiteRecord, choose
 T = TypeVar("T")
 
 
-def rename_methods(path: Path, names: Mapping[str, str]) -> None:
-    """Give stored methods new names, all at once, so that two may change places."""
-    store.read(path, [])  # a mistyped path should leave no folder behind
-    with store.writing(path) as writer:
-        stored = writer.settled()
-        exact = {lookup(old, stored.study.suite.methods, "method"): new for old, new in names.items()}
-        writer.replace(renamed(stored, exact))
-
-
 def drop_methods(path: Path, names: Iterable[str]) -> tuple[dict[str, int], Path]:
     """Remove these methods, grids or patterns. Return how many runs each method had, and the file's backup."""
-    store.read(path, [])
+    store.read(path, [])  # a mistyped path should leave no folder behind
     with store.writing(path) as writer:
         suite = store.read(path, []).study.suite
         dropped = choose(suite.methods, names, "method", suite.grids)
@@ -35,6 +27,23 @@ def drop_methods(path: Path, names: Iterable[str]) -> tuple[dict[str, int], Path
         stored, backup = writer.settled(), writer.back_up()
         writer.replace(without(stored, dropped))
     return {name: int((stored.runs["method"] == name).sum()) for name in dropped}, backup
+
+
+def paired(
+    stored: Collection[str], wanted: Collection[str], is_same: Callable[[str, str], bool], taken: Collection[str] = ()
+) -> dict[str, str]:
+    """For the stored methods that have one, the wanted method that is the same, whatever it is called now.
+
+    Of several, one of the same name in any letter case comes first, then a name that is not taken, then the first.
+    """
+    namesakes = {new.casefold(): new for new in wanted}
+    likeliest = [(old, namesakes[old.casefold()]) for old in stored if old.casefold() in namesakes]
+    free, others = [new for new in wanted if new not in taken], [new for new in wanted if new in taken]
+    pairs: dict[str, str] = {}
+    for old, new in chain(likeliest, product(stored, free), product(stored, others)):
+        if old not in pairs and new not in pairs.values() and is_same(old, new):
+            pairs[old] = new
+    return pairs
 
 
 def renamed(results: Results, names: Mapping[str, str]) -> Results:

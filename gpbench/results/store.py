@@ -96,7 +96,9 @@ def _read_parts(
 
 def whereabouts(path: Path) -> str:
     """Where a study's runs lie at this moment."""
-    return " and ".join([str(path)] * path.exists() + [f"{path}.parts/"] * bool(_parts(path)))
+    if not _parts(path):
+        return str(path)
+    return f"{path} and {path}.parts/" if path.exists() else f"{path}.parts/"
 
 
 def combine(study: Study, frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

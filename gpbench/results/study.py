@@ -156,10 +156,11 @@ def _edits(role: str, old: dict[str, Any], new: dict[str, Any]) -> list[str]:
     key = parsed if old.get(parsed) and new.get(parsed) else f"{role}.source_hash"
     siblings = [name for name in new | old if name.startswith(prefix) and key == parsed]
     files = [name.removeprefix(prefix) for name in siblings if old.get(name) != new.get(name)]
-    if not files:
-        return [f"{role} code was edited"] * (old[key] != new[key])
-    itself = ["its own file"] * (old[key] != new[key])
-    return [f"{role} code was edited (in {', '.join(itself + files)})"]
+    if old[key] != new[key]:
+        if not files:
+            return [f"{role} code was edited"]
+        files.insert(0, "its own file")
+    return [f"{role} code was edited (in {', '.join(files)})"] if files else []
 
 
 def _shown(value: Any) -> str:

@@ -19,7 +19,7 @@ _DASK_LOG = logging.getLogger("distributed.client")  # prints tracebacks once it
 
 CONNECT_SECONDS = 10
 _LOST = "lost the Dask scheduler; finished runs are saved, so repeat the command to go on"
-_RELEASE = f"{VERSION} ({', '.join(f'{kind.NAME} {kind.VERSION}' for kind in BUILT_IN)})"
+_RELEASE = f"{VERSION} ({', '.join(f'{kind.NAME} {kind.VERSION}' for kind in BUILT_IN.values())})"
 
 
 def _task(release: str) -> Any:
@@ -30,7 +30,7 @@ def _task(release: str) -> Any:
 
         try:
             from gpbench.runner.cluster import _RELEASE as installed
-            from gpbench.runner.execute import execute_batch
+            from gpbench.runner.worker import execute_batch
         except ImportError:
             installed = "missing"
         if installed != release:

@@ -1,10 +1,9 @@
-"""What a worker does: runs, each from its data to its row in the results."""
+"""One run, from its data to its row in the results."""
 
 import json
 import math
 import platform
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -22,9 +21,8 @@ from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import derive_seed
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
-from gpbench.judge.columns import judged
 from gpbench.judge.mismatch import follows_predictions, set_aside
-from gpbench.models.metrics import mean_absolute_error
+from gpbench.models.evaluation import mean_absolute_error
 from gpbench.models.printer import to_results_text
 from gpbench.search.outcome import Generation, Outcome
 from gpbench.version import VERSION
@@ -52,31 +50,13 @@ class Batch:
         return {"problem": self.problem, "method": self.method, "run": run, "status": "failed", "reason": reason}
 
 
-def execute_batch(batch: Batch, problem: Problem, on_finished: Callable[[], None] | None = None) -> list[Row]:
-    """Do the batch's runs in order until its time is up, so that short runs share a trip and long ones do not wait."""
-    from gpbench.runner.time_limit import execute_limited
-
-    execute = execute_limited if batch.settings.kill_after else execute_run
-    deadline, rows = time.monotonic() + batch.seconds, []
-    for run in batch.runs:
-        row = execute(batch, problem, run)
-        rows.append(row | judged(row, problem, dict(batch.settings)))
-        if on_finished:
-            on_finished()
-        if time.monotonic() > deadline:
-            break
-    return rows
-
-
 def execute_run(batch: Batch, problem: Problem, run: int) -> Row:
     # A copy, because a user's code may change its params in place, and the batch's next run must not see that.
     method = batch.settings.model_copy(deep=True)
     reproducible = problem.reproducible and method.reproducible
     try:
-        sets, seed = (
-            problem.sets(batch.seed, run),
-            derive_seed(problem.run_seed(batch.seed, run), "search", method.stream),
-        )
+        sets = problem.sets(batch.seed, run)
+        seed = derive_seed(problem.run_seed(batch.seed, run), "search", method.stream)
         outcome = method.solve(sets["train"].X, sets["train"].y, sets["train"].variables, seed, batch.threads)
         reproducible &= outcome.reproducible
         row = _score(outcome, sets)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gpbench.algorithms.defaults import defaults_of
 from gpbench.datasets.problem import Problem, Tables, prepare
-from gpbench.datasets.sampling.repeats import repeated_share, repeats_warning
+from gpbench.datasets.repeats import repeated_share, repeats_warning
 from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.study import DataRecord, Key, Request, Study, summarise

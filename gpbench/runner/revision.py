@@ -10,10 +10,11 @@ from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.user.code import is_hash
 from gpbench.errors import GpbenchError
-from gpbench.results.revise import renamed, without
+from gpbench.results.revise import paired, renamed, without
 from gpbench.results.store import Results
 from gpbench.results.study import Study, differences
 from gpbench.suites.suite import GridPoint, Suite
+from gpbench.wording import count
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,10 @@ class Revision:
 
     def news(self, backup: Path | None) -> Iterator[str]:
         """What was done, or without a backup for removed runs, what would be."""
-        for name, count in self.removed.items():
-            if count:
+        for name, runs in self.removed.items():
+            if runs:
                 kept = f"stay in {backup}" if backup else "would go to a backup"
-                yield f"{name} starts again; its {count:,} earlier run{'s' * (count > 1)} {kept}."
+                yield f"{name} starts again; its {count(runs, 'earlier run')} {kept}."
         for old, new in self.renames.items():
             yield f"{old} is now {new}, which has the same settings and keeps its runs."
 
@@ -121,13 +122,7 @@ def _renames(study: Study, suite: Suite, chosen: Collection[str], match: _Matche
     if stored.keys() <= suite.methods.keys() and not any(match.same(old, new) for old in stored for new in lacking):
         return {}
     lacking += [new for new in suite.methods if new not in chosen and not match.same(new, new)]
-    pairs = [(old, new) for old in stored if not match.same(old, old) for new in lacking if match.same(old, new)]
-    renames: dict[str, str] = {}
-    # Among methods of equal settings, a change of case comes first, then a name that is free, then the suite's order.
-    for old, new in sorted(pairs, key=lambda pair: (pair[0].casefold() != pair[1].casefold(), pair[1] in stored)):
-        if old not in renames and new not in renames.values():
-            renames[old] = new
-    return renames
+    return paired([old for old in stored if not match.same(old, old)], lacking, match.same, taken=stored)
 
 
 def typed(names: Collection[str]) -> str:

@@ -16,13 +16,14 @@ from gpbench.results import store
 from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Row
 from gpbench.runner.executor import Executor
-from gpbench.runner.local import LocalExecutor, available_cores
+from gpbench.runner.local import LocalExecutor
 from gpbench.runner.overdue import Watch
 from gpbench.runner.plan import Plan, make_plan
 from gpbench.runner.revision import typed
 from gpbench.suites.loader import load_suite
 from gpbench.suites.suite import Suite, choose
-from gpbench.system.lifetime import Interrupted, stop_requests
+from gpbench.system.processes import available_cores
+from gpbench.system.signals import Interrupted, noted_signals
 
 log = logging.getLogger(__name__)
 
@@ -98,13 +99,7 @@ def run_study(suite: Suite, options: Options) -> int:
     with store.writing(path) as writer:
         plan = options.plan(suite)
         announce(plan, suite, options, _revise(plan, writer))
-        log.info(
-            "%s: %s runs to do, %s already in %s",
-            suite.name,
-            f"{plan.missing:,}",
-            f"{plan.planned - plan.missing:,}",
-            path,
-        )
+        log.info(f"{suite.name}: {plan.missing:,} runs to do, {plan.planned - plan.missing:,} already in {path}")
         if not plan.batches:
             if writer.has_parts() or plan.redescribes:
                 writer.compact(plan.study)
@@ -165,7 +160,7 @@ def _collect(plan: Plan, executor: Executor, writer: store.Writer, watch: Watch)
     unsaved: list[Row] = []
     reasons: set[str] = set()
     saved_at, failed, done = time.monotonic(), 0, plan.planned - plan.missing
-    with stop_requests() as stops, tqdm(total=plan.planned, initial=done, unit="run", smoothing=0, disable=None) as bar:
+    with noted_signals() as stop, tqdm(total=plan.planned, initial=done, unit="run", smoothing=0, disable=None) as bar:
         try:
             for rows in dispatch(plan.batches, plan.problems, executor, watch.look_at):
                 watch.note_finished(rows)
@@ -177,11 +172,9 @@ def _collect(plan: Plan, executor: Executor, writer: store.Writer, watch: Watch)
                     if row["reason"] not in reasons and len(reasons) < _MOST_NAMED:
                         reasons.add(row["reason"])
                         bar.clear()
-                        log.warning(
-                            "%s on %s, run %d, failed: %s", row["method"], row["problem"], row["run"], row["reason"]
-                        )
-                if stops:
-                    raise Interrupted(stops[0], f"Stopped with {done:,} of {plan.planned:,} runs saved")
+                        log.warning("%(method)s on %(problem)s, run %(run)d, failed: %(reason)s", row)
+                if stop.first:
+                    raise Interrupted(stop.first, f"Stopped with {done:,} of {plan.planned:,} runs saved")
                 if unsaved and time.monotonic() > saved_at + SAVE_SECONDS:
                     writer.add(plan.study, unsaved)
                     unsaved, saved_at = [], time.monotonic()

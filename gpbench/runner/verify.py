@@ -12,22 +12,19 @@ import numpy as np
 
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
-from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem, Tables, prepare_as_stored
-from gpbench.datasets.sample import Dataset
 from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import Random, derive_seed
 from gpbench.errors import GpbenchError
-from gpbench.judge.mismatch import contradicts_errors, unchecked
+from gpbench.judge.stored import located
 from gpbench.judge.verdict import UNDECIDED
-from gpbench.models.metrics import mean_absolute_error
+from gpbench.models.evaluation import mean_absolute_error
 from gpbench.models.parser import parse
 from gpbench.results import store
 from gpbench.results.caveats import caveats
 from gpbench.results.hdf5 import JUDGED, KEY, to_frame, unrecorded
-from gpbench.results.store import Results
-from gpbench.results.study import Study, differences, summarise
+from gpbench.results.study import Study, differences
 from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Batch, Row
 from gpbench.runner.local import LocalExecutor
@@ -56,7 +53,7 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
     own = [row for row in rows if not (study.suite.methods[row["method"]].outside or row.get("own_predictions") == 1)]
     if len(own) < len(rows):
         findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors were not scored again")
-    findings.notes += [*caveats(results.runs), *_unnoticed_mismatches(results, problems)]
+    findings.notes += caveats(results.runs)
     if missing := len(study.planned() - results.keys()):
         findings.notes.append(f"the study is unfinished: {missing:,} runs are missing")
     if not rerun:
@@ -66,29 +63,12 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
         problem = problems[row["problem"]]
         if sample != (problem.name, row["run"]):
             sample = problem.name, row["run"]
-            sets = {name: _data(rows) for name, rows in problem.sets(study.suite.seed, row["run"]).items()}
+            sets = {name: Data(rows.X, rows.y) for name, rows in problem.sets(study.suite.seed, row["run"]).items()}
         findings.faults += [f"{_name(row)}: {fault}" for fault in _score_again(row, problem, sets)]
         findings.scored += 1
     if rerun:
         _repeat(study, rows, problems, _repeatable_methods(study, suite, findings), rerun, findings)
     return findings
-
-
-def _unnoticed_mismatches(results: Results, problems: dict[str, Problem]) -> list[str]:
-    """These are notes and not faults, because the file holds just what its runs gave."""
-    names = []
-    for row in results.runs[unchecked(results) & results.runs["problem"].isin([*problems])].to_dict("records"):
-        problem = problems[row["problem"]]
-        formula = parse(row["model"], problem.variables)[0]
-        if contradicts_errors(formula, problem.sets(results.study.suite.seed, row["run"]), row):
-            names.append(_name(row))
-    if not names:
-        return []
-    return [f"the formula does not match the predictions of {summarise(names)}; `gpbench judge` sets it aside"]
-
-
-def _data(rows: Dataset) -> Data:
-    return Data(rows.X, rows.y)
 
 
 def _name(row: Row) -> str:
@@ -100,14 +80,9 @@ def _problems(
 ) -> dict[str, Problem]:
     problems = {}
     tables: Tables = {}
-    for name, definition in ((name, study.suite.problems[name]) for name in study.suite.problems if name in used):
-        if isinstance(definition, TableProblem):
-            if suite is None or name not in suite.problems:
-                raise GpbenchError(
-                    f"the problem {name} reads {definition.file}; pass the suite that defines it with --suite"
-                )
-            findings.faults += [f"{name}: {change}" for change in differences(definition, suite.problems[name])]
-            definition = suite.problems[name]
+    for name in (name for name in study.suite.problems if name in used):
+        definition = located(name, study.suite.problems[name], suite)
+        findings.faults += [f"{name}: {change}" for change in differences(study.suite.problems[name], definition)]
         problem = prepare_as_stored(name, definition, mirror, tables)
         if (problem.data_hash, problem.variables) == (study.data[name].hash, study.data[name].variables):
             problems[name] = problem
@@ -230,5 +205,6 @@ def _repeat(
             and not _same(*(_meaning(r, key, variables) for r in (row, repeat)))
         ]
         if changed:
-            findings.faults.append(f"{_name(row)}: repeating it gives another {', '.join(changed[:4])}")
+            hint = "; does its code use a clock, or chance of its own?" if methods[row["method"]].user_code() else ""
+            findings.faults.append(f"{_name(row)}: repeating it gives another {', '.join(changed[:4])}{hint}")
         findings.repeated += 1

@@ -1,57 +1,94 @@
-"""The table of losses."""
+"""The table of losses, which the engine, the searches, `fit` and its warnings all ask.
 
+A loss is a likelihood: least squares is that of Gaussian errors, and the absolute error that of Laplace's.
+"""
+
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from gpbench.engine import objective as engine
-from gpbench.engine.data import mean_and_deviation
-from gpbench.engine.forest import Forest
-from gpbench.engine.loss import RowLoss
-from gpbench.engine.machine import Machine
+from gpbench.engine.loss import by_row
 from gpbench.errors import GpbenchError
 from gpbench.search.internal.arrays import Floats
-from gpbench.search.rows import Rows
-from gpbench.search.run_settings import Scoring
+
+MEDIAN_SIZE = 0.6744897501960817  # of a standard normal variable
+_LEAST_DEVIATION = 1e-4  # of the mean residual; it stands in for a median of 0, where most rows are fitted exactly
+_SMALL_TARGET = 0.1  # the quantile that a target of 0 counts as, under relative errors
 
 
 class Loss(NamedTuple):
-    penalty: str  # of one row's residual
-    total: str  # what is made of the penalties' mean: itself ("mse"), its root ("rmse"), or 1 - r²
-    relative: bool = False  # whether residuals are shares of their targets
+    name: str  # as `gpbench fit --loss` takes it
+    fitness: str  # as a method's `fitness` takes it, which is also the name of its score
+    title: str  # in a sentence
+    heading: str  # of its score, in a table or on an axis
+    penalty: str  # a row of engine/include/penalties.h
+    # The penalty of a small residual r is `factor * |r|**power`. With these, a score is in the target's unit.
+    power: int = 2
+    factor: float = 1.0
+    # In robust deviations, where a residual begins to lose weight. A loss that has a bend is robust.
+    bend: float = 0.0
+    efficiency: float = 1.0  # of its estimates on Gaussian errors, as a share of that of least squares
+    is_relative: bool = False  # residuals are shares of their targets
+
+    @property
+    def is_robust(self) -> bool:
+        return self.bend > 0
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.penalty == "squared"
+
+    @property
+    def has_delta(self) -> bool:
+        """Whether the penalty itself bends, and not only the weights by which it is minimised."""
+        return self.is_robust and self.power == 2
+
+    @property
+    def for_comparing(self) -> "Loss":
+        """A penalty that bends where each fit's own residuals say cannot compare two fits."""
+        return ABSOLUTE if self.has_delta else self
+
+    def units(self, targets: Floats) -> Floats:
+        """What each row's residual is divided by. A search may choose relative errors though some targets are 0."""
+        if not (self.is_relative and targets.any()):
+            return np.ones(len(targets))
+        sizes = np.abs(targets)
+        return np.where(sizes > 0, sizes, np.quantile(sizes[sizes > 0], _SMALL_TARGET))
+
+    def delta(self, residuals: Floats) -> float:
+        """Where the loss bends, in the unit of these residuals."""
+        if not self.is_robust:
+            return 0.0
+        return self.bend * (robust_deviation(residuals) or _LEAST_DEVIATION * float(np.abs(residuals).mean()))
+
+    def total(self, residuals: Floats, targets: Floats, delta: float = 0) -> float:
+        """The sum of the rows' penalties. A residual is a prediction less its target."""
+        return float(by_row(self.penalty, residuals, targets, delta)[0].sum())
+
+    def emphasis(self, residuals: Floats, targets: Floats) -> Floats:
+        """The weights under which least squares has this loss's slope at these residuals."""
+        return np.asarray(by_row(self.penalty, residuals, targets, self.delta(residuals))[1])
+
+    def variance(self, mean_penalty: Floats) -> Floats:
+        """The errors' likeliest scale, squared. In nats, a fit costs half its logarithm for each row."""
+        return mean_penalty * mean_penalty if self.power == 1 else mean_penalty
 
 
-LOSSES = {
-    "mse": Loss("squared", "mse"),
-    "rmse": Loss("squared", "rmse"),
-    "mae": Loss("absolute", "mse"),
-    "huber": Loss("huber", "mse"),
-    "relative": Loss("squared", "rmse", relative=True),
-    "correlation": Loss("squared", "correlation"),
-}
+SQUARED = Loss("squared", "rmse", "least squares", "RMSE", "squared")
+ABSOLUTE = Loss("absolute", "mae", "absolute error", "MAE", "absolute", power=1, bend=1e-3, efficiency=2 / math.pi)
+HUBER = Loss("huber", "huber", "Huber's loss", "Huber", "huber", factor=0.5, bend=1.345, efficiency=0.95)  # Huber, 1964
+RELATIVE = Loss("relative", "relative", "relative error", "rel. error", "squared", is_relative=True)
+
+LOSSES = {loss.name: loss for loss in (SQUARED, ABSOLUTE, HUBER, RELATIVE)}
+
+# A method's `fitness` may name any loss, or one of two other summaries of the squared errors.
+FITNESSES = {"mse": SQUARED, **{loss.fitness: loss for loss in LOSSES.values()}, "correlation": SQUARED}
 
 
-def scorer(forest: Forest, rows: Rows, loss: Loss, scoring: Scoring, single: bool = False) -> engine.Objective:
-    """The plain squared error has a path of its own in the engine, which never keeps a tree's outputs."""
-    plain = loss.penalty == "squared" and not loss.relative and rows.weights is None
-    return engine.Objective(
-        Machine(forest, rows._data, single),
-        loss.total,
-        scoring.scaling == "every",
-        scoring.scaling_fit,
-        scoring.ridge_penalty,
-        None if plain else by_row(rows, loss, scoring),
-    )
-
-
-def by_row(rows: Rows, loss: Loss, scoring: Scoring) -> RowLoss:
-    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
-    if not weights.any():
-        raise GpbenchError("every one of these rows has a weight of 0")
-    weights = weights / mean_and_deviation(weights)[0]
-    if loss.relative:
-        weights = weights * relative_weights(rows.y - rows._origin.zero)
-    return RowLoss(rows._data, loss.penalty, weights, scoring.huber_delta / rows._origin.unit)
+def robust_deviation(residuals: Floats) -> float:
+    """The standard deviation of Gaussian errors that have the same median size, which wild rows do not change."""
+    return float(np.median(np.abs(residuals))) / MEDIAN_SIZE
 
 
 def relative_weights(targets: Floats) -> Floats:

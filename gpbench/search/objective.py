@@ -16,8 +16,8 @@ from gpbench.models.model import Model
 from gpbench.search.internal.arrays import Floats, as_vector, read_only
 from gpbench.search.internal.budget import Budget
 from gpbench.search.internal.grove import Grove
-from gpbench.search.internal.scorers import Scorers
-from gpbench.search.losses import LOSSES, by_row, scorer
+from gpbench.search.internal.scorers import Scorers, compiled_objective, row_loss
+from gpbench.search.losses import FITNESSES
 from gpbench.search.rows import Rows
 from gpbench.search.run_settings import Scoring, Tuning, TuningChanges
 from gpbench.search.trees import Batch, Tree, Trees, as_batch, nodes_of, roots_for_step, roots_of
@@ -47,10 +47,12 @@ class Objective:
     def __init__(self, grove: Grove, budget: Budget, rows: Rows, loss: str | LossFunction, scoring: Scoring) -> None:
         self._grove, self._budget, self._rows, self._scoring = grove, budget, rows, scoring
         self._function = loss if callable(loss) else None
-        self._loss = LOSSES["mse" if callable(loss) else lookup(str(loss), LOSSES, "loss")]
-        make = partial(scorer, grove.forest, rows, self._loss, scoring)
+        self._fitness = "mse" if callable(loss) else lookup(str(loss), FITNESSES, "loss")
+        self._loss = FITNESSES[self._fitness]
+        make = partial(compiled_objective, grove.forest, rows, self._fitness, scoring)
         self._exact = Scorers(make, budget.crew)
-        self._engine, self._is_rough = self._exact.own.engine, scoring.precision == "float32"
+        self._engine = self._exact.own.engine
+        self._is_rough = scoring.precision == "float32"
         self._scorers = Scorers(partial(make, single=True), budget.crew) if self._is_rough else self._exact
         self._given, self._has_scored = loss, False
 
@@ -74,7 +76,7 @@ class Objective:
         """The outputs as the loss sees them: scaled, if it looks past offset and scale."""
         roots = self._pay(trees, paid)
         outputs = self._outputs(roots)
-        if len(roots) and (self._scoring.scaling == "every" or self._loss.total == "correlation"):
+        if len(roots) and (self._scoring.scaling == "every" or self._fitness == "correlation"):
             slopes, intercepts = np.array(self._engine.scalings(roots)).T
             with np.errstate(all="ignore"):
                 outputs *= slopes[:, None]
@@ -114,29 +116,28 @@ class Objective:
         batch = as_batch(trees, self._grove)
         columns = np.vstack([np.ones(len(self._rows)), self.outputs(batch, paid=paid)])
         columns[~np.isfinite(columns).all(axis=1)] = 0
-        intercept, *coefficients = by_row(self._rows, self._loss, self._scoring).regress(columns)[0].tolist()
+        intercept, *coefficients = row_loss(self._rows, self._loss, self._scoring).regress(columns)[0].tolist()
         tokens: list[Token] = [intercept]
         for coefficient, term in zip(coefficients, batch, strict=True):
-            tokens += [coefficient, *nodes_of(term).tokens(), "mul", "add"] if coefficient else []
+            if coefficient:
+                tokens += [coefficient, *nodes_of(term).tokens(), "mul", "add"]
         tree = Tree(flat.Tree(tokens), self._grove)
         return LinearFit(tree, np.array(coefficients), intercept, float(self(tree, paid=True)[0]))
 
     def most_economical(self, trees: Batch, size_penalty: float) -> int:
         """The index of the tree with the least Bayesian information criterion; a node is `size_penalty` parameters."""
-        batch, rows, loss = as_batch(trees, self._grove), self._rows, self._loss._replace(total="mse")
+        batch, rows = as_batch(trees, self._grove), self._rows
         if not len(batch):
             raise GpbenchError("there is no tree to choose from")
         scoring = Scoring.of(
             self._scoring, {"scaling": self._scoring.scaling != "none", "scaling_fit": "least_squares"}
         )
-        errors = scorer(self._grove.forest, rows, loss, scoring).score(roots_of(batch, self._grove))
+        means = compiled_objective(self._grove.forest, rows, self._fitness, scoring, summary="mse")
+        variances = self._loss.variance(means.score(roots_of(batch, self._grove)))
         # Among fits that are exact but for rounding, the smallest should win.
-        floor = _EXACT_FIT * (1 if loss.relative else mean_and_deviation(rows.y)[1] ** 2) or 1e-300
-        terms = [
-            np.full(len(batch), len(rows)),
-            np.fmax(errors * errors if loss.penalty == "absolute" else errors, floor),
-            size_penalty * batch.sizes,
-        ]
+        scale = 1 if self._loss.is_relative else mean_and_deviation(rows.y)[1] ** 2
+        floor = _EXACT_FIT * scale or 1e-300
+        terms = [np.full(len(batch), len(rows)), np.fmax(variances, floor), size_penalty * batch.sizes]
         # The engine's own logarithm, so that the choice is the same on every machine.
         criterion = Model.parse("rows * log(error) + parameters * log(rows)", ["rows", "error", "parameters"])
         return int(fittest(criterion.predict(np.column_stack(terms)), 1)[0])

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpbench.engine import tree as flat
 from gpbench.engine.arrays import Roots
-from gpbench.engine.forest import Forest
-from gpbench.engine.machine import Machine
 from gpbench.errors import GpbenchError
+from gpbench.models.evaluation import outputs_of
 from gpbench.models.parser import parse
 from gpbench.models.primitives import name_of
 from gpbench.models.printer import to_text
@@ -54,9 +53,7 @@ class Tree:
 
     def outputs(self) -> Floats:
         """The tree's unscaled outputs on the training rows."""
-        data = self._grove.data
-        machine = Machine(Forest(data.width), data)
-        return machine.outputs(machine.forest.add([self._nodes])).ravel()
+        return outputs_of([self._nodes], self._grove.data).ravel()
 
     def random(self, rng: "np.random.Generator", depth: int = 2) -> "Tree":
         """A new random tree of at most this depth, from the run's functions, variables and constants."""

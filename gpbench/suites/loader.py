@@ -11,7 +11,7 @@ from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import SHARED_KEYS
 from gpbench.datasets.definitions import splits_of
 from gpbench.errors import GpbenchError, lookup, suggest
-from gpbench.models.metrics import STUDY_METRICS
+from gpbench.models.evaluation import STUDY_METRICS
 from gpbench.search.run_settings import SpaceSettings
 from gpbench.suites import grid
 from gpbench.suites.methods import BadChange, Changes, Shared, check_changes, read_changes, resolve_method
@@ -95,12 +95,8 @@ def _resolve(source: Table, changes: Changes) -> Suite:
 def _warn_of_part_repeats(suite: Suite) -> None:
     for folds in sorted({problem.folds for problem in suite.problems.values() if problem.folds}):
         if suite.runs % folds:
-            log.warning(
-                "%s: runs = %d is no multiple of folds = %d, so some folds are tested on more often than others.",
-                suite.name,
-                suite.runs,
-                folds,
-            )
+            cause = f"runs = {suite.runs} is no multiple of folds = {folds}"
+            log.warning("%s: %s, so some folds are tested on more often than others.", suite.name, cause)
 
 
 def _with_exact_names(suite: Suite) -> Suite:

@@ -73,10 +73,8 @@ def read_source(path: Path, children: tuple[Path, ...] = (), written: frozenset[
         for method in own["methods"].values():
             for key in written.intersection(_CONDITIONS):
                 method.pop(key, None)
-    parent_name, chosen = (
-        own.pop("extends", None),
-        {key: own.pop(f"inherit_{key}", None) for key in ("methods", "problems")},
-    )
+    parent_name = own.pop("extends", None)
+    chosen = {key: own.pop(f"inherit_{key}", None) for key in ("methods", "problems")}
     if parent_name is None:
         if any(names is not None for names in chosen.values()):
             raise GpbenchError("inherit_methods and inherit_problems need extends")
@@ -132,13 +130,15 @@ def _parse(path: Path) -> Table:
 
 
 def _nesting(value: Any) -> int:
-    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
-    return 1 + max(map(_nesting, items), default=0)
+    if isinstance(value, dict):
+        value = list(value.values())
+    return 1 + max(map(_nesting, value), default=0) if isinstance(value, list) else 1
 
 
 def _table(value: Any, where: str, fold: Callable[[str], str] = str.lower) -> Table:
     if not isinstance(value, dict):
-        raise GpbenchError(f"{where}: should be a table, as in [{where}{'.NAME' * (where in _BY_NAME)}]")
+        heading = f"{where}.NAME" if where in _BY_NAME else where
+        raise GpbenchError(f"{where}: should be a table, as in [{heading}]")
     folded = [key.casefold() for key in value]
     for key in value:
         if folded.count(key.casefold()) > 1:

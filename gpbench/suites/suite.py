@@ -11,7 +11,7 @@ from gpbench.algorithms.registry import read_method
 from gpbench.datasets.catalog.problems import is_called
 from gpbench.datasets.definitions import Definition, read_definition
 from gpbench.errors import GpbenchError, lookup
-from gpbench.models.metrics import STUDY_METRICS
+from gpbench.models.evaluation import STUDY_METRICS
 from gpbench.schema import Positive, Schema, Whole, one_of
 from gpbench.suites.paper import Claim, Paper
 from gpbench.suites.published import Published

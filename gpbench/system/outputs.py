@@ -20,6 +20,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from gpbench.errors import GpbenchError
 from gpbench.system.files import check_writable, write_atomically, write_together
+from gpbench.wording import some
 
 MANIFEST = ".gpbench-files.json"
 BACKUP = ".gpbench-backup"
@@ -106,15 +107,15 @@ def _read_manifest(folder: Path) -> Manifest:
     raise GpbenchError(f"{path} is damaged, so nothing was written; delete it, or choose another --out")
 
 
-def _listed(paths: list[Path]) -> str:
-    return ", ".join(map(str, paths[:5])) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")
+def _some(paths: list[Path]) -> str:
+    return some([str(path) for path in paths])
 
 
 def _refuse(paths: list[Path]) -> None:
     if paths:
         them = "it" if len(paths) == 1 else "them"
         raise GpbenchError(
-            f"nothing was written, because that would replace {_listed(paths)}, which gpbench did not write or "
+            f"nothing was written, because that would replace {_some(paths)}, which gpbench did not write or "
             f"you have changed since; move {them} away, or choose another --out"
         )
 
@@ -127,6 +128,6 @@ def _remove(stale: list[Path], edited: list[Path]) -> None:
     if unedited := [path for path in stale if path not in edited]:
         for path in unedited:
             path.unlink()
-        log.info("Removed what is out of date: %s", _listed(unedited))
+        log.info("Removed what is out of date: %s", _some(unedited))
     if edited:
-        log.warning("Out of date, but kept for your changes: %s", _listed(edited))
+        log.warning("Out of date, but kept for your changes: %s", _some(edited))

@@ -9,7 +9,7 @@ import gpbench
 from gpbench.datasets.problem import prepare
 from gpbench.engine.data import Data
 from gpbench.engine.tree import Tree
-from gpbench.models.metrics import mean_absolute_error
+from gpbench.models.evaluation import mean_absolute_error
 from gpbench.report.scope import Scope
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store

@@ -79,7 +79,7 @@ def tuning():
         roots = grow(machine, BINARY[:5], 10, rows)
         yield GradientDescent(Tape(Objective(machine)), 2, 0.1).tune(roots)[1]
         for penalty in ("squared", "absolute", "huber"):
-            by_row = RowLoss(data, penalty, Random(rows).uniform(0, 2, rows))
+            by_row = RowLoss(data, penalty, Random(rows).uniform(0, 2, rows), float(penalty == "huber"))
             yield LevenbergMarquardt(Tape(Objective(machine, by_row=by_row)), 3).tune(roots)[1]
 
 

@@ -12,6 +12,7 @@ from gpbench.fitting.result import Constant, Measurements
 from gpbench.fitting.scores import scores
 from gpbench.fitting.table import read_table
 from gpbench.fitting.units.columns import units_of
+from gpbench.search.losses import RELATIVE
 
 
 def test_error_bars_give_the_errors_of_weighted_least_squares():
@@ -36,7 +37,7 @@ def test_rows_keep_their_numbers_when_others_are_dropped():
 def test_a_whole_weight_scores_like_repeated_rows():
     rng = np.random.default_rng(0)
     y, f, counts = rng.uniform(1, 2, 20), rng.uniform(1, 2, 20), rng.integers(1, 4, 20)
-    found = scores("s", f, Measurements(None, y, counts * 7.0, None), "relative", 1)
+    found = scores("s", f, Measurements(None, y, counts * 7.0, None), RELATIVE, 1)
     y, f = y.repeat(counts), f.repeat(counts)
     mse, relative = np.mean((y - f) ** 2), np.mean((f / y - 1) ** 2) ** 0.5
     assert [*found.values()] == pytest.approx(

@@ -91,7 +91,7 @@ def test_sympy_is_ended_at_its_limit_and_then_started_again(monkeypatch):
     law = problem("x")
     hard = "x * " + " * ".join(f"(sin({k} * y + z)**2 + cos({k} * y + z)**2)**9" for k in range(1, 9))
     assert sympy_process.is_solution([0], [0])
-    child, began = psutil.Process(sympy_process._running[0].pid), time.monotonic()
+    child, began = psutil.Process(sympy_process._running[0].process.pid), time.monotonic()
     with monkeypatch.context() as patch:
         patch.setattr(sympy_process, "LIMIT", 0.02)
         assert recovered_srbench(model(hard, law), law, 1) == "undecided"

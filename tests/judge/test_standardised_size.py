@@ -3,7 +3,7 @@
 import pytest
 from laws import problem
 
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.judge.size import size_as_searched
 from gpbench.models.model import Model, tree_of
 from gpbench.search.internal.standardising import Standardiser

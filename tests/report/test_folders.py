@@ -11,10 +11,10 @@ import pytest
 from studies import study
 
 from gpbench import GpbenchError
-from gpbench.datasets.catalog.generate import write_sets
+from gpbench.datasets.generate import write_sets
 from gpbench.report.compose import compose
 from gpbench.report.figures import canvas
-from gpbench.report.publish import write_folder, write_folders
+from gpbench.report.publish import write_folders
 from gpbench.report.shown_study import ShownStudy
 from gpbench.system.outputs import MANIFEST
 
@@ -47,7 +47,7 @@ def snapshot(folder=PAPER):
 def assert_refused(name):
     before = snapshot()
     with pytest.raises(GpbenchError, match=rf"nothing was written.* paper/{name}, which.*another --out"):
-        write_folder(report(7), FORMS, PAPER)
+        write_folders({PAPER: report(7)}, FORMS)
     assert snapshot() == before
 
 
@@ -63,7 +63,7 @@ def test_a_users_own_file_stops_the_whole_report(name):
 
 @pytest.mark.parametrize("name", NAMES)
 def test_an_edited_file_stops_the_whole_report(name):
-    write_folder(report(), FORMS, PAPER)
+    write_folders({PAPER: report()}, FORMS)
     times = (PAPER / name).stat()
     (PAPER / name).write_bytes((PAPER / name).read_bytes() + b"My note %%EOF\n")
     os.utime(PAPER / name, ns=(times.st_atime_ns, times.st_mtime_ns))
@@ -71,27 +71,27 @@ def test_an_edited_file_stops_the_whole_report(name):
 
 
 def test_a_report_without_its_manifest_is_the_users():
-    write_folder(report(), FORMS, PAPER)
+    write_folders({PAPER: report()}, FORMS)
     (PAPER / MANIFEST).unlink()
     before = snapshot()
     with pytest.raises(GpbenchError, match=r"would replace paper/README\.md.* move them away, or choose another --out"):
-        write_folder(report(7), FORMS, PAPER)
+        write_folders({PAPER: report(7)}, FORMS)
     assert snapshot() == before
 
 
 def test_a_refreshed_folder_is_a_fresh_one_with_the_users_files():
-    write_folder(report(), FORMS, PAPER)
+    write_folders({PAPER: report()}, FORMS)
     shutil.copy(PAPER / "tables/test-rmse.tex", PAPER / "tables/mine.tex")
     before = snapshot()
     for folder in (PAPER, Path("fresh")):
-        write_folder(report(7, "mse"), FORMS, folder)
+        write_folders({folder: report(7, "mse")}, FORMS)
     assert snapshot() == snapshot(Path("fresh")) | {"tables/mine.tex": before["tables/mine.tex"]}
 
 
 def test_other_formats_and_edited_leftovers_are_kept(caplog):
-    write_folder(report(), FORMS, PAPER)
+    write_folders({PAPER: report()}, FORMS)
     (PAPER / "tables/test-rmse.tex").write_text("mine")
-    write_folder(report(6, "mse"), ["latex"], PAPER)
+    write_folders({PAPER: report(6, "mse")}, ["latex"])
     assert snapshot().keys() >= {"tables/test-rmse.tex", "README.md", "figures/box-test-rmse.png"}
     assert "kept for your changes: paper/tables/test-rmse.tex" in caplog.text
 
@@ -105,7 +105,7 @@ def test_one_studys_clash_stops_the_other_studies_too():
 
 
 def test_a_full_disk_leaves_the_earlier_report_whole(monkeypatch):
-    write_folder(report(), FORMS, PAPER)
+    write_folders({PAPER: report()}, FORMS)
     before, room = snapshot(), iter(range(3))
 
     def fsync(_):
@@ -114,7 +114,7 @@ def test_a_full_disk_leaves_the_earlier_report_whole(monkeypatch):
 
     monkeypatch.setattr(os, "fsync", fsync)
     with pytest.raises(GpbenchError, match=r"cannot write .*No space"):
-        write_folder(report(7), FORMS, PAPER)
+        write_folders({PAPER: report(7)}, FORMS)
     assert snapshot() == before
 
 
@@ -123,7 +123,7 @@ def test_a_damaged_manifest_is_named(text):
     PAPER.mkdir()
     (PAPER / MANIFEST).write_text(text)
     with pytest.raises(GpbenchError, match="is damaged"):
-        write_folder(report(), ["latex"], PAPER)
+        write_folders({PAPER: report()}, ["latex"])
 
 
 def test_generated_sets_replace_only_unedited_ones():

@@ -11,8 +11,13 @@ from gpbench import GpbenchError
 from gpbench.cli import gpbench as commands
 from gpbench.results import store
 from gpbench.results.merge import merge
-from gpbench.results.revise import drop_methods, rename_methods, renamed
+from gpbench.results.revise import drop_methods, renamed
 from gpbench.runner.verify import verify
+
+
+def rename_methods(path, names):
+    with store.writing(path) as writer:
+        writer.replace(renamed(writer.settled(), names))
 
 
 @pytest.fixture

@@ -12,8 +12,9 @@ from test_faults import is_gone, wait_until
 
 import gpbench
 from gpbench.datasets.problem import prepare
-from gpbench.runner.execute import Batch, execute_batch
+from gpbench.runner.execute import Batch
 from gpbench.runner.plan import pinned
+from gpbench.runner.worker import execute_batch
 
 REGRESSOR = """
 import os, signal, subprocess, sys, time, numpy as np

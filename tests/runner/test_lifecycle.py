@@ -16,9 +16,9 @@ from gpbench.report.compose import compose
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.merge import merge
-from gpbench.runner.execute import execute_batch
 from gpbench.runner.study import Options, run_study
 from gpbench.runner.verify import verify
+from gpbench.runner.worker import execute_batch
 
 FORMATS, OUT = ROOT / "tests/formats", Path("results/s.h5")
 HEAD = "runs = 2\n[gp]\npopulation = 12\ngenerations = 2\nelitism = 1\n[problems.f4-20]\n[problems.nguyen1]\n"

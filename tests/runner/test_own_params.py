@@ -6,8 +6,9 @@ import pytest
 
 from gpbench import load_suite
 from gpbench.datasets.problem import prepare
-from gpbench.runner.execute import Batch, execute_batch
+from gpbench.runner.execute import Batch
 from gpbench.runner.plan import pinned
+from gpbench.runner.worker import execute_batch
 
 CODE = """
 from gpbench import search

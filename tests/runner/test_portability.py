@@ -20,10 +20,10 @@ from gpbench.system import lock
 
 WITHOUT_PRCTL = """
 import ctypes, os, sys, time
-from gpbench.system import lifetime
+from gpbench.system import processes
 sys.platform, ctypes.CDLL = "darwin", lambda name: object()
-lifetime.adopt_orphans()
-lifetime.die_with_parent(os.getppid())
+processes.adopt_orphans()
+processes.die_with_parent(os.getppid())
 print(os.getpid(), flush=True)
 time.sleep(100)
 """
@@ -60,6 +60,6 @@ def test_a_file_system_that_refuses_locks_as_macos_does_gets_a_lease(monkeypatch
     monkeypatch.setattr(fcntl, "flock", flock)
     on_macos = importlib.util.module_from_spec(lock.__spec__)
     lock.__spec__.loader.exec_module(on_macos)
-    on_macos.BEAT_SECONDS = 0.02
+    on_macos.SILENCE_SECONDS = 1
     with on_macos.exclusive(Path("r.h5")), pytest.raises(GpbenchError, match="another gpbench is writing"):
         on_macos.exclusive(Path("r.h5")).__enter__()

@@ -5,6 +5,7 @@ import fcntl
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -60,11 +61,10 @@ def no_locks(request, monkeypatch):
         raise OSError(request.param, os.strerror(request.param))
 
     monkeypatch.setattr(fcntl, "flock", flock)
-    monkeypatch.setattr(lock, "BEAT_SECONDS", 0.02)
     return request.param
 
 
-def test_without_locks_a_killed_writer_is_succeeded_at_once(no_locks, caplog):
+def test_without_locks_a_killed_writer_is_succeeded_at_once(no_locks):
     script = f"""
 import fcntl, os, pathlib
 from gpbench.system.lock import exclusive
@@ -73,21 +73,21 @@ fcntl.flock = flock
 with exclusive(pathlib.Path("{OUT}")): os.kill(os.getpid(), 9)
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == -9
-    caplog.set_level("INFO")
+    began = time.monotonic()
     with store.writing(OUT):
-        assert not caplog.text
+        assert time.monotonic() - began < lock.SILENCE_SECONDS  # which it would take to outwait the lease
     assert not list(Path().glob("*lease*"))
 
 
-def test_without_locks_a_second_writer_is_refused(no_locks, tiny):
+def test_without_locks_a_second_writer_is_refused(no_locks, tiny, monkeypatch):
+    monkeypatch.setattr(lock, "SILENCE_SECONDS", 1)
     with store.writing(OUT), pytest.raises(GpbenchError, match="another gpbench is writing"):
         gpbench.run(tiny, out=OUT)
 
 
-def test_without_locks_a_silent_writer_is_succeeded_and_writes_no_more(no_locks, tiny, monkeypatch):
-    monkeypatch.setattr(lock, "BEAT_SECONDS", 100)
-    monkeypatch.setattr(lock, "SILENCE_SECONDS", 0)
+def test_without_locks_a_writer_that_lost_its_lease_writes_no_more(no_locks, tiny):
     with store.writing(OUT) as silent:
+        next(OUT.parent.glob(".*.lease")).unlink()  # as a successor does after a long silence
         results = store.read(gpbench.run(tiny, out=OUT, jobs=1))
         with pytest.raises(GpbenchError, match="took over"):
             silent.replace(store.Results(results.study, results.runs[:1]))

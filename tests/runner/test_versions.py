@@ -3,7 +3,6 @@
 import json
 import shutil
 from pathlib import Path
-from typing import ClassVar
 
 import h5py
 import pytest
@@ -11,8 +10,7 @@ from conftest import ROOT, cli
 
 import gpbench
 from gpbench import GpbenchError, load_suite
-from gpbench.algorithms import registry
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.datasets.definitions import TableProblem
 from gpbench.fitting.holdout import fit_table
 from gpbench.fitting.request import Request
@@ -77,16 +75,6 @@ def test_unknown_keys_are_kept_and_only_their_methods_go_unrepeated():
     assert (suite.methods["Plain"].settings["islands"], suite.report.colours) == (4, "dark")
     with pytest.raises(GpbenchError, match="Plain's islands is unset, not 4"):
         gpbench.run(FORMATS / "results-1.toml", out=path, problems=["f4-20"])
-
-
-def test_a_study_goes_on_in_the_version_that_it_began_in(monkeypatch):
-    class Newer(GP):
-        VERSION: ClassVar[int] = 2
-
-    monkeypatch.setattr(registry, "BUILT_IN", [*registry.BUILT_IN, Newer])
-    suite = load_suite(FORMATS / "results-1.toml", runs=3)
-    for out, version in ((edited(lambda _: None), 1), (Path("new.h5"), 2)):
-        assert {batch.settings.identity() for batch in Options(out=out).plan(suite).batches} == {("gp", version)}
 
 
 def test_verify_compares_stored_columns_and_models_as_trees():

@@ -12,7 +12,7 @@ from runs import start
 from gpbench import search
 from gpbench.engine.kernels import ARITIES
 from gpbench.search.internal.budget import Spent
-from gpbench.search.losses import LOSSES
+from gpbench.search.losses import FITNESSES
 
 JUNK = [None, -1, 0, 1, 3, 45, 2**31, -(2**63), 2**70, 0.5, np.nan, np.inf, "a", "", [], [[]], [-1], [10**9], {}]
 JUNK += [
@@ -70,7 +70,7 @@ class Session:
             "objective": lambda: self.pick(search.Objective),
             "random": lambda: self.pick(search.Random),
             "rng": lambda: np.random.default_rng(chance.randrange(9)),
-            "loss": lambda: chance.choice([*LOSSES, lambda p, y, tree: self.step() or 1.0]),
+            "loss": lambda: chance.choice([*FITNESSES, lambda p, y, tree: self.step() or 1.0]),
             "function": lambda: chance.choice([*ARITIES]),
             "formulas text": lambda: chance.choice(["a * 2.5", "1", "log(0 - b) * 3"]),
             "index nodes limit": lambda: chance.choice([numbers.astype(int), chance.randrange(-9, 9), slice(2, 7)]),

@@ -6,12 +6,12 @@ from scipy.optimize import minimize
 from gpbench import GpbenchError, Model
 from gpbench.engine.tuning.levenberg import LevenbergMarquardt
 from gpbench.engine.tuning.tape import Tape
-from gpbench.search.losses import LOSSES
+from gpbench.search.losses import FITNESSES
 from gpbench.search.trees import roots_of
 
 WEIGHTS = RNG.uniform(0, 3, len(Y))
 FORMULA = "{} * a * a + sin({} * b) + {}"
-CASES = [(loss, weighted) for loss in LOSSES for weighted in (False, True)]
+CASES = [(loss, weighted) for loss in FITNESSES for weighted in (False, True)]
 
 
 def oracle(loss, f, weights, y=Y):

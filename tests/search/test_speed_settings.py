@@ -8,7 +8,7 @@ import pytest
 
 import gpbench
 from gpbench import GpbenchError, Model
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.search.internal import crew
 

@@ -6,7 +6,7 @@ from conftest import cli
 
 import gpbench
 from gpbench import GpbenchError, load_suite
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.fitting.method import method_of
 from gpbench.suites.loader import parse_setting
 

@@ -1,21 +1,26 @@
 """Generational GP (Koza, 1992) and NSGA-II (Deb and others, 2002), with the parts that a method's settings choose."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from gpbench import search
+from gpbench.algorithms.gp.settings import GPSettings
 from gpbench.algorithms.user import operators
 from gpbench.algorithms.user.code import UserCode, label
 from gpbench.errors import GpbenchError
 from gpbench.search import Objective, Population, Result, Run, Space, Tree, Trees
 from gpbench.search.numeric import Floats, Indices
 
-if TYPE_CHECKING:
-    from gpbench.algorithms.gp.method import GP
+
+class GP(GPSettings):
+    NAME = "gp"
+    VERSION = 1
+    SEEDED = True
+
+    def search(self, run: Run) -> Result:
+        return evolve(run, self)
 
 
-def evolve(run: Run, gp: "GP") -> Result:
+def evolve(run: Run, gp: GP) -> Result:
     space, objective = run.space(), run.objective()
     trees, fitness = space.ramped(gp.population), np.empty(0)
     champions, losses = [], []
@@ -36,7 +41,7 @@ def evolve(run: Run, gp: "GP") -> Result:
 
 
 def advance(
-    run: Run, space: Space, objective: Objective, gp: "GP", trees: Trees, fitness: Floats, generation: int
+    run: Run, space: Space, objective: Objective, gp: GP, trees: Trees, fitness: Floats, generation: int
 ) -> tuple[Trees, Floats]:
     """This generation's trees and their fitness, from the last one's, or in the first from unscored trees."""
     if generation == 0:
@@ -51,7 +56,7 @@ def advance(
     return trees[kept], fitness[kept]
 
 
-def _score(trees: Trees, objective: Objective, gp: "GP", generation: int) -> tuple[Trees, Floats]:
+def _score(trees: Trees, objective: Objective, gp: GP, generation: int) -> tuple[Trees, Floats]:
     """Score the trees, and tune the best if this is one of the generations for it."""
     fitness, tuning = objective(trees), gp.tuning
     if tuning is None or isinstance(tuning.every, str) or generation % tuning.every:
@@ -61,7 +66,7 @@ def _score(trees: Trees, objective: Objective, gp: "GP", generation: int) -> tup
     return trees.with_trees(chosen, tuned), fitness
 
 
-def _cost(trees: Trees, gp: "GP") -> int:
+def _cost(trees: Trees, gp: GP) -> int:
     """The evaluations that another generation takes, with any tuning at the end."""
     if not (gp.max_evaluations and gp.tuning and gp.tuning.every == "final"):
         return gp.population
@@ -69,21 +74,21 @@ def _cost(trees: Trees, gp: "GP") -> int:
     return gp.population + 2 * gp.tuning.steps * (1 if gp.tuning.optimizer == "lm" else leaves)
 
 
-def _breed(run: Run, space: Space, objective: Objective, gp: "GP", trees: Trees, fitness: Floats) -> list[Trees]:
+def _breed(run: Run, space: Space, objective: Objective, gp: GP, trees: Trees, fitness: Floats) -> list[Trees]:
     """Make the children, each by one operator. What the probabilities leave over is copied."""
     count = gp.population - gp.elite_size
     crossed, mutated, *rest = run.random.multinomial(count, gp.variation_probabilities)
     chosen = _select(run, objective, gp, trees, fitness, count + crossed)
     fathers, mothers = trees[chosen[:crossed]], trees[chosen[crossed : 2 * crossed]]
     mutants, start = trees[chosen[2 * crossed : 2 * crossed + mutated]], 2 * crossed + mutated
-    children = [
-        operators.vary("crossover", gp.crossover, run, space, mothers, fathers)
-        if isinstance(gp.crossover, UserCode)
-        else space.crossover(mothers, fathers),
-        operators.vary("mutation", gp.mutation, run, space, mutants)
-        if isinstance(gp.mutation, UserCode)
-        else space.mutate(mutants),
-    ]
+    if isinstance(gp.crossover, UserCode):
+        children = [operators.vary("crossover", gp.crossover, run, space, mothers, fathers)]
+    else:
+        children = [space.crossover(mothers, fathers)]
+    if isinstance(gp.mutation, UserCode):
+        children.append(operators.vary("mutation", gp.mutation, run, space, mutants))
+    else:
+        children.append(space.mutate(mutants))
     for vary, share in zip((space.mutate_points, space.mutate_constants, space.batch), rest):  # noqa: B905
         if share:
             children.append(vary(trees[chosen[start : start + share]]))
@@ -91,7 +96,7 @@ def _breed(run: Run, space: Space, objective: Objective, gp: "GP", trees: Trees,
     return children
 
 
-def _select(run: Run, objective: Objective, gp: "GP", trees: Trees, fitness: Floats, count: int) -> Indices:
+def _select(run: Run, objective: Objective, gp: GP, trees: Trees, fitness: Floats, count: int) -> Indices:
     if isinstance(gp.selection, UserCode):
         return operators.select(gp.selection, run, Population(trees, fitness, objective), count)
     if gp.selection == "lexicase":
@@ -104,7 +109,7 @@ def _select(run: Run, objective: Objective, gp: "GP", trees: Trees, fitness: Flo
     return search.tournament(fitness, count, gp.tournament_size, run.random)
 
 
-def _winner(champions: list[Tree], losses: list[float], front: list[Tree], objective: Objective, gp: "GP") -> Tree:
+def _winner(champions: list[Tree], losses: list[float], front: list[Tree], objective: Objective, gp: GP) -> Tree:
     """The best model of any generation."""
     if min(losses) == np.inf:
         culprit = f"{label(gp.fitness)} gave no model" if isinstance(gp.fitness, UserCode) else "no model had"

@@ -18,7 +18,7 @@ from gpbench.algorithms.laws.task import Task
 from gpbench.algorithms.laws.tuning import Nodes
 from gpbench.search import Run, Spent
 from gpbench.search.brief import Brief
-from gpbench.search.losses import relative_weights
+from gpbench.search.losses import RELATIVE, SQUARED, relative_weights
 from gpbench.search.outcome import Finding
 
 _DECISIVE = 10.0  # nats by which constants with units must shorten the description
@@ -32,15 +32,13 @@ def discover(run: Run, settings: LawSettings, brief: Brief) -> Finding:
 class _Discovery:
     def __init__(self, run: Run, settings: LawSettings, brief: Brief) -> None:
         self._run, self._settings, self._brief, rows = run, settings, brief, run.rows
-        if settings.loss == "relative":
+        if settings.asked_loss.is_relative:
             rows = rows.with_weights(
                 relative_weights(rows.y / rms(rows.y)) * (1 if rows.weights is None else rows.weights)
             )
-        knows_errors, is_robust = (
-            bool(settings.loss) or rows.weights is not None,
-            settings.loss in ("absolute", "huber"),
-        )
-        self._task = Task(rows, knows_errors, is_robust, brief.dimensions and Analysis(brief.dimensions))
+        knows_errors = bool(settings.loss) or rows.weights is not None
+        analysis = brief.dimensions and Analysis(brief.dimensions)
+        self._task = Task(rows, knows_errors, settings.asked_loss.is_robust, analysis)
         self._objective = run.objective(rows)
         self._search = Search(run, settings, self._task, self._read(start.tokens() for start in brief.starts))
         self._generations = run.generations()
@@ -54,7 +52,7 @@ class _Discovery:
         if self._brief.arrivals:
             with suppress(Spent):
                 search.receive(self._read(tree.tokens() for tree in self._brief.arrivals()))
-        pick, front = search.result(self._refitted if self._task.is_robust else None)
+        pick, front = search.result(None if self._settings.asked_loss.is_least_squares else self._refitted)
         return Finding(pick, front=front, ending=self._why(), remark=self._remark, loss=self._loss())
 
     def _go_on(self, search: Search, groups: Groups | None = None, rounds: float = np.inf, whole: bool = True) -> None:
@@ -102,7 +100,7 @@ class _Discovery:
         return self._task._replace(rows=reduced, analysis=None)
 
     def _refitted(self, form: Sum) -> Sum:
-        return robust.refitted(self._run, self._task.rows, form, self._settings.loss or "")
+        return robust.refitted(self._run, self._task.rows, form, self._settings.asked_loss)
 
     def _read(self, trees: Iterable[Nodes]) -> list[Sum]:
         leaves = [*map(forms.variable, range(len(self._run.variables)))]
@@ -113,7 +111,7 @@ class _Discovery:
         shelf, sizes = self._search.final_shelf(), np.abs(self._task.rows.y)
         # With an exact formula, or targets of one size, the two are the same.
         is_relative = shelf.best().is_relative and not shelf.solved and sizes.max() > 1.1 * sizes.min()
-        return self._settings.loss or ("relative" if is_relative else "squared")
+        return self._settings.loss or (RELATIVE if is_relative else SQUARED).name
 
     def _why(self) -> str:
         if not self._ending and self._brief.stop and self._brief.stop():

@@ -24,7 +24,7 @@ class Laws(Method, LawSettings):
     def search(self, run: Run) -> Result:
         brief = run.brief
         if self.standardize or self.standardize_target:
-            if brief.starts or brief.dimensions or (self.loss == "relative" and self.standardize_target):
+            if brief.starts or brief.dimensions or (self.asked_loss.is_relative and self.standardize_target):
                 raise GpbenchError("a start, units and relative errors need the data as it is; do not standardize it")
             brief = replace(brief, arrivals=None)
         return discover(run, self, brief)
@@ -42,7 +42,7 @@ class Laws(Method, LawSettings):
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
         super().check_data(inputs, targets, variables)
-        if self.loss == "relative":
+        if self.asked_loss.is_relative:
             relative_weights(targets)
 
     def share_done(self, generations: int, evaluations: int) -> float:

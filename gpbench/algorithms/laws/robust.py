@@ -1,7 +1,7 @@
-"""Absolute and Huber's loss, as weights on the squared error.
+"""Other losses than least squares, as weights on the squared error.
 
-Under either, a far row still costs in proportion to its distance, so a spike through it would pay. While forms are
-sought and compared, a row's residual is therefore capped. The loss itself then gives their final numbers.
+Under a robust one, a far row still costs in proportion to its distance, so a spike through it would pay. While forms
+are sought and compared, a row's residual is therefore capped. The loss itself then gives their final numbers.
 """
 
 import numpy as np
@@ -10,9 +10,10 @@ from gpbench.algorithms.laws import forms, tuning
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.sample import Sample, rms
 from gpbench.search import Rows, Run
+from gpbench.search.losses import ABSOLUTE, Loss
 from gpbench.search.numeric import Floats
 
-_CAP, _HUBER = 3.0, 1.345  # in robust deviations
+_CAP = 3.0  # in robust deviations
 _MEDIAN_SIZE = 0.6745  # of a normal deviate
 _PILOT_ROWS, _PILOT_COLUMNS = 2000, 30
 _REWEIGHTINGS = 25
@@ -22,7 +23,7 @@ def pilot_residuals(run: Run, rows: Rows) -> Floats:
     """Those of a plane with the least absolute error, which no wild target can drag far."""
     few = rows if len(rows) <= _PILOT_ROWS else rows.sample(_PILOT_ROWS)
     columns = run.space().variables()[: min(_PILOT_COLUMNS, len(few) // 5)]
-    plane = run.objective(few, "mae").fit(columns, paid=True).tree
+    plane = run.objective(few, ABSOLUTE.fitness).fit(columns, paid=True).tree
     return rows.y - run.objective(rows).outputs(plane, paid=True).ravel()
 
 
@@ -30,13 +31,15 @@ def capped(rows: Rows, residuals: Floats) -> Rows:
     return _weighted(rows, np.square(np.minimum(1, _CAP / _deviates(rows, residuals))))
 
 
-def refitted(run: Run, rows: Rows, form: Sum, loss: str) -> Sum:
+def refitted(run: Run, rows: Rows, form: Sum, loss: Loss) -> Sum:
     """The form with the numbers that have the least loss."""
     on_rows = run.objective(rows)
     for _ in range(_REWEIGHTINGS):
         residuals = rows.y - on_rows.outputs(run.space().build([tuning.tunable(form)]), paid=True)[0]
-        deviates = _deviates(rows, residuals)
-        shares = np.minimum(1, (_HUBER if loss == "huber" else 1e-3) / deviates)
+        if loss.is_robust:
+            shares = np.minimum(1, loss.bend / _deviates(rows, residuals))
+        else:
+            shares = np.nan_to_num(loss.emphasis(-residuals, rows.y), posinf=0).clip(min=0)
         trials = Sample(run, _weighted(rows, shares), None).tune([form], 2)
         if not trials or trials[0].form == form or forms.shape(trials[0].form) != forms.shape(form):
             break

@@ -1,8 +1,8 @@
 """gplearn."""
 
 import time
-from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -23,17 +23,13 @@ _LONGEST = 100_000  # characters. A guard repeats its operand, so guards within 
 
 
 class Gplearn(PeerWithFunctions):
-    NAME: ClassVar[str] = "gplearn"
-    VERSION: ClassVar[int] = 1
-    REGRESSOR: ClassVar[str] = "gplearn.genetic:SymbolicRegressor"
-    INSTALL: ClassVar[str] = "pip install gplearn"
-    FUNCTIONS: ClassVar[Mapping[str, str]] = {name: name for name in _ALIKE} | {
-        "pdiv": "div",
-        "plog": "log",
-        "psqrt": "sqrt",
-    }
-    FUNCTIONS_PARAMETER: ClassVar[str] = "function_set"
-    DEFAULT_FUNCTIONS: ClassVar[tuple[str, ...]] = ("add", "sub", "mul", "div", "sqrt", "log", "sin", "cos")
+    NAME = "gplearn"
+    VERSION = 1
+    REGRESSOR = "gplearn.genetic:SymbolicRegressor"
+    INSTALL = "pip install gplearn"
+    FUNCTIONS = {name: name for name in _ALIKE} | {"pdiv": "div", "plog": "log", "psqrt": "sqrt"}
+    FUNCTIONS_PARAMETER = "function_set"
+    DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "sqrt", "log", "sin", "cos")
 
     def _params(self) -> dict[str, Any]:
         # It insists on tuples, which TOML lacks.

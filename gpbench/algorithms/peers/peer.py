@@ -13,8 +13,8 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
+from gpbench.algorithms.peers.estimator import Outside
 from gpbench.algorithms.user.code import UserCode, load, versions
-from gpbench.algorithms.user.estimator import Outside
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import OrNone, Whole, whole
 from gpbench.search.run_settings import Functions

@@ -1,7 +1,7 @@
 """Operon, through pyoperon."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 from gpbench.algorithms.peers.peer import UNLIMITED, PeerWithFunctions
 from gpbench.errors import GpbenchError, suggest
@@ -26,30 +26,19 @@ _LEAVES = ("constant", "variable")
 
 
 class Pyoperon(PeerWithFunctions):
-    NAME: ClassVar[str] = "pyoperon"
-    VERSION: ClassVar[int] = 1
-    REGRESSOR: ClassVar[str] = "pyoperon.sklearn:SymbolicRegressor"
-    INSTALL: ClassVar[str] = "pip install pyoperon scikit-learn"
-    FUNCTIONS: ClassVar[Mapping[str, str]] = {name: name for name in _ALIKE} | {
+    NAME = "pyoperon"
+    VERSION = 1
+    REGRESSOR = "pyoperon.sklearn:SymbolicRegressor"
+    INSTALL = "pip install pyoperon scikit-learn"
+    FUNCTIONS = {name: name for name in _ALIKE} | {
         "pdiv": "div",
         "plog": "logabs",
         "psqrt": "sqrtabs",
         "min": "fmax",  # pyoperon's parameter has the two crossed; its nodes' names are right
         "max": "fmin",
     }
-    FUNCTIONS_PARAMETER: ClassVar[str] = "allowed_symbols"
-    DEFAULT_FUNCTIONS: ClassVar[tuple[str, ...]] = (
-        "add",
-        "sub",
-        "mul",
-        "div",
-        "square",
-        "sqrt",
-        "exp",
-        "log",
-        "sin",
-        "cos",
-    )
+    FUNCTIONS_PARAMETER = "allowed_symbols"
+    DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
 
     def pinned(self) -> Self:
         known = [*_FORMULAS, *_LEAVES]

@@ -1,26 +1,28 @@
 """RILS-ROLS: iterated local search with ordinary least squares."""
 
 import ast
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from gpbench.algorithms.peers.peer import UNLIMITED, Peer
-from gpbench.models.printer import quote
+from gpbench.models.curve import Curve, Scatter, Solver
+from gpbench.models.model import Model, tree_of
 from gpbench.search import Result, Run, Tree
 from gpbench.search.numeric import Floats
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
-_PRINTED_STEP = 1e-6
+_CUT = 1e-6  # the most that printing takes off a constant
+_STEPS = 50
 
 
 class RilsRols(Peer):
-    NAME: ClassVar[str] = "rils-rols"
-    VERSION: ClassVar[int] = 1
-    REGRESSOR: ClassVar[str] = "rils_rols.rils_rols:RILSROLSRegressor"
+    NAME = "rils-rols"
+    VERSION = 1
+    REGRESSOR = "rils_rols.rils_rols:RILSROLSRegressor"
     # Its build needs pybind11, and does not say so.
-    INSTALL: ClassVar[str] = "pip install pybind11 setuptools wheel && pip install --no-build-isolation rils-rols"
+    INSTALL = "pip install pybind11 setuptools wheel && pip install --no-build-isolation rils-rols"
 
     def _params(self) -> dict[str, Any]:
         params: dict[str, Any] = {"max_fit_calls": self._evaluations(100_000)} | self.params
@@ -45,27 +47,28 @@ class RilsRols(Peer):
 
 def restored(text: str, predictions: Floats, run: Run) -> Tree:
     """Its text cuts constants to six decimals, so that 3e-8 reads as 0. Its predictions give the lost digits back."""
-    root, space, names = ast.parse(text, mode="eval").body, run.space(), [quote(name) for name in run.variables]
+    root, width = ast.parse(text, mode="eval").body, len(run.variables)
     # A whole number is exact, unless it has overflowed a C int.
     numbers = [node for node in ast.walk(root) if isinstance(node, ast.Constant)]
     cut = [node for node in numbers if isinstance(node.value, float) or node.value in (UNLIMITED, UNLIMITED + 1)]
+    names = [f"x{column}" for column in range(width + len(cut))]
+    formula = Model.parse(_write(root, dict(zip(cut, names[width:], strict=True))), names)
+    values = np.array([node.value for node in cut], dtype=float)
+    bounds = {k: (v - _CUT, v + _CUT) for k, v in enumerate(values.tolist()) if isinstance(cut[k].value, float)}
+    curve = Curve(tree_of(formula).tokens(), width, len(cut), bounds)
+    if cut:
+        values = Solver(curve, Scatter(run.rows.X, predictions, np.ones(len(predictions))), _STEPS).refined(values, 0)
+    return run.space().build([curve.filled(values.tolist())])[0]
 
-    def tree(values: Floats) -> Tree:
-        return space.parse(_write(root, names, dict(zip(cut, values.tolist(), strict=True))))
 
-    printed = np.array([node.value for node in cut], dtype=float)
-    with np.errstate(all="ignore"):
-        return tree(_match(lambda values: tree(values).outputs(), printed, predictions) if cut else printed)
-
-
-def _write(node: ast.expr, names: Sequence[str], values: Mapping[ast.Constant, float]) -> str:
+def _write(node: ast.expr, parameters: Mapping[ast.Constant, str]) -> str:
     match node:
         case ast.Constant(number):
-            return f"({values.get(node, number)!r})"
+            return parameters.get(node, f"({number!r})")
         case ast.Name(name):
-            return names[int(name.removeprefix("x"))]
+            return name
         case ast.UnaryOp(ast.USub(), operand):
-            return f"(-{_write(operand, names, values)})"
+            return f"(-{_write(operand, parameters)})"
         case ast.BinOp(base, ast.Pow(), ast.Constant(2)):
             function, operands = "square", [base]
         case ast.BinOp(left, operator, right):
@@ -73,21 +76,4 @@ def _write(node: ast.expr, names: Sequence[str], values: Mapping[ast.Constant, f
         case _:
             assert isinstance(node, ast.Call)
             function, operands = ast.unparse(node.func), node.args
-    return f"{function}({', '.join(_write(operand, names, values) for operand in operands)})"
-
-
-def _match(outputs: Callable[[Floats], Floats], values: Floats, wanted: Floats) -> Floats:
-    """Gauss-Newton by the shortest steps, so that constants which could offset each other stay as they were printed."""
-    errors = wanted - outputs(values)
-    for _ in range(5):
-        steps = np.diag(_PRINTED_STEP * np.maximum(1, np.abs(values)))
-        slopes = np.column_stack([outputs(values + step) - outputs(values - step) for step in steps]) / 2
-        slopes[:, ~np.isfinite(slopes).all(axis=0)] = 0
-        scales = np.where(slopes.any(axis=0), np.abs(slopes).max(axis=0), 1)
-        if not np.isfinite(errors).all():
-            break
-        moved = values + steps @ (np.linalg.lstsq(slopes / scales, errors, rcond=1e-8)[0] / scales)
-        if not (np.isfinite(moved).all() and np.linalg.norm(left := wanted - outputs(moved)) < np.linalg.norm(errors)):
-            break
-        values, errors = moved, left
-    return values
+    return f"{function}({', '.join(_write(operand, parameters) for operand in operands)})"

@@ -36,11 +36,11 @@ def read_source(path: Path) -> str:
         raise GpbenchError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
 
 
-def module_name(file: str) -> str:
+def _module_name(file: str) -> str:
     return file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def package_name(file: str) -> str:
+def _package_name(file: str) -> str:
     return ".".join(PurePosixPath(file).parent.parts)
 
 
@@ -49,11 +49,11 @@ def find_siblings(path: Path, source: str) -> Siblings:
     texts, names, waiting = {path.name: source}, set(), [path.name]
     while waiting:
         importer = waiting.pop()
-        for dotted, is_relative in imports(texts[importer], package_name(importer)):
+        for dotted, is_relative in imports(texts[importer], _package_name(importer)):
             files, top = _files_along(path.parent, dotted), dotted.partition(".")[0]
             if not is_relative:
                 # A file that is named after the package that it wraps does not mean itself.
-                if not files or top == module_name(importer) == path.stem or _is_installed(top, path.parent):
+                if not files or top == _module_name(importer) == path.stem or _is_installed(top, path.parent):
                     continue
                 names.add(top)
             for file in (file for file in files if file not in texts):
@@ -92,7 +92,7 @@ def import_pinned(place: str, source: str, siblings: Siblings) -> ModuleType:
     """
     path, package = Path(place), PACKAGE_PREFIX + text_hash(repr((place, source, siblings)))
     main = path.stem.replace(".", "_")
-    files = {module_name(file): (path.parent / file, text) for file, text in siblings.files} | {main: (path, source)}
+    files = {_module_name(file): (path.parent / file, text) for file, text in siblings.files} | {main: (path, source)}
     if package not in sys.modules:
         sys.meta_path.insert(0, _Importer(package, path.parent, files, siblings.names))
         sys.modules[package] = module_from_spec(ModuleSpec(package, None, is_package=True))

@@ -83,9 +83,6 @@ def imports(source: str, package: str) -> Iterator[tuple[str, bool]]:
         if isinstance(node, ast.Import):
             yield from ((alias.name, False) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield from ((imported_name(node, alias, package), node.level > 0) for alias in node.names)
-
-
-def imported_name(node: ast.ImportFrom, alias: ast.alias, package: str) -> str:
-    parents = package.split(".") if node.level else []
-    return ".".join(filter(None, [*parents[: len(parents) - node.level + 1], node.module, alias.name]))
+            parents = package.split(".") if node.level else []
+            module = [*parents[: len(parents) - node.level + 1], node.module]
+            yield from ((".".join(filter(None, [*module, alias.name])), node.level > 0) for alias in node.names)

@@ -84,7 +84,7 @@ def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> No
 @click.option("--out", type=options.PATH, required=True, metavar="DIR")
 def generate(name: str, seed: int, out: Path) -> None:
     """Write a synthetic problem's sets as DIR/train.csv, DIR/test.csv and so on."""
-    from gpbench.datasets.catalog.generate import write_sets
+    from gpbench.datasets.generate import write_sets
 
     for path in write_sets(name, seed, out):
         click.echo(f"Wrote {path}", err=True)

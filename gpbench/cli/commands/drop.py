@@ -3,6 +3,7 @@ from pathlib import Path
 import click
 
 from gpbench.cli import options
+from gpbench.wording import count
 
 
 @click.command("drop")
@@ -15,7 +16,7 @@ def command(results: Path, methods: tuple[str, ...]) -> None:
 
     known = store.read(results, []).study.suite.methods
     counts, backup = drop_methods(results, options.names(methods, known) or ())
-    dropped = ", ".join(f"{name} ({count:,} run{'s' * (count != 1)})" for name, count in counts.items())
+    dropped = ", ".join(f"{name} ({count(runs, 'run')})" for name, runs in counts.items())
     click.echo(f"Dropped {dropped} from {results}. The file as it was is {backup}.", err=True)
     path = options.quoted(results)
     click.echo(f"To undo: gpbench merge {path} {options.quoted(backup)} --out {path}", err=True)

@@ -41,20 +41,19 @@ def _is_json_object(path: Path) -> bool:
 
 def _export_model(path: Path, form: str, size: int | None) -> None:
     from gpbench.models.export.source import cells_of
-    from gpbench.models.model import tree_of
+    from gpbench.models.model import saved_model, tree_of
     from gpbench.models.stored import read
 
     stored = read(path)
-    model, contents = stored.model(size), stored.contents
+    model, contents = saved_model(stored, size), stored.contents
     click.echo(getattr(model, f"to_{form}")().rstrip("\n"))
     for name in (*model.variables, contents.target):
         if meaning := contents.meaning(name):
             click.echo(f"In the formula, {name!r} is {meaning}.", err=True)
     header = contents.columns or model.variables
     if form == "spreadsheet" and (cells := cells_of(tree_of(model), model.variables, header, contents.first_row)):
-        order = (
-            "the training table" if contents.columns else "the model's variables, as the file does not list the table's"
-        )
+        unlisted = "the model's variables, as the file does not list the table's"
+        order = "the training table" if contents.columns else unlisted
         legend = ", ".join(f"{cell} is {name!r}" for name, cell in cells.items())
         click.echo(f"The columns are in the order of {order}: {legend}.", err=True)
 

@@ -17,6 +17,15 @@ _MOST_ROWS = 10_000
 _SIGNALLED = 128  # plus the signal's number, is the exit status that shells give a killed command
 
 
+class _Losses(click.types.StringParamType):
+    """Listed only for the help, because importing their table would slow every command's start."""
+
+    def get_metavar(self, param: click.Parameter, ctx: click.Context) -> str:
+        from gpbench.search.losses import LOSSES
+
+        return f"[{'|'.join(LOSSES)}]"
+
+
 @click.command("fit")
 @click.argument("file", metavar="TABLE")
 @click.option("--target", required=True, metavar="COLUMN", help="The column to predict.")
@@ -25,11 +34,7 @@ _SIGNALLED = 128  # plus the signal's number, is the exit status that shells giv
 @click.option("--drop-incomplete", is_flag=True, help="Leave out the rows that lack a value.")
 @click.option("--sigma", metavar="COLUMN", help="The target's error bars, as standard deviations.")
 @click.option("--weights", metavar="COLUMN", help="How much each row's squared error counts.")
-@click.option(
-    "--loss",
-    type=options.choice("squared", "absolute", "huber", "relative"),
-    help="The error to minimise [squared or relative, as the data suggest].",
-)
+@click.option("--loss", type=_Losses(), help="The error to minimise [squared or relative, as the data suggest].")
 @click.option(
     "--start",
     "starts",
@@ -55,15 +60,14 @@ def command(
     """
     from dataclasses import replace
 
-    from loky import cpu_count
-
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table
     from gpbench.fitting.units.columns import units_of
     from gpbench.suites.loader import parse_setting
+    from gpbench.system.processes import available_cores
 
     wishes = {key: given.pop(key) for key in ("loss", "starts", "seconds")}
-    request = Request.of(dict(map(parse_setting, assignments)), cores=cpu_count(), **wishes)
+    request = Request.of(dict(map(parse_setting, assignments)), cores=available_cores(), **wishes)
     if request.seconds and request.method.time_limit:
         raise GpbenchError("--time and the setting time_limit both limit the search; give one")
     sigma, weights = given.pop("sigma"), given.pop("weights")
@@ -77,19 +81,21 @@ def _fit(table: "MeasuredTable", request: "Request", seed: int, out: Path, repor
     # These imports are slow, and a signal during them must end the command: there is no formula to save yet.
     from dataclasses import replace
 
-    from gpbench.cli.live import live_line, noted_signals
+    from gpbench.cli.live import live_line
     from gpbench.fitting.clock import Clock
     from gpbench.fitting.display import quickly_rounded
     from gpbench.fitting.holdout import fit_table
     from gpbench.fitting.residuals import advice
-    from gpbench.fitting.simplify import simplified
+    from gpbench.models.algebra.shortening import shortened
     from gpbench.models.model import Model
+    from gpbench.search.losses import LOSSES, SQUARED
+    from gpbench.system.signals import noted_signals
 
     def text_of(model: Model) -> str:
-        tidy = simplified(model, table.rows.X[:100]) if request.needs_simplifying else model
-        return quickly_rounded(tidy, table.rows, request.loss)
+        tidy = shortened(model, table.rows.X[:100]) if request.needs_simplifying else model
+        return quickly_rounded(tidy, table.rows, LOSSES.get(request.loss or "", SQUARED))
 
-    with noted_signals() as signals:
+    with noted_signals(second_aborts=True) as signals:
         clock = Clock(request.seconds, signals.name)
         with live_line(table.problem.target, text_of, signals.name) as watch:
             fit = fit_table(table, replace(request, watch=watch), seed, clock)

@@ -51,7 +51,7 @@ def command(
     """
     from gpbench.runner.study import Options, run_study
     from gpbench.suites.loader import load_suite, parse_setting
-    from gpbench.system.lifetime import Interrupted
+    from gpbench.system.signals import Interrupted
 
     suite = load_suite(source, runs=runs, seed=seed, settings=dict(map(parse_setting, assignments)))
     how |= {kind: options.names(how[kind], getattr(suite, kind)) for kind in ("problems", "methods")}
@@ -85,8 +85,8 @@ def _close(path: Path, failed: int, is_shard: bool) -> None:
 
 def _dry_run(suite: "Suite", chosen: "Options") -> None:
     from gpbench.runner.forecast import estimate
-    from gpbench.runner.local import available_cores
     from gpbench.runner.study import announce
+    from gpbench.system.processes import available_cores
 
     plan = chosen.plan(suite)
     announce(plan, suite, chosen)

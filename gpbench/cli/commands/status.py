@@ -11,8 +11,8 @@ def command(results: Path) -> None:
     """Show the runs that are done, failed and missing, and the time left."""
     from gpbench.results import store
     from gpbench.runner.forecast import progress
-    from gpbench.runner.local import available_cores
     from gpbench.runner.overdue import last_seen
+    from gpbench.system.processes import available_cores
 
     stored = store.read(results, ["seconds", "reason"])
     cells, suite = progress(stored), stored.study.suite

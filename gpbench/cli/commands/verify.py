@@ -4,6 +4,7 @@ from pathlib import Path
 import click
 
 from gpbench.cli import options
+from gpbench.wording import count
 
 _SHOWN = 50
 
@@ -31,7 +32,7 @@ def command(results: Path, rerun: int, source: str | None, mirror: Path | None) 
     for note in findings.notes:
         click.echo(f"Note: {note}.")
     faults = len(findings.faults)
-    verdict = f"{faults:,} difference{'s' * (faults > 1)}, named above" if faults else "no differences"
+    verdict = f"{count(faults, 'difference')}, named above" if faults else "no differences"
     click.echo(f"Scored {findings.scored:,} models again and repeated {findings.repeated:,} runs: {verdict}.")
     if rerun and not (findings.repeated or findings.faults):
         click.echo("No run could be repeated, so the searches themselves are unchecked.")

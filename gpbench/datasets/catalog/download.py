@@ -1,4 +1,8 @@
-"""Gets a published dataset's files into the data folder, and checks their hashes."""
+"""Gets a published dataset's files into the data folder, and checks their hashes.
+
+pooch would replace a file that the user has edited, make files that only their owner can read, ask again after a 404,
+and ignore a server's Retry-After.
+"""
 
 import hashlib
 import logging

@@ -25,18 +25,15 @@ def facts(name: str) -> Iterator[tuple[str, str]]:
     if entry.sources:
         listed = entry.features or [column for column in entry.columns if column != entry.target]
         yield "Features", f"{features}: {', '.join(listed)}" if listed else str(features)
-        yield from (
-            ("Target", entry.target),
-            ("Data", f"{state}, at {local_path(name, entry.sources[0].files[0]).parent}"),
-        )
+        yield "Target", entry.target
+        yield "Data", f"{state}, at {local_path(name, entry.sources[0].files[0]).parent}"
         if truth := entry.problem.get("truth"):
             yield "Truth", truth
     else:
         problem = FormulaProblem.check(entry.problem)
         yield "Formula", problem.formula + (" (computed by NumPy)" if problem.numpy_target else "")
-        yield from (
-            (split.capitalize(), describe(sampling, problem.variables)) for split, sampling in problem.samplings.items()
-        )
+        for split, sampling in problem.samplings.items():
+            yield split.capitalize(), describe(sampling, problem.variables)
     for source in entry.sources:
         for file in source.files:
             yield from (("Source" if source is entry.sources[0] else "Fallback", url) for url in file.urls)
@@ -54,7 +51,7 @@ def describe(sampling: Sampling, variables: tuple[str, ...], rows: int | None = 
     for variable in variables:
         low, high = sampling.range_of(variable)
         kind = {"uniform": "", "log": "log-uniform ", "integer": "whole "}[sampling.distribution_of(variable)]
-        sign = "±" * sampling.is_signed(variable)
+        sign = "±" if sampling.is_signed(variable) else ""
         ranges.setdefault(f"{kind}in {sign}[{low:g}, {high:g}]", []).append(variable)
     where = "; ".join(f"{', '.join(names)} {text}" for text, names in ranges.items())
     points = "grid" if sampling.step else "random" if sampling.distribution or sampling.signed else "uniform"

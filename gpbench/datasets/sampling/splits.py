@@ -32,11 +32,12 @@ def check_rows(definition: Definition, rows: int) -> None:
     test = _test_rows(definition, rows, (folds or 1) - 1)  # no fold is larger than the last
     train = rows - test - _share(definition.validation_fraction, rows)
     if train <= 0:
-        keys = ["test_fraction"] * bool(test and not folds) + ["validation_fraction"] * bool(
-            definition.validation_fraction
-        )
+        keys = ["test_fraction"] if test and not folds else []
+        if definition.validation_fraction:
+            keys.append("validation_fraction")
         raise GpbenchError(f"{rows} rows leave none for training; add rows or lower {' or '.join(keys)}")
-    if (definition.train_rows or 0) > (train := min(train, _most(definition) or train)):
+    train = min(train, _most(definition) or train)
+    if definition.train_rows and definition.train_rows > train:
         cause = "max_train_rows is" if train == _most(definition) else "the rows left for training are"
         raise GpbenchError(f"train_rows is {definition.train_rows:,}, but {cause} {train:,}; lower train_rows")
 

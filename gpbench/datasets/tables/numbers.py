@@ -56,7 +56,7 @@ def to_number(cell: str, decimal: str) -> float | None:
         return None
     digits, exponent, percent = (part.translate(_TO_PLAIN[decimal]) for part in match.groups(""))
     # Dividing by 100 would round twice.
-    return float(f"{digits}e{int(exponent or 0) - 2 * bool(percent)}")
+    return float(f"{digits}e{int(exponent or 0) - (2 if percent else 0)}")
 
 
 def _marks(cell: str) -> list[str]:

@@ -19,12 +19,12 @@ from gpbench.datasets.tables.summaries import is_label, summaries_by_label
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError, lookup_each
 from gpbench.models.table_layout import ColumnClock, Layout
+from gpbench.wording import named_rows
 
 _CHUNK = 20_000
 _PARTS = 10  # of a name with commas
 _TEXT = np.dtypes.StringDType()
 _NO_NAME = re.compile(r"|Unnamed: \d+")  # as pandas fills it in
-_LISTED = 8  # rows
 
 
 def _lines_that_are_no_rows(rows: Sequence[Row]) -> int:
@@ -195,10 +195,7 @@ class Table:
             self.row_numbers = np.delete(self.row_numbers, rows)
 
     def named_rows(self, rows: Sequence[int]) -> str:
-        numbers = [str(self.row_numbers[row]) for row in rows[:_LISTED]]
-        if len(rows) > _LISTED:
-            numbers.append(f"and {len(rows) - _LISTED:,} more")
-        return f"row {numbers[0]}" if len(rows) == 1 else f"rows {', '.join(numbers)}"
+        return named_rows(self.row_numbers[list(rows)].tolist())
 
     def numbers(
         self,

@@ -1,14 +1,14 @@
 """One sheet of an xlsx workbook. Another process reads it, because calamine may abort on a damaged file."""
 
 import json
-import subprocess
-import sys
 import zipfile
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from gpbench.errors import GpbenchError, suggest
 from gpbench.system.files import refuse_above
+from gpbench.system.processes import Interpreter
 
 WORKBOOK_LIMIT = 1 << 28  # bytes, unpacked
 
@@ -43,11 +43,11 @@ def read_sheet(path: Path, wanted: str | None, may_be_hidden: bool) -> Sheet:
 
 
 def _ask_reader(question: dict[str, Any]) -> dict[str, Any]:
-    # Without -P, numbers.py in the script's folder would stand in for Python's own.
-    done = subprocess.run([sys.executable, "-P", _READER, json.dumps(question)], capture_output=True, check=False)
-    if done.returncode:
-        raise _unreadable(_TOO_LARGE)
-    answer: dict[str, Any] = json.loads(done.stdout)
+    with closing(Interpreter(str(_READER), json.dumps(question), quiet=True)) as reader:
+        printed = reader.answers.read()
+        if reader.process.wait():
+            raise _unreadable(_TOO_LARGE)
+    answer: dict[str, Any] = json.loads(printed)
     if "fault" in answer:
         raise _unreadable(answer["fault"] or _TOO_LARGE)  # a MemoryError has no words
     return answer

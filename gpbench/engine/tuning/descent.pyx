@@ -130,7 +130,7 @@ cdef class GradientDescent(Tuner):
 
     cdef inline double derivative(self) noexcept nogil:
         """`Tape.derivative` on the traced path."""
-        if self.tape.objective.loss == ROOT_OF_MEAN:  # whose scale follows the fitness
+        if self.tape.objective.summary == ROOT_OF_MEAN:  # whose scale follows the fitness
             self.scale = self.tape.objective.seed(self.tape.sums).scale
         return self.sign * self.scale * descend(&self.path)
 

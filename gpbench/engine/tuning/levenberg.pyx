@@ -1,15 +1,16 @@
-"""Levenberg-Marquardt on all of a tree's constants at once, with the Jacobian from the tape.
+"""Levenberg-Marquardt, with the Jacobian from the tape.
+
+Here every constant is free, and a step comes from the normal equations, which is the fastest way for a search.
+parameters.pyx runs the same loop with steps that respect a curve's parameters and bear ill-conditioning.
 
 Where the fitness looks past offset and scale, those two are projected out of the Jacobian
 (variable projection, in Kaufman's form), so no step is spent on what scaling does for free.
 """
 
 from libc.math cimport isfinite, sqrt
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
-cimport cython
-
-from gpbench.engine.buffer cimport Buffer, release, reserve
+from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.data cimport Moments
 from gpbench.engine.kernels cimport LANES, Blend, Kernel, Kernels, OP_mul, active_kernels, padded
 from gpbench.engine.tuning.tape cimport Tape
@@ -34,7 +35,8 @@ cdef Kernel multiply = kernels.primitive[OP_mul].vectors
 cdef double FIRST_DAMPING = 1e-3
 cdef double LEAST_DAMPING = 1e-12
 cdef double MOST_DAMPING = 1e9  # past it, no step is short enough to help
-cdef double CONVERGED = 1e-10  # a smaller relative gain ends the tuning
+cdef double LOOSENING = 0.1, TIGHTENING = 30  # of the damping, after a step that helped and one that did not
+cdef double LEAST_GAIN = 1e-10
 # Projection leaves only rounding noise of a constant that merely shifts or scales the output.
 # Damping it by this share of its unprojected curvature keeps it still.
 cdef double DAMPING_FLOOR = 1e-7
@@ -42,41 +44,62 @@ cdef double DAMPING_FLOOR = 1e-7
 cdef int CLOCK_PERIOD = 32
 
 
-@cython.final
 cdef class LevenbergMarquardt(Tuner):
     """Tries up to `steps` steps. One that does not lower the fitness is undone, and the next is shorter."""
 
-    cdef int count          # constants
-    # A row for each constant. It has J'r, under scaling also J'1 and J'(f - mean f), and then J'J up to the diagonal.
-    cdef double* products
-    cdef int leading        # products that come before J'J
-    cdef Py_ssize_t pitch   # of the rows of `products`
-    cdef double* factor     # Cholesky factor of the damped J'J
-    cdef double* weights    # of the damping
-    cdef double* step
-    cdef double* best       # constants
-    cdef Buffer memory
-
-    def __cinit__(self, Tape tape not None, int steps):
+    def __cinit__(self, Tape tape not None, int steps, *subclass_arguments):
         self.tape, self.steps, self.needs_jacobian = tape, steps, True
+        self.least_damping, self.least_gain = LEAST_DAMPING, LEAST_GAIN
 
     def __dealloc__(self):
         release(&self.memory)
 
-    cdef int allocate(self) except -1 nogil:
-        cdef Py_ssize_t n = self.tape.constant_count
+    cdef long long optimize(self, long long budget) except -1 nogil:
+        cdef double fitness, damping = FIRST_DAMPING
+        cdef bint moved = True, converged = False
+        cdef long long spent = 0
+        self.begin()
+        for _ in range(self.steps):
+            if converged or damping > MOST_DAMPING or spent + moved + 1 > budget or is_past(self.deadline):
+                break
+            spent += moved + 1  # a Jacobian if the last step moved, and a trial
+            if moved and not self.linearize():
+                break
+            moved = False
+            if self.solve(damping):
+                self.assign(self.trial)
+                fitness = self.tape.evaluate()
+                moved = fitness < self.tape.fitness
+            if moved:
+                converged = fitness >= (1 - self.least_gain) * self.tape.fitness
+                self.tape.fitness = fitness
+                memcpy(self.best, self.trial, self.count * sizeof(double))
+                damping = max(damping * LOOSENING, self.least_damping)
+            else:
+                damping *= TIGHTENING
+        self.assign(self.best)
+        return spent
+
+    cdef int begin(self) except -1 nogil:
+        """Make room for the tree on the tape, and read its constants."""
+        cdef Py_ssize_t k, n = self.tape.constant_count
         self.count = n
         self.leading = 3 if self.tape.objective.invariant else 1
         self.pitch = self.leading + n
-        self.products = <double*>reserve(&self.memory, (self.pitch + n + 3) * n * sizeof(double))
+        self.products = <double*>reserve(&self.memory, (self.pitch + n + 4) * n * sizeof(double))
         self.weights = self.products + n * self.pitch
-        self.step, self.best, self.factor = self.weights + n, self.weights + 2 * n, self.weights + 3 * n
+        self.step, self.best, self.trial = self.weights + n, self.weights + 2 * n, self.weights + 3 * n
+        self.factor = self.weights + 4 * n
+        for k in range(n):
+            self.best[k] = self.tape.nodes[self.tape.constants[k]].value
         return 0
 
-    cdef bint overdue(self, int constant) noexcept nogil:
-        return constant % CLOCK_PERIOD == CLOCK_PERIOD - 1 and is_past(self.deadline)
+    cdef void assign(self, const double* values) noexcept nogil:
+        cdef int k
+        for k in range(self.count):
+            self.tape.assign(self.tape.constants[k], values[k])
 
-    cdef bint linearize(self) noexcept nogil:
+    cdef bint linearize(self) except -1 nogil:
         """Form the normal equations at the tape's constants, and say whether there was time to.
 
         This follows the tape's evaluation, whose residuals a loss by row still has.
@@ -97,73 +120,14 @@ cdef class LevenbergMarquardt(Tuner):
         memset(self.products, 0, self.count * self.pitch * sizeof(double))
         while start < self.tape.data.rows:
             self.tape.hold(start)
-            if not self.add_tile(slope, f.mean):
+            if not add_tile(self, slope, f.mean):
                 return False
             start += self.tape.tile
-        self.project(slope, mass, f.spread)
+        project(self, slope, mass, f.spread)
         return True
 
-    cdef void project(self, double slope, double mass, double spread) noexcept nogil:
-        """Take offset and scale out of the products if the fitness looks past them, and weight the damping."""
-        cdef double* row
-        cdef double* curvature
-        cdef const double* other
-        cdef int j, k
-        for j in range(self.count):
-            row = self.products + j * self.pitch
-            curvature = row + self.leading
-            self.weights[j] = DAMPING_FLOOR * curvature[j]
-            if self.tape.objective.invariant:
-                # Scaling multiplies J by the slope, which comes to dividing the step by it.
-                row[0] /= slope
-                for k in range(j + 1):
-                    other = self.products + k * self.pitch
-                    curvature[k] -= row[1] * other[1] / mass + row[2] * other[2] / spread
-            # A constant with no effect gets any positive weight: its gradient is 0, so it stays.
-            self.weights[j] = self.weights[j] + curvature[j] if self.weights[j] > 0 else 1
-
-    cdef bint add_tile(self, double slope, double mean) noexcept nogil:
-        cdef Py_ssize_t tile = self.tape.tile
-        cdef double* columns = self.tape.extra
-        cdef int j, first = 0
-        self.lead(columns, slope, mean)
-        for j in range(self.count):
-            if self.overdue(j):
-                return False
-            self.tape.write_adjoint(self.tape.constants[j], columns + (self.leading + j) * tile)
-            if j + 1 == first + TALL or j + 1 == self.count:
-                add_products(
-                    self.products + first * self.pitch, self.pitch,
-                    columns, tile, self.leading + first, self.leading + j + 1, self.tape.rows,
-                )
-                first = j + 1
-        return True
-
-    cdef void lead(self, double* residuals, double slope, double mean) noexcept nogil:
-        """Fill the leading columns, and give the root its adjoint."""
-        cdef Py_ssize_t rows = self.tape.rows, start = self.tape.start
-        cdef const double* outputs = self.tape.entries[self.tape.size - 1].value
-        cdef const double* targets = self.tape.objective.column + start
-        cdef bint invariant = self.tape.objective.invariant
-        cdef double* ones = residuals + self.tape.tile if invariant else self.tape.levels.memory
-        cdef double* centred = ones + self.tape.tile
-        cdef double* roots
-        cdef double one = 1
-        if self.tape.objective.by_row is None:
-            kernels.combine(residuals, outputs, targets, Blend(slope, mean, -1, 0), rows)
-            kernels.fill(ones, &one, NULL, rows)
-            if invariant:
-                kernels.combine(centred, outputs, targets, Blend(1, mean, 0, 0), rows)
-        else:  # every vector, the Jacobian's columns among them, is multiplied by the root of the rows' emphasis
-            roots = self.tape.objective.by_row.roots + start
-            multiply(residuals, roots, self.tape.objective.by_row.residuals + start, rows)
-            kernels.copy(ones, roots, NULL, padded(rows))
-            if invariant:
-                multiply(centred, roots, self.tape.objective.by_row.centred + start, rows)
-        self.tape.levels.node, self.tape.levels.adjoint = self.tape.size - 1, ones
-
-    cdef bint solve(self, double damping) noexcept nogil:
-        """Find the damped step, and say whether it is finite and came in time."""
+    cdef bint solve(self, double damping) except -1 nogil:
+        """Put the damped step's end in `trial`, and say whether that is finite and came in time."""
         cdef Py_ssize_t i, j, k, n = self.count
         cdef const double* curvature = self.products + self.leading
         cdef double* factor = self.factor
@@ -171,7 +135,7 @@ cdef class LevenbergMarquardt(Tuner):
         cdef double value
         # By columns, so that a column's sums and divisions do not wait for one another.
         for j in range(n):
-            if self.overdue(j):
+            if overdue(self, j):
                 return False
             for i in range(j, n):
                 value = curvature[i * self.pitch + j] + (damping * self.weights[i] if i == j else 0)
@@ -187,39 +151,76 @@ cdef class LevenbergMarquardt(Tuner):
             for k in range(i + 1, n):
                 value -= factor[k * n + i] * step[k]
             step[i] = value / factor[i * n + i]
-            if not isfinite(self.best[i] + step[i]):
+            self.trial[i] = self.best[i] + step[i]
+            if not isfinite(self.trial[i]):
                 return False
         return True
 
-    cdef long long optimize(self, long long budget) except -1 nogil:
-        cdef double fitness, damping = FIRST_DAMPING
-        cdef bint moved = True, converged = False
-        cdef long long spent = 0
-        cdef int k
-        self.allocate()
-        for k in range(self.count):
-            self.best[k] = self.tape.nodes[self.tape.constants[k]].value
-        for _ in range(self.steps):
-            if converged or damping > MOST_DAMPING or spent + moved + 1 > budget or is_past(self.deadline):
-                break
-            spent += moved + 1
-            if moved and not self.linearize():
-                break
-            moved = False
-            if self.solve(damping):
-                for k in range(self.count):
-                    self.tape.assign(self.tape.constants[k], self.best[k] + self.step[k])
-                fitness = self.tape.evaluate()
-                moved = fitness < self.tape.fitness
-            if moved:
-                converged = fitness >= (1 - CONVERGED) * self.tape.fitness
-                self.tape.fitness = fitness
-                for k in range(self.count):
-                    self.best[k] += self.step[k]
-            damping = max(damping * 0.1, LEAST_DAMPING) if moved else damping * 30
-        for k in range(self.count):
-            self.tape.assign(self.tape.constants[k], self.best[k])
-        return spent
+
+cdef inline bint overdue(LevenbergMarquardt lm, int constant) noexcept nogil:
+    return constant % CLOCK_PERIOD == CLOCK_PERIOD - 1 and is_past(lm.deadline)
+
+
+cdef void project(LevenbergMarquardt lm, double slope, double mass, double spread) noexcept nogil:
+    """Take offset and scale out of the products if the fitness looks past them, and weight the damping."""
+    cdef double* row
+    cdef double* curvature
+    cdef const double* other
+    cdef int j, k
+    for j in range(lm.count):
+        row = lm.products + j * lm.pitch
+        curvature = row + lm.leading
+        lm.weights[j] = DAMPING_FLOOR * curvature[j]
+        if lm.tape.objective.invariant:
+            # Scaling multiplies J by the slope, which comes to dividing the step by it.
+            row[0] /= slope
+            for k in range(j + 1):
+                other = lm.products + k * lm.pitch
+                curvature[k] -= row[1] * other[1] / mass + row[2] * other[2] / spread
+        # A constant with no effect gets any positive weight: its gradient is 0, so it stays.
+        lm.weights[j] = lm.weights[j] + curvature[j] if lm.weights[j] > 0 else 1
+
+
+cdef bint add_tile(LevenbergMarquardt lm, double slope, double mean) noexcept nogil:
+    cdef Py_ssize_t tile = lm.tape.tile
+    cdef double* columns = lm.tape.extra
+    cdef int j, first = 0
+    lead(lm, columns, slope, mean)
+    for j in range(lm.count):
+        if overdue(lm, j):
+            return False
+        lm.tape.write_adjoint(lm.tape.constants[j], columns + (lm.leading + j) * tile)
+        if j + 1 == first + TALL or j + 1 == lm.count:
+            add_products(
+                lm.products + first * lm.pitch, lm.pitch,
+                columns, tile, lm.leading + first, lm.leading + j + 1, lm.tape.rows,
+            )
+            first = j + 1
+    return True
+
+
+cdef void lead(LevenbergMarquardt lm, double* residuals, double slope, double mean) noexcept nogil:
+    """Fill the leading columns, and give the root its adjoint."""
+    cdef Py_ssize_t rows = lm.tape.rows, start = lm.tape.start
+    cdef const double* outputs = lm.tape.entries[lm.tape.size - 1].value
+    cdef const double* targets = lm.tape.objective.column + start
+    cdef bint invariant = lm.tape.objective.invariant
+    cdef double* ones = residuals + lm.tape.tile if invariant else lm.tape.levels.memory
+    cdef double* centred = ones + lm.tape.tile
+    cdef double* roots
+    cdef double one = 1
+    if lm.tape.objective.by_row is None:
+        kernels.combine(residuals, outputs, targets, Blend(slope, mean, -1, 0), rows)
+        kernels.fill(ones, &one, NULL, rows)
+        if invariant:
+            kernels.combine(centred, outputs, targets, Blend(1, mean, 0, 0), rows)
+    else:  # every vector, the Jacobian's columns among them, is multiplied by the root of the rows' emphasis
+        roots = lm.tape.objective.by_row.roots + start
+        multiply(residuals, roots, lm.tape.objective.by_row.residuals + start, rows)
+        kernels.copy(ones, roots, NULL, padded(rows))
+        if invariant:
+            multiply(centred, roots, lm.tape.objective.by_row.centred + start, rows)
+    lm.tape.levels.node, lm.tape.levels.adjoint = lm.tape.size - 1, ones
 
 
 def repeat_products(Py_ssize_t repeats):

@@ -1,18 +1,17 @@
 """The constants of a formula that a search found: their names, their standard errors, and refitting them."""
 
+import math
 import re
 from collections.abc import Iterable
 from itertools import count, islice
 
-import numpy as np
-
 from gpbench.engine.arrays import Floats, Token
-from gpbench.engine.kernels import arity
 from gpbench.engine.tree import Tree
 from gpbench.fitting.clock import Stop, never
-from gpbench.fitting.parameters.curve import Curve, Points, gives_scale
+from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.uncertainty import Design, left_out_predictions, standard_errors
 from gpbench.fitting.result import Constant, Errors, Measurements
+from gpbench.models.curve import Curve, operations
 from gpbench.models.export.typeset import to_display
 from gpbench.models.model import Model, tree_of
 from gpbench.models.printer import quote
@@ -27,7 +26,7 @@ def described(
     """The formula with names for its constants, and those. No name is a column's, or among those `taken`."""
     points = Points.of(train, errors)
     curve, values = curve_of(model, points)
-    deviations = standard_errors(curve, values, points, gives_scale(errors))
+    deviations = standard_errors(curve, values, points, errors.gives_scale)
     text = to_display(Tree(curve.tokens), stand_ins(curve.width, curve.count), 15)
     order = list(dict.fromkeys([*map(int, re.findall(r"K_(\d+)", text)), *range(curve.count)]))
     names = dict(zip(order, _names(curve.count, [*model.variables, *taken]), strict=True))
@@ -59,21 +58,16 @@ def curve_of(model: Model, points: Points) -> tuple[Curve, Floats]:
     """The formula with a parameter for each constant that was measured, and their values."""
     tokens, width = tree_of(model).tokens(), len(model.variables)
     groups = _measured(tokens)
-    curve, values = _freed(tokens, width, groups)
+    curve, values = Curve.freeing(tokens, width, groups)
+    # A coefficient of 1 that other constants make up for was never measured.
     ones = [k for k in range(curve.count) if abs(values[k]) == 1]
     if not ones:
         return curve, values
     design, free = Design.of(curve, values, points), list(range(curve.count))
     for k in reversed(ones):
-        if design.of_only(free).inverse()[1][free.index(k)]:
+        if math.isinf(design.deviation(k, free)):
             free.remove(k)
-    return _freed(tokens, width, [groups[k] for k in free])
-
-
-def _freed(tokens: list[Token], width: int, groups: list[list[int]]) -> tuple[Curve, Floats]:
-    columns = {place: width + k for k, group in enumerate(groups) for place in group}
-    curve = Curve([columns.get(place, token) for place, token in enumerate(tokens)], width, len(groups))
-    return curve, np.array([tokens[group[0]] for group in groups], dtype=float)
+    return Curve.freeing(tokens, width, [groups[k] for k in free])
 
 
 def _measured(tokens: list[Token]) -> list[list[int]]:
@@ -91,15 +85,3 @@ def _is_form(value: float, operation: Token, side: int) -> bool:
     if operation == "pow" and side == 1:
         return (2 * value).is_integer() and abs(value) <= _LARGEST_EXPONENT
     return operation == "mul" and value == -1
-
-
-def operations(tokens: list[Token]) -> Iterable[tuple[int, int, list[int]]]:
-    """For each operation: where its subtree starts, its own place, and those of its operands."""
-    stack: list[tuple[int, int]] = []
-    for place, token in enumerate(tokens):
-        start = place
-        if isinstance(token, str):
-            operands = [stack.pop() for _ in range(arity(token))][::-1]
-            start = operands[0][0]
-            yield start, place, [end for _, end in operands]
-        stack.append((start, place))

@@ -10,9 +10,9 @@ from gpbench.algorithms.laws.snapping import simple_values
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Stop
 from gpbench.fitting.parameters.constants import curve_of
-from gpbench.fitting.parameters.curve import HUBER, Curve, Points, refitted, robust_deviation, total
-from gpbench.fitting.parameters.starts import linear_parameters
+from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.uncertainty import standard_errors
+from gpbench.models.curve import Curve
 from gpbench.models.model import Model
 
 _STEPS = 100
@@ -34,7 +34,7 @@ def has_simple_constant(model: Model) -> bool:
 def refitted_model(model: Model, points: Points, stop: Stop) -> Model:
     """A formula that a search found, with those of its simple values that these rows bear out. It never fits worse."""
     curve, values = curve_of(model, points)
-    if np.abs(points.residuals(curve, values)).max() <= _EXACT * np.abs(points.y / points.units).max():
+    if np.abs(points.residuals(curve, values)).max() <= _EXACT * np.abs(points.targets).max():
         return model
     measured = refitted_values(curve, values, points, stop)
     defined = points[np.isfinite(points.outputs(curve, measured))]
@@ -46,7 +46,7 @@ def refitted_model(model: Model, points: Points, stop: Stop) -> Model:
             break
         curve, simple = narrower, np.delete(simple, kept)
         measured = _descended(curve, start, defined, stop)
-    if _is_worse(defined.residuals(curve, measured), defined.residuals(curve, simple), points.loss):
+    if _is_worse(curve, measured, simple, defined):
         return model
     return Model(curve.tree(measured.tolist()), model.variables)
 
@@ -62,8 +62,8 @@ def refitted_values(curve: Curve, values: Floats, points: Points, stop: Stop) ->
     defined = points[is_defined]
     partial = _descended(curve, values, defined, stop)
     mended = _descended(curve, _nudged(curve, partial, defined, points[~is_defined]), points, stop)
-    cost, least = (total(defined.residuals(curve, trial), points.loss) for trial in (mended, partial))
-    if np.isfinite(points.outputs(curve, mended)).all() and cost <= _DEAREST_MEND * least:
+    is_cheap = defined.total(curve, mended) <= _DEAREST_MEND * defined.total(curve, partial)
+    if is_cheap and np.isfinite(points.outputs(curve, mended)).all():
         return mended
     return partial
 
@@ -71,14 +71,14 @@ def refitted_values(curve: Curve, values: Floats, points: Points, stop: Stop) ->
 def _descended(curve: Curve, values: Floats, points: Points, stop: Stop) -> Floats:
     if not (curve.count and len(points)):
         return values
-    found = refitted(curve, values, points, _STEPS, _SETTLED / len(points), linear_parameters(curve), stop)
-    return values if _is_worse(points.residuals(curve, found), points.residuals(curve, values), points.loss) else found
+    found = points.refitted(curve, values, _STEPS, _SETTLED / len(points), stop)
+    return values if _is_worse(curve, found, values, points) else found
 
 
-def _is_worse(after: Floats, before: Floats, loss: str) -> bool:
-    """Huber's loss bends where the residuals say, so both fits are measured with one bend."""
-    delta = HUBER * robust_deviation(after)
-    return total(after, loss, delta) > total(before, loss, delta)
+def _is_worse(curve: Curve, after: Floats, before: Floats, points: Points) -> bool:
+    """A robust loss bends where the residuals say, so both fits are measured with one bend."""
+    delta = points.loss.delta(points.residuals(curve, after))
+    return points.total(curve, after, delta) > points.total(curve, before, delta)
 
 
 def _nudged(curve: Curve, values: Floats, defined: Points, undefined: Points) -> Floats:
@@ -96,7 +96,7 @@ def _best_supported(curve: Curve, simple: Floats, measured: Floats, points: Poin
     candidates = [k for k in range(curve.count) if _rank(simple[k])]
     if not candidates:
         return None
-    exponents = {k for place, k in curve.places if curve.tokens[place + 1 : place + 2] == ["pow"]}
+    exponents = {k for place, k in curve.places.items() if curve.tokens[place + 1 : place + 2] == ["pow"]}
     errors = standard_errors(curve, measured, points, known_scale=False)
     odds = {k: _odds(simple[k], measured[k], errors[k], k in exponents) for k in candidates}
     best = max(candidates, key=lambda k: odds[k])
@@ -123,7 +123,7 @@ def _rank(value: float) -> float:
 
 def _with_fixed(curve: Curve, parameter: int, value: float) -> Curve:
     tokens = curve.tokens.copy()
-    for place, k in curve.places:
+    for place, k in curve.places.items():
         if k == parameter:
             tokens[place] = value
         elif k > parameter:

@@ -1,75 +1,94 @@
 """How well rows determine a curve's parameters, and how well it predicts rows that it has not seen."""
 
 import math
-from collections.abc import Sequence
 from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpbench.engine.arrays import Floats
+from gpbench.engine.linear import dot, regress, triangular
+from gpbench.engine.tuning.parameters import DEPENDENT
 from gpbench.fitting.clock import Stop, never
-from gpbench.fitting.parameters.curve import HUBER, Curve, Points, normalised, refitted, robust_deviation
+from gpbench.fitting.parameters.points import Points
+from gpbench.models.curve import Curve, Solver
+from gpbench.search.losses import Loss
 
 _BLOCK = 20_000  # rows of the Jacobian that are held at once
-_SINGULAR = 1e-12  # of the largest singular value
-_INVOLVED = 1e-5  # a parameter's share in a direction that changes no prediction
-_LEAVE_ONE_OUT, _FOLDS = 50, 10
+_UNDETERMINED = 1e-12  # a parameter whose effect the others can match to this share has no value of its own
+_LEAVE_ONE_OUT = 50  # rows; a larger table is cross-validated in folds
+_FOLDS = 10
 _REFIT_WORK = 2e7  # nodes times rows times steps, for one fold
-# The deviation of an estimate on Gaussian errors, over that of least squares.
-_INEFFICIENCY = {"squared": 1.0, "huber": 1 / math.sqrt(0.95), "absolute": math.sqrt(math.pi / 2)}
 
 
 class Design(NamedTuple):
-    """The Jacobian's triangular factor, which has all its products, with its columns brought to one size."""
+    """The Jacobian's columns, made short by QR, which keeps their products, and each divided by its size."""
 
-    factor: Floats
+    columns: Floats
     sizes: Floats
 
     @classmethod
-    @np.errstate(all="ignore")
     def of(cls, curve: Curve, values: Floats, points: Points) -> "Design":
-        factor = np.zeros((curve.count, curve.count))
-        for start in range(0, len(points) if curve.count else 0, _BLOCK):
-            block = points[start : start + _BLOCK].jacobian(curve, values)
-            factor = np.asarray(np.linalg.qr(np.vstack([factor, block.T]), mode="r"))
-        columns, sizes = normalised(np.nan_to_num(factor.T, posinf=0, neginf=0)) if curve.count else (factor, values)
-        return cls(columns.T, sizes)
+        columns, sizes = np.empty((curve.count, 0)), np.ones(curve.count)
+        if not curve.count:
+            return cls(columns, sizes)
+        for start in range(0, len(points), _BLOCK):
+            block = points[start : start + _BLOCK]
+            jacobian = Solver(curve, block).jacobian(values) * _precisions(curve, values, block)
+            stacked = np.hstack([columns * sizes[:, None], jacobian])
+            sizes = np.abs(stacked).max(axis=1)  # one constant may be 1e200 and the next 1e-200
+            sizes[sizes == 0] = 1
+            columns = triangular(stacked / sizes[:, None], DEPENDENT)
+        return cls(columns, sizes)
 
-    def of_only(self, parameters: list[int]) -> "Design":
-        return Design(self.factor[:, parameters], self.sizes[parameters])
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.columns.diagonal()))
 
-    def inverse(self) -> tuple[Floats, NDArray[np.bool_]]:
-        """A root of the inverse of J'J, with a row for each direction that the rows determine.
+    def deviation(self, parameter: int, among: list[int]) -> float:
+        """Its standard error if those parameters are free and a residual's is 1, or infinity if it is undetermined."""
+        own, others = self.columns[parameter], self.columns[[k for k in among if k != parameter]]
+        unmatched = np.ascontiguousarray(regress(others, own, DEPENDENT)[1])
+        length = math.sqrt(dot(unmatched, unmatched))
+        if not length > _UNDETERMINED * math.sqrt(dot(own, own)):
+            return math.inf
+        return 1 / length / float(self.sizes[parameter])
 
-        Also, which parameters have a part in the other directions.
-        """
-        _, singular, directions = np.linalg.svd(self.factor, full_matrices=False)
-        kept = singular > _SINGULAR * singular.max(initial=0)
-        loose = np.linalg.norm(directions[~kept], axis=0) > _INVOLVED
-        return directions[kept] / singular[kept, None] / self.sizes, loose
+    def leverages(self, jacobian: Floats) -> Floats:
+        """For each row of another Jacobian, the variance of its prediction over that of a residual."""
+        root = np.linalg.pinv(self.columns, _UNDETERMINED)
+        return np.asarray(np.square(root @ (jacobian / self.sizes[:, None])).sum(axis=0))
+
+
+def _precisions(curve: Curve, values: Floats, points: Points) -> Floats | float:
+    """One over each row's deviation, where the loss makes that depend on the prediction, as for counts."""
+    if points.loss.is_robust or points.loss.is_least_squares:
+        return 1.0
+    return np.sqrt(points.loss.emphasis(points.residuals(curve, values), points.targets))
 
 
 @np.errstate(all="ignore")
 def standard_errors(curve: Curve, values: Floats, points: Points, known_scale: bool) -> list[float | None]:
-    root, loose = Design.of(curve, values, points).inverse()
-    residuals = points.residuals(curve, values)
-    scale = _INEFFICIENCY[points.loss] if known_scale else _scale(residuals, len(root), points.loss)
-    errors = scale * np.hypot.reduce(root, axis=0, initial=0)
-    return [None if bad else float(error) for error, bad in zip(errors, loose | ~np.isfinite(errors), strict=True)]
+    design, parameters = Design.of(curve, values, points), list(range(curve.count))
+    if known_scale:
+        scale = 1 / math.sqrt(points.loss.efficiency)
+    else:
+        residuals = points.residuals(curve, values) * _precisions(curve, values, points)
+        scale = _scale(residuals, design.rank, points.loss)
+    errors = [scale * design.deviation(k, parameters) for k in parameters]
+    return [error if math.isfinite(error) else None for error in errors]
 
 
-def _scale(residuals: Floats, rank: int, loss: str) -> float:
+def _scale(residuals: Floats, rank: int, loss: Loss) -> float:
     """The sandwich's scalar: the deviation of the loss's slope over its mean curvature."""
     rows, freedom = len(residuals), len(residuals) - rank
     if freedom <= 0 or not np.isfinite(residuals).all():
         return math.nan
-    if loss == "absolute":
+    if loss.power == 1:
         return _half_sparsity(residuals, rank)
-    delta = HUBER * robust_deviation(residuals) if loss == "huber" else math.inf
+    delta = loss.delta(residuals) if loss.is_robust else math.inf
     inside = float(np.mean(np.abs(residuals) <= delta))
-    correction = 1 + rank / rows * (1 - inside) / inside  # Huber's, for few rows
+    correction = 1 + rank / rows * (1 - inside) / inside  # for few rows (Huber, 1981, section 7.6)
     return correction / inside * math.sqrt(np.sum(np.clip(residuals, -delta, delta) ** 2) / freedom)
 
 
@@ -83,9 +102,7 @@ def _half_sparsity(residuals: Floats, rank: int) -> float:
     return float(high - low) / (4 * reach)
 
 
-def left_out_predictions(
-    curve: Curve, values: Floats, points: Points, linear: Sequence[int] = (), stop: Stop = never
-) -> Floats | None:
+def left_out_predictions(curve: Curve, values: Floats, points: Points, stop: Stop = never) -> Floats | None:
     """None if it was stopped, as a fold that is not fully refitted still knows the rows that were left out."""
     rows = len(points)
     if rows < 2 or not curve.count:
@@ -96,7 +113,7 @@ def left_out_predictions(
     predictions = np.empty(rows)
     for fold in range(folds.max() + 1):
         out = folds == fold
-        predictions[out] = points[out].outputs(curve, refitted(curve, values, points[~out], steps, 1e-5, linear, stop))
+        predictions[out] = points[out].outputs(curve, points[~out].refitted(curve, values, steps, 1e-5, stop))
         if stop():
             return None
     return predictions

@@ -9,10 +9,11 @@ from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
 from gpbench.fitting.clock import Clock, Stop, never
-from gpbench.fitting.parameters.curve import Curve, Points, gives_scale
-from gpbench.fitting.parameters.starts import best_values, linear_parameters
+from gpbench.fitting.parameters.points import Points
+from gpbench.fitting.parameters.starts import best_values
 from gpbench.fitting.parameters.uncertainty import left_out_predictions, standard_errors
 from gpbench.fitting.result import Constant, Errors, Measurements
+from gpbench.models.curve import Curve
 from gpbench.models.model import Model, tree_of
 
 
@@ -35,12 +36,11 @@ class Written(NamedTuple):
         return Model(_with_signs_folded(self.curve.tree(self.values.tolist())), self.variables)
 
     def constants(self, rows: Measurements, errors: Errors) -> tuple[Constant, ...]:
-        deviations = standard_errors(self.curve, self.values, Points.of(rows, errors), gives_scale(errors))
+        deviations = standard_errors(self.curve, self.values, Points.of(rows, errors), errors.gives_scale)
         return tuple(map(Constant, self.names, self.values.tolist(), deviations))
 
     def cross_validated(self, rows: Measurements, errors: Errors, stop: Stop = never) -> Floats | None:
-        linear = linear_parameters(self.curve)
-        return left_out_predictions(self.curve, self.values, Points.of(rows, errors), linear, stop)
+        return left_out_predictions(self.curve, self.values, Points.of(rows, errors), stop)
 
 
 def fit_unknowns(

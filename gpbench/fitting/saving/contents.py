@@ -18,7 +18,7 @@ def record_of(fit: Fit, problem: Problem) -> dict[str, Any]:
         "target": fit.target,
         "variables": fit.pick.model.variables,
         **_formula(fit.pick),
-        "loss": fit.errors.loss,
+        "loss": fit.errors.loss.name,
         "has_sigma": fit.errors.has_sigma,
         "units": fit.units,
         "ending": fit.ending,

@@ -27,7 +27,6 @@ _OTHER_WAYS = "take a smaller size, or export to NumPy or C"
 
 # Before this day, spreadsheets disagree on the calendar, or have none.
 _EXCEL_FIRST_DAY = datetime(1900, 3, 1)
-_PLAIN = Layout()  # of a table of numbers right under its header
 
 _PYTHON_WORDS = {*keyword.kwlist, "np"}
 # The keywords of C and C++, the macros in lower case, and the functions that formulas call.
@@ -50,7 +49,7 @@ class _Term(NamedTuple):
     is_number: bool = False
 
 
-def to_numpy(tree: Tree, variables: Sequence[str], layout: Layout = _PLAIN) -> str:
+def to_numpy(tree: Tree, variables: Sequence[str], layout: Layout) -> str:
     names = _identifiers(variables, _PYTHON_WORDS.__contains__)
     pairs = list(zip(names, variables, strict=True))
     steps, result = _statements(tree, names, "numpy")
@@ -79,12 +78,12 @@ def _counted_in_numpy(name: str, clock: ColumnClock) -> list[str]:
     ]
 
 
-def to_c(tree: Tree, variables: Sequence[str], layout: Layout = _PLAIN) -> str:
+def to_c(tree: Tree, variables: Sequence[str], layout: Layout) -> str:
     names = _identifiers(variables, lambda name: bool(_C_WORDS.fullmatch(name) or _C_MACRO.fullmatch(name)))
     steps, result = _statements(tree, names, "c")
     used = set(used_columns(tree))
     parameters = [
-        f"    double {name}{',' * (name != names[-1])}{_remark('//', name, variable, layout)}"
+        f"    double {name}{'' if name == names[-1] else ','}{_remark('//', name, variable, layout)}"
         for name, variable in zip(names, variables, strict=True)
     ]
     lines = ["// A formula exported by gpbench. With -ffp-contract=off, + - * / round as they do there."]
@@ -94,7 +93,7 @@ def to_c(tree: Tree, variables: Sequence[str], layout: Layout = _PLAIN) -> str:
     return "\n".join([*lines, f"    return {result};", "}", ""])
 
 
-def to_spreadsheet(tree: Tree, variables: Sequence[str], header: Sequence[str], layout: Layout = _PLAIN) -> str:
+def to_spreadsheet(tree: Tree, variables: Sequence[str], header: Sequence[str], layout: Layout) -> str:
     for constant in tree.constants.tolist():
         if constant and not sys.float_info.min <= abs(constant) <= _EXCEL_LARGEST:
             raise GpbenchError(f"Excel has no number such as {constant!r}; export to NumPy or C")
@@ -168,11 +167,10 @@ def _fold(tree: Tree, names: Sequence[str], language: str, write: Callable[[str,
 def _fill(template: str, operands: Sequence[_Term], binding: int) -> _Term:
     def operand(match: re.Match[str]) -> str:
         term = operands["ab".index(match[1])]
-        is_argument = template[: match.start()].rstrip().endswith(("(", ",")) and template[match.end() :].startswith(
-            (")", ",")
-        )
+        before, after = template[: match.start()].rstrip(), template[match.end() :]
+        is_argument = before.endswith(("(", ",")) and after.startswith((")", ","))
         # Floating-point arithmetic is not associative, so a + (b + c) keeps its parentheses.
-        needed = min(binding + (match[1] == "b"), _CALL)
+        needed = min(binding + 1, _CALL) if match[1] == "b" else binding
         return term.text if is_argument or term.binding >= needed else f"({term.text})"
 
     return _Term(_OPERAND.sub(operand, template), binding)
@@ -202,7 +200,7 @@ def _nesting(formula: str) -> int:
         if bracket == ")":
             levels.pop()
         else:
-            levels.append(levels[-1] + (bracket != "("))
+            levels.append(levels[-1] if bracket == "(" else levels[-1] + 1)  # only calls count
             deepest = max(deepest, levels[-1])
     return deepest
 

@@ -12,8 +12,8 @@ from gpbench.analysis.profiles import Profile
 from gpbench.analysis.standings import Entrant, best_first
 from gpbench.analysis.traits import by_family
 from gpbench.report.figures.canvas import blank, legend, panels, scale_axis, shortened, styles
-from gpbench.report.leaderboards import Leaderboard
 from gpbench.report.sections.leaderboard_tables import RULES
+from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.wording import measure_name
 
 _GREY = "#8a8a8a"
@@ -40,7 +40,7 @@ def _percent_axis(panel: Axes, side: str, top: int = 100) -> None:
 def recovery_against_noise(contest: Leaderboard, levels: dict[float, list[str]]) -> Figure:
     families = by_family(contest.traits, [name for problems in levels.values() for name in problems])
     cells = [(family, rule) for family in families for rule in RULES]
-    titles = [f"{family}: " * (len(families) > 1) + RULES[rule] for family, rule in cells]
+    titles = [f"{family}: {RULES[rule]}" if len(families) > 1 else RULES[rule] for family, rule in cells]
     figure, axes = panels(titles, 1.05 if len(families) > 1 else 1.5, longest=60)
     looks, drawn = _styles(contest), {}
     for panel, (family, rule) in zip(axes, cells, strict=True):
@@ -54,7 +54,7 @@ def recovery_against_noise(contest: Leaderboard, levels: dict[float, list[str]])
             panel.plot(x, value, marker="o", markersize=2.5, markeredgewidth=0, linewidth=0.9, **style)
             if not np.isnan(value).all():
                 drawn[method] = Line2D([], [], linewidth=1.2, **style)
-        panel.set_xticks(range(len(levels)), [f"{noise:g}" for noise in levels], rotation=45 * (len(levels) > 5))
+        panel.set_xticks(range(len(levels)), [f"{noise:g}" for noise in levels], rotation=45 if len(levels) > 5 else 0)
         _percent_axis(panel, "y")
     legend(figure, drawn)
     figure.supxlabel("Noise", fontsize=7)

@@ -1,4 +1,4 @@
-"""Which figures a report has, and what they say. plots.py draws them, and only when they are saved."""
+"""The figures that have a panel for each problem, and their captions. They are drawn only when they are saved."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -13,6 +13,7 @@ from gpbench.report.document import Block, Figure, Panels, Text
 from gpbench.report.sections.rank_tables import nemenyi_name
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import METRIC_NOTES, capitalised, measure_name
+from gpbench.wording import count
 
 _MOST_LOGGED = 24  # each takes a page, and a second or so to draw
 
@@ -36,9 +37,13 @@ def _by_problem(
 
 def _pages(view: ShownStudy, problems: list[str]) -> Iterator[tuple[str, list[str]]]:
     """Deal the problems into figures that fit a page, and give each a suffix for its name. A long report has none."""
-    panels = 12 if len(view.methods) <= 5 else 10 if len(view.methods) <= 7 else max(1, 32 // len(view.methods))
-    for start in range(0, 0 if view.is_long else len(problems), panels):
-        yield f"-{start // panels + 1}" * (len(problems) > panels), problems[start : start + panels]
+    if view.is_long:
+        return
+    panels = 12 if len(view.methods) <= 5 else 10  # in two columns
+    if len(view.methods) > 7:
+        panels = max(1, 32 // len(view.methods))  # in one
+    for page, start in enumerate(range(0, len(problems), panels), 1):
+        yield f"-{page}" if len(problems) > panels else "", problems[start : start + panels]
 
 
 def box_plots(view: ShownStudy, split: str, metric: str) -> Iterator[Figure]:
@@ -122,15 +127,8 @@ def rank_diagram(view: ShownStudy, split: str) -> Iterator[Figure]:
     if ranking.blocks > 1:
         gap = critical_difference(len(view.methods), ranking.blocks, view.alpha)
         caption = (
-            f"Mean ranks by median {measure_name(view.measure(split))} on {wording.count(ranking.blocks, 'problem')}. "
+            f"Mean ranks by median {measure_name(view.measure(split))} on {count(ranking.blocks, 'problem')}. "
             f"A bar joins methods within the critical difference (CD) of Nemenyi's test at level {view.alpha:g}."
         )
-        yield deferred(
-            f"critical-difference-{split}",
-            caption,
-            "by_problem_plots",
-            "rank_diagram",
-            view.methods,
-            ranking.ranks,
-            gap,
-        )
+        name = f"critical-difference-{split}"
+        yield deferred(name, caption, "by_problem_plots", "rank_diagram", view.methods, ranking.ranks, gap)

@@ -26,7 +26,7 @@ def _columns(methods: list[str]) -> int:
 
 def _name_rows(axes: list[Axes], labels: list[str], columns: int) -> None:
     for place, panel in enumerate(axes):
-        panel.set_yticks(range(len(labels)), [shortened(label, 24) * (place % columns == 0) for label in labels])
+        panel.set_yticks(range(len(labels)), [shortened(label, 24) if place % columns == 0 else "" for label in labels])
         panel.set_ylim(len(labels) - 0.45, -0.55)
         panel.tick_params(axis="y", length=0)
 
@@ -145,7 +145,7 @@ def rank_diagram(methods: list[str], ranks: Floats, gap: float) -> Figure:
     panel.xaxis.tick_top()
     panel.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     panel.plot([1, 1 + min(gap, count - 1)], [-1.7] * 2, marker="|", markersize=4, clip_on=False, **_LINE)
-    panel.text(1, -2.1, f"CD = {gap:.2f}" + " (longer than the axis)" * (gap > count - 1), va="bottom")
+    panel.text(1, -2.1, f"CD = {gap:.2f}" + (" (longer than the axis)" if gap > count - 1 else ""), va="bottom")
     for place, index in enumerate(order):
         edge, height = (1, first_label + place) if place < left else (count, first_label + count - 1 - place)
         colour = styles(methods)[methods[index]]["color"]
@@ -153,12 +153,6 @@ def rank_diagram(methods: list[str], ranks: Floats, gap: float) -> Figure:
         label = f" {shortened(methods[index], 14)} {ranks[index]:.2f} "
         panel.text(edge, height, label, ha="right" if place < left else "left", va="center")
     for level, (i, j) in enumerate(groups):
-        panel.plot(
-            ordered[[i, j]],
-            [0.55 + 0.45 * level] * 2,
-            color="black",
-            linewidth=2,
-            clip_on=False,
-            solid_capstyle="round",
-        )
+        height = 0.55 + 0.45 * level
+        panel.plot(ordered[[i, j]], [height, height], "k", linewidth=2, clip_on=False, solid_capstyle="round")
     return figure

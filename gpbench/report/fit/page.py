@@ -14,7 +14,6 @@ from gpbench.report.writers import html
 
 _STYLE = "<style>#pick { margin-top: 1.5rem; } #pick math { font-size: 1.5em; math-style: normal; }</style>"
 _TYPESET = 80  # nodes
-_LOSSES = {"absolute": "absolute error", "huber": "Huber's loss", "relative": "relative error"}
 
 
 def page_of(fit: Fit, head: str) -> str:
@@ -71,7 +70,7 @@ def _summary(fit: Fit) -> list[Block]:
 
 def _fitting(fit: Fit) -> list[str]:
     """Sentences on which rows did what."""
-    way = _LOSSES.get(fit.errors.loss or "", "least squares")
+    way = fit.errors.loss.title
     if fit.train.weights is not None:
         way += ", with error bars" if fit.errors.has_sigma else ", with weights"
     fitted = f"The constants were fitted to all {len(fit.rows.y):,} rows by {way}."

@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.display import refit_note
 from gpbench.fitting.result import Fit, Measurements
-from gpbench.fitting.scores import METRIC
 from gpbench.fitting.table import take
 from gpbench.models.model import tree_of
 from gpbench.report import document
@@ -22,7 +21,6 @@ _DRAWN, _WORST = 2000, 20  # rows: a sample, and of each part those that the for
 _BARS = 300  # rows; more error bars hide each other
 _PANELS = 6
 _INK = "#222222"
-_METRICS = {"rmse": "RMSE", "mae": "Mean absolute error", "huber": "Huber's loss", "relative": "Relative error"}
 
 
 class _Rows(NamedTuple):
@@ -90,7 +88,7 @@ def _sample(fit: Fit, rows: Measurements) -> tuple[Floats, Floats, Floats, Float
     predicted = fit.pick.model.predict(rows.X)
     predicted[~np.isfinite(predicted)] = np.nan
     sigma = np.ones(len(rows.y)) if rows.weights is None else 1 / np.sqrt(rows.weights)
-    misses = np.abs(rows.y - predicted) / sigma / (np.abs(rows.y) if fit.errors.loss == "relative" else 1)
+    misses = np.abs(rows.y - predicted) / sigma / fit.errors.loss.units(rows.y)
     share = _DRAWN * len(misses) // len(fit.rows.y)
     kept = np.union1d(np.random.default_rng(0).permutation(len(misses))[:share], np.argsort(-misses)[:_WORST])
     return rows.X[kept], rows.y[kept], predicted[kept], sigma[kept]
@@ -162,7 +160,7 @@ def _draw_fit(fit: Fit) -> Figure:
     effect = {column: np.nan_to_num(along(column, rows.X[:, column])).std() for column in used}
     shown = sorted(sorted(used, key=lambda column: -effect[column])[:_PANELS]) or [0]
     figure, axes = panels([""] * len(shown), 2.1 if len(shown) == 1 else 1.45 if len(shown) == 2 else 1.1)
-    by_ratio = _spans_decades(rows.y) and (rows.predicted > 0).all() and fit.errors.loss == "relative"
+    by_ratio = _spans_decades(rows.y) and (rows.predicted > 0).all() and fit.errors.loss.is_relative
     for place, (panel, column) in enumerate(zip(axes, shown, strict=True)):
         x, y, bars = rows.X[:, column], rows.y, rows.sigma if _has_bars(fit) else None
         if len(used) > 1:
@@ -199,7 +197,7 @@ def _draw_residuals(fit: Fit) -> Figure:
     label = f"Residual ({shortened(unit, 16)})" if unit else "Residual"
     if rows.sigma is not None:
         residuals, label = residuals / rows.sigma, "Residual, in error bars"
-    elif fit.errors.loss == "relative":
+    elif fit.errors.loss.is_relative:
         residuals, label = 100 * residuals / np.abs(rows.y), "Residual, in % of the measured value"
     x, name = rows.predicted, f"Predicted {_label(fit, fit.target)}"
     if len(used) <= 1:
@@ -214,7 +212,7 @@ def _draw_residuals(fit: Fit) -> Figure:
 
 
 def _draw_front(fit: Fit) -> Figure:
-    metric = METRIC[fit.errors.loss or "squared"]
+    metric = fit.errors.loss.fitness
     figure, (panel,) = panels([""], 1.8)
     sizes = [member.model.size for member in fit.front]
     other = ("test", ORANGE, "^", "Held-out rows") if fit.test else ("cv", ORANGE, "^", "Cross-validated")
@@ -228,7 +226,7 @@ def _draw_front(fit: Fit) -> Figure:
     panel.plot(fit.pick.model.size, fit.pick.scores[f"train_{metric}"], "o", color=_INK, ms=7, mfc="none", mew=0.8)
     _axis(panel, "x", "Size, in nodes", False)
     panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1))
-    _axis(panel, "y", _METRICS[metric], is_log)
+    _axis(panel, "y", fit.errors.loss.heading, is_log)
     if is_log:  # an error of exactly 0 lies on the floor
         panel.set_ylim(min(drawn) / 3, max(drawn) * 2)
         for line in panel.lines:

@@ -10,7 +10,8 @@ from gpbench.analysis.standings import by_problem
 from gpbench.analysis.traits import by_condition
 from gpbench.report.sections.times import FEWEST_FOR_MEDIAN
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count, listed, number, rounded, some, span
+from gpbench.report.wording import number, rounded
+from gpbench.wording import count, listed, some, span
 
 # The ratios from which budgets count as unequal. A time also varies with the machine's load.
 _UNEQUAL = {"evaluations": 1.25, "seconds": 2.0}
@@ -30,8 +31,9 @@ def runs_of_each(view: ShownStudy, problems: list[str]) -> str:
         return f"{span([runs for counts in groups for runs in counts], 'run')} of each method"
     (first, few), (second, rest) = sorted(groups.items(), key=lambda group: len(group[1]))
     alike = [str(condition) for condition, members in by_condition(view.traits, problems).items() if members == few]
-    where = f"the {count(len(few), 'problem')} with {alike[0]}" if alike else count(len(few), "problem")
-    where = some(few) if len(few) < 3 and not alike else where
+    where = some(few) if len(few) < 3 else count(len(few), "problem")
+    if alike:
+        where = f"the {count(len(few), 'problem')} with {alike[0]}"
     others = rest[0] if len(rest) == 1 else f"the other {len(rest):,}"
     return f"{_by_method(view.methods, first)} on {where}, and {_by_method(view.methods, second)} on {others}"
 
@@ -47,7 +49,7 @@ def _by_method(methods: list[str], counts: tuple[int, ...]) -> str:
         names = [name for name, own in zip(methods, counts, strict=True) if own == runs]
         whose = "each other method" if owners > 1 and len(parts) == len(tally) - 1 and 0 not in tally else some(names)
         parts.append(f"{f'{runs:,}' if parts else count(runs, 'run')} of {whose}")
-    return listed(parts) + " alone" * (0 in tally)
+    return f"{listed(parts)} alone" if 0 in tally else listed(parts)
 
 
 def unequal_budgets(view: ShownStudy, problems: list[str] | None = None) -> list[str]:

@@ -1,9 +1,9 @@
 """What a reader must know of a study's data before trusting its test errors and its figures across problems."""
 
 from gpbench.analysis.twins import has_fixed_rows, twins
-from gpbench.datasets.sampling.repeats import repeats_warning
+from gpbench.datasets.repeats import repeats_warning
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count, listed
+from gpbench.wording import count, listed
 
 _MOST_GROUPS_NAMED = 8
 

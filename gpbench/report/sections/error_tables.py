@@ -10,6 +10,7 @@ from gpbench.report.sections import caveats
 from gpbench.report.sections.budgets import unequal_budgets
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, METRIC_NAMES, METRIC_NOTES, capitalised, measure_name, score
+from gpbench.wording import listed
 
 
 def best_of(values: list[float], measure: str) -> list[bool]:
@@ -31,10 +32,10 @@ def marks_note(view: ShownStudy, measure: str, baselines: list[str], noun: str =
     better, worse = (f"smaller {noun}", "larger")
     if measure.endswith("r2"):
         better, worse = f"higher {measure_name(measure).rpartition(' ')[2]}", "lower"
+    unsure = "; ? means too few runs differ to tell" if None in outcomes else ""
     return (
-        f" Against {wording.listed(baselines)}, {view.marks.better} is a significantly {better}, {view.marks.worse} a "
-        f"significantly {worse} one, and {view.marks.same} neither"
-        f"{'; ? means too few runs differ to tell' * (None in outcomes)} ({view.test_name(measure)})."
+        f" Against {listed(baselines)}, {view.marks.better} is a significantly {better}, {view.marks.worse} a "
+        f"significantly {worse} one, and {view.marks.same} neither{unsure} ({view.test_name(measure)})."
     )
 
 
@@ -57,25 +58,24 @@ def medians(view: ShownStudy, split: str, metric: str) -> Table:
     for problem in problems:
         samples = view.samples(problem, measure)
         rows.append([Cell(problem)])
-        for method, sample, bold in zip(
-            view.methods, samples, best_of([s.median for s in samples], measure), strict=True
-        ):
+        best = best_of([sample.median for sample in samples], measure)
+        for method, sample, bold in zip(view.methods, samples, best, strict=True):
             sign = "".join(mark(view, problem, method, baseline, measure) for baseline in baselines)
-            rows[-1].append(
-                _score_cell(sample.median, sample, len(view.data.rows(problem, method)), measure, bold, sign)
-            )
-    caption = (
-        f"Median {measure_name(measure)} over {view.runs_behind(problems, measure)}, with the best in bold."
-        + METRIC_NOTES.get(metric, "")
-        + marks_note(view, measure, baselines)
-        + " Wins, ties and losses count the marks, and ranks are of the medians." * len(baselines)
-        + " The runs are too few for tests. Ranks are of the medians." * (ranked and not baselines)
-    )
+            stored = len(view.data.rows(problem, method))
+            rows[-1].append(_score_cell(sample.median, sample, stored, measure, bold, sign))
+    caption = f"Median {measure_name(measure)} over {view.runs_behind(problems, measure)}, with the best in bold."
+    caption += METRIC_NOTES.get(metric, "") + marks_note(view, measure, baselines)
+    if baselines:
+        caption += " Wins, ties and losses count the marks, and ranks are of the medians."
+    elif ranked:
+        caption += " The runs are too few for tests. Ranks are of the medians."
     if ranked and view.overall_ranking(split).blocks < len(view.data.distinct(problems)):
         caption += " Ranks leave out each problem on which a method has no median."
     footer = [[Cell("Win/tie/loss"), *(Cell(tally(view, name, b, split)) for name in view.methods)] for b in baselines]
-    footer += [_rank_row(view, split)] if ranked else []
-    notes = [*unequal_budgets(view, problems), *caveats.same_data(view)] if ranked else []
+    notes = []
+    if ranked:
+        footer.append(_rank_row(view, split))
+        notes += [*unequal_budgets(view, problems), *caveats.same_data(view)]
     if split == "test":
         notes += caveats.repeated_rows(view, problems)
     return Table(f"median-{split}-{metric}", caption, ["Problem", *view.methods], rows, footer=footer, notes=notes)
@@ -112,23 +112,15 @@ def errors(view: ShownStudy, split: str) -> Table:
         for i, (method, sample) in enumerate(zip(view.methods, samples, strict=True)):
             stored = len(view.data.rows(problem, method))
             spread = {"Mean": sample.mean, "Std": sample.deviation}
-            rows.append(
-                [
-                    Cell(problem),
-                    Cell(method),
-                    _runs_cell(sample, stored),
-                    Cell(wording.mean_and_deviation(sample, measure), best_mean[i], sample.mean, spread),
-                    _score_cell(sample.median, sample, stored, measure, best_median[i]),
-                    *(Cell(mark(view, problem, method, baseline, measure)) for baseline in baselines),
-                ]
-            )
-    caption = (
-        f"{capitalised(measure_name(measure))}, with each problem's best in bold."
-        + METRIC_NOTES.get(view.metrics[0], "")
-        + marks_note(view, measure, baselines)
-        + " Failed runs and infinite errors (∞) count as the worst in medians and tests, and are left out of means."
-        * troubled
-    )
+            mean = Cell(wording.mean_and_deviation(sample, measure), best_mean[i], sample.mean, spread)
+            median = _score_cell(sample.median, sample, stored, measure, best_median[i])
+            marks = [Cell(mark(view, problem, method, baseline, measure)) for baseline in baselines]
+            rows.append([Cell(problem), Cell(method), _runs_cell(sample, stored), mean, median, *marks])
+    caption = f"{capitalised(measure_name(measure))}, with each problem's best in bold."
+    caption += METRIC_NOTES.get(view.metrics[0], "") + marks_note(view, measure, baselines)
+    if troubled:
+        caption += " Failed runs and infinite errors (∞) count as the worst in medians and tests,"
+        caption += " and are left out of means."
     header = ["Problem", "Method", "Runs", "Mean ± std", "Median", *(f"vs {name}" for name in baselines)]
     notes = caveats.repeated_rows(view, view.data.problems) if split == "test" else []
     return Table(f"{split}-{view.metrics[0]}", caption, header, rows, stubs=2, notes=notes)
@@ -142,15 +134,12 @@ def evidence(view: ShownStudy, split: str) -> Table:
             bounds = f"[{score(interval[0], measure)}, {score(interval[1], measure)}]" if interval else BLANK
             ends = dict(zip(("Low", "High"), interval or (np.nan, np.nan), strict=True))
             rows.append([Cell(problem), Cell(method), Cell(bounds, value=sample.median, numbers=ends)])
-            for test in (view.against(problem, baseline, measure).get(method) for baseline in view.baselines):
-                rows[-1] += (
-                    [
-                        Cell(wording.p_value(test.p), value=test.p),
-                        Cell(f"{test.effect:+.2f}".replace("-", "−"), value=test.effect),
-                    ]
-                    if test
-                    else [Cell(""), Cell("")]
-                )
+            for baseline in view.baselines:
+                if test := view.against(problem, baseline, measure).get(method):
+                    effect = f"{test.effect:+.2f}".replace("-", "−")
+                    rows[-1] += [Cell(wording.p_value(test.p), value=test.p), Cell(effect, value=test.effect)]
+                else:
+                    rows[-1] += [Cell(""), Cell("")]
     level = f"{100 * (1 - view.alpha):g}%"
     caption = (
         f"{capitalised(measure_name(measure))}: the median's {level} interval (exact, from the order statistics "

@@ -7,7 +7,8 @@ from gpbench.analysis.choice import Choice
 from gpbench.report.document import Block, Cell, Table, Text
 from gpbench.report.sections import error_tables
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count, listed, measure_name
+from gpbench.report.wording import measure_name
+from gpbench.wording import count, listed
 
 
 def blocks(view: ShownStudy) -> list[Block]:
@@ -38,12 +39,12 @@ def favourites(view: ShownStudy) -> str:
     wins: dict[str, Counter[str]] = {}
     for (_, name), winners in view.choice.winners.items():
         wins.setdefault(name, Counter()).update(winners)
-    leaders = [
-        f"{listed([method for method in view.methods if tally[method] == most])} "
-        f"({'each ' * ([*tally.values()].count(most) > 1)}in {most:,} of {count(tally.total(), 'run')})"
-        for tally in wins.values()
-        if (most := max(tally.values(), default=0))
-    ]
+    leaders = []
+    for tally in filter(None, wins.values()):
+        most = max(tally.values())
+        names = [method for method in view.methods if tally[method] == most]
+        each = "each " if len(names) > 1 else ""
+        leaders.append(f"{listed(names)} ({each}in {most:,} of {count(tally.total(), 'run')})")
     return f"Chosen most often on {measure_name(view.measure('validation'))}: {'; '.join(leaders)}."
 
 

@@ -8,17 +8,19 @@ import numpy as np
 
 from gpbench.analysis.bootstrap import Estimate
 from gpbench.analysis.standings import Entrant, Estimates, best_first, by_run, pareto_ranks
-from gpbench.analysis.traits import ALL, by_condition, by_family
+from gpbench.analysis.traits import by_condition, by_family
 from gpbench.report.document import Cell, Table
-from gpbench.report.leaderboards import Leaderboard
 from gpbench.report.sections import caveats, time_limits, times
 from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
+from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import BLANK, count, listed, measure_name, number, score, some
+from gpbench.report.wording import BLANK, measure_name, number, score
 from gpbench.suites.published import RATES
+from gpbench.wording import count, listed, some
 
 RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule"}
 
+_NAMED = 3  # of the study's methods, in a headline
 _EVALUATIONS = " Evaluations are a median run's, out of its own budget, where a method came near a time limit."
 
 
@@ -76,7 +78,9 @@ def own_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
     limited = bool(time_limits.cut_off(view, contest.problems))
     for family, members in families.items():
         for condition, problems in by_condition(contest.traits, members).items():
-            label = ", ".join([family] * (len(families) > 1) + [str(condition)] * (len(conditions) > 1)) or ALL
+            label = family  # which is All, if there is only one
+            if len(conditions) > 1:
+                label = f"{family}, {condition}" if len(families) > 1 else str(condition)
             *rates, seconds = (contest.board.column(measure, problems) for measure in (*RATES, "seconds"))
             cut_off = time_limits.cut_off(view, problems)
             for entrant in rates[0]:
@@ -161,18 +165,19 @@ def published_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
         f"Laws recovered by {RULES[contest.measure]}{'' if several else f', with {next(iter(conditions))}'}: percent "
         f"of a problem's runs, averaged over problems, with {level(contest.board.alpha)}.{_among(contest)}"
     )
-    header = [*["Problems"] * several, "Method", "N", *families, "Seconds"]
+    stubs = ["Problems", "Method"] if several else ["Method"]
+    header = [*stubs, "N", *families, "Seconds"]
     if limited:
         header.append("Evaluations")
         caption += _EVALUATIONS
-    return Table(contest.name, caption, header, rows, 1 + several, notes=[*contest.notes, *_caveats(view, contest)])
+    return Table(contest.name, caption, header, rows, len(stubs), notes=[*contest.notes, *_caveats(view, contest)])
 
 
 def accuracy(view: ShownStudy, contest: Leaderboard) -> Table:
     board, measure, problems = contest.board, contest.measure, contest.problems
     show, best = partial(score, measure=measure), max if measure.endswith("r2") else min
     real = [name for name in problems if not contest.traits[name].is_friedman]
-    without = [board.column(measure, real)] * (0 < len(real) < len(problems))
+    without = [board.column(measure, real)] if 0 < len(real) < len(problems) else []
     seconds, fronts = board.column("seconds", problems), pareto_ranks(contest.scores, contest.sizes, measure)
     rows = [
         [
@@ -187,15 +192,16 @@ def accuracy(view: ShownStudy, contest: Leaderboard) -> Table:
         ]
         for entrant in best_first(contest.scores, measure)
     ]
-    caption = (
-        f"Median {measure_name(measure)} and size: over each problem's runs, then over problems, with "
-        f"{level(board.alpha)}.{_among(contest) * bool(contest.paper)}"
-        + f" \u201cNo fri\u201d is the median on the {len(real)} without _fri_ in their names." * len(without)
-        + " Rank is the mean over problems"
-        + ", and each of the study's methods is ranked alone among the published ones" * bool(contest.paper)
-        + ". Front is the Pareto rank by the two medians, and CPU s a run's mean CPU seconds."
-    )
-    header = ["Method", "N", "Median", *["No fri"] * len(without)]
+    caption = f"Median {measure_name(measure)} and size: over each problem's runs, then over problems, with "
+    caption += f"{level(board.alpha)}.{_among(contest) if contest.paper else ''}"
+    header = ["Method", "N", "Median"]
+    if without:
+        caption += f" \u201cNo fri\u201d is the median on the {len(real)} without _fri_ in their names."
+        header.append("No fri")
+    caption += " Rank is the mean over problems"
+    if contest.paper:
+        caption += ", and each of the study's methods is ranked alone among the published ones"
+    caption += ". Front is the Pareto rank by the two medians, and CPU s a run's mean CPU seconds."
     notes = [*(contest.notes or unequal_budgets(view, problems)), _size_note(view, problems), *_caveats(view, contest)]
     return Table(contest.name, caption, [*header, "Rank", "Size", "Front", "CPU s"], rows, notes=notes)
 
@@ -211,7 +217,7 @@ def _size_note(view: ShownStudy, problems: list[str]) -> str:
     bare = int(np.sum(chosen & ~simplified & (data.column("size") >= 0)))
     if not simplified.any():
         return "This study's sizes are each method's own count of nodes, without scaling."
-    exceptions = f", or the method's own count in {count(bare, 'run')} where that is unknown" * bool(bare)
+    exceptions = f", or the method's own count in {count(bare, 'run')} where that is unknown" if bare else ""
     return f"This study's sizes are the nodes of the whole simplified formula{exceptions}."
 
 
@@ -249,11 +255,12 @@ def _standing(contest: Leaderboard, column: Estimates, show: Callable[[float], s
 
     def placed(entrant: Entrant) -> str:
         ahead = sum(other.published for other in order[: order.index(entrant)])
-        whom = f" of {count(len(theirs), 'published method')}" * (entrant == ours[0])
-        place = f" (ahead of {len(theirs) - ahead}{whom})" * bool(theirs)
+        whom = f" of {count(len(theirs), 'published method')}" if entrant == ours[0] else ""
+        place = f" (ahead of {len(theirs) - ahead}{whom})" if theirs else ""
         return f"{entrant.name} {show(column[entrant].value)}{place}"
 
-    text = ", ".join(map(placed, ours[:3])) + f", and {len(ours) - 3} more" * (len(ours) > 3) + "."
+    text = ", ".join(map(placed, ours[:_NAMED]))
+    text += f", and {len(ours) - _NAMED} more." if len(ours) > _NAMED else "."
     if theirs:
         text += f" The best in {contest.paper} is {theirs[0].name}, with {show(column[theirs[0]].value)}."
     return text
@@ -272,8 +279,7 @@ def verdicts(view: ShownStudy) -> Table | None:
             cell = every[counted[every]]
             ours, theirs = (int(found[rule][cell].sum()) for rule in RATES)
             numbers: dict[str, float] = {"{}": ours, "{} by SRBench": theirs, "{} runs": len(cell)}
-            rows[-1].append(
-                Cell(f"{ours} ({theirs}) of {len(cell)}", False, ours, numbers) if len(cell) else Cell(BLANK)
-            )
+            text = f"{ours} ({theirs}) of {len(cell)}"
+            rows[-1].append(Cell(text, value=ours, numbers=numbers) if len(cell) else Cell(BLANK))
     caption = f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}."
     return Table("verdicts", caption, ["Problem", *view.methods], rows)

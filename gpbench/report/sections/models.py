@@ -8,9 +8,9 @@ import numpy as np
 from gpbench.datasets.definitions import FormulaProblem
 from gpbench.datasets.sampling.synthetic import draw
 from gpbench.errors import GpbenchError
-from gpbench.models.model import Model, Ranges, tree_of
+from gpbench.models.model import Model, tree_of
 from gpbench.models.primitives import PRIMITIVES
-from gpbench.models.rounding import Leeway, leeway_within, rounded_model
+from gpbench.models.rounding import Leeway, Ranges, leeway_within, rounded_tree
 from gpbench.report import wording
 from gpbench.report.document import Cell, Formula, Table, Text
 from gpbench.report.sections.error_tables import best_of, mark, marks_note
@@ -59,7 +59,8 @@ def best_models(view: ShownStudy) -> list[Formula]:
         caption = f"{problem}: {best['method']}, run {best['run']}; {best['size']} nodes, {', '.join(scores)}."
         model = Model.parse(best["model"], view.data.results.study.data[problem].variables)
         leeway = _leeway(view, str(problem), best["method"], model, math.sqrt(best["train_mse"]))
-        formulas.append(Formula(caption, rounded_model(model, leeway, is_typeset=not view.is_long), view.is_long))
+        shown = rounded_tree(tree_of(model), model.variables, leeway, is_typeset=not view.is_long)
+        formulas.append(Formula(caption, Model(shown, model.variables), view.is_long))
     return formulas
 
 
@@ -69,9 +70,10 @@ def _leeway(view: ShownStudy, problem: str, method: str, model: Model, rmse: flo
     if isinstance(definition, FormulaProblem):
         with suppress(GpbenchError):  # another release may have drawn what this one cannot
             sets = draw(definition, 0).values()
-            return Leeway(model, np.vstack([rows.X[:: math.ceil(len(rows.X) / _CHECKED)] for rows in sets]), rmse)
+            X = np.vstack([rows.X[:: math.ceil(len(rows.X) / _CHECKED)] for rows in sets])
+            return Leeway(tree_of(model), X, rmse)
     if view.suite.methods[method].settings.get("standardize"):
-        return leeway_within(model, _standardised_ranges(model), {"train_rmse": rmse})
+        return leeway_within(tree_of(model), model.variables, _standardised_ranges(model), {"train_rmse": rmse})
     return None
 
 

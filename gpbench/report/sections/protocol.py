@@ -5,8 +5,9 @@ from gpbench.datasets.definitions import Definition, FormulaProblem
 from gpbench.datasets.sampling.splits import split_rows
 from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import listed, number, span
+from gpbench.report.wording import number
 from gpbench.suites.published import RATES
+from gpbench.wording import listed, span
 
 _SRBENCH_ROWS = 10_000
 _SRBENCH_TEST_FRACTION = 0.25
@@ -44,7 +45,7 @@ def _scaling(view: ShownStudy, standardised: bool) -> list[str]:
     keys = ("standardize", "standardize_target")
     others = [name for name, own in settings.items() if any(bool(own.get(key)) != standardised for key in keys)]
     what = "standardised inputs and target" if standardised else "did not standardise the data"
-    return [f"SRBench {what}, unlike {listed(others)}."] * bool(others)
+    return [f"SRBench {what}, unlike {listed(others)}."] if others else []
 
 
 def _departures(view: ShownStudy, problems: list[str], measure: str) -> list[str]:
@@ -61,7 +62,7 @@ def _departures(view: ShownStudy, problems: list[str], measure: str) -> list[str
         found.append("adds irrelevant variables")
     if any(_has_other_ranges(view, name) for name in problems):
         found.append("draws from other ranges")
-    return [f"Unlike SRBench, this study {listed(found)}."] * bool(found)
+    return [f"Unlike SRBench, this study {listed(found)}."] if found else []
 
 
 def _splits_like_srbench(definition: Definition, measure: str) -> bool:

@@ -10,10 +10,11 @@ from gpbench.report.sections.budgets import unequal_budgets
 from gpbench.report.sections.error_tables import rank_cells
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name, p_value
+from gpbench.wording import span
 
 
 def _source_of_p(view: ShownStudy, blocks: list[int]) -> str:
-    sources = {"exact" if is_exact(len(view.methods), count) else "the χ² approximation" for count in blocks}
+    sources = {"exact" if is_exact(len(view.methods), each) else "the χ² approximation" for each in blocks}
     return sources.pop() if len(sources) == 1 else "exact for few blocks, and otherwise the χ² approximation"
 
 
@@ -39,11 +40,9 @@ def friedman(view: ShownStudy, split: str) -> Table:
     rows = []
     for problem in view.data.problems:
         ranking = view.ranking(problem, view.measure(split))
-        tests = [
-            Cell(wording.number(ranking.statistic), value=ranking.statistic),
-            Cell(p_value(ranking.p), value=ranking.p),
-        ]
-        rows.append([Cell(problem), Cell(str(ranking.blocks)), *rank_cells(ranking), *tests])
+        statistic = Cell(wording.number(ranking.statistic), value=ranking.statistic)
+        p = Cell(p_value(ranking.p), value=ranking.p)
+        rows.append([Cell(problem), Cell(str(ranking.blocks)), *rank_cells(ranking), statistic, p])
     source = _source_of_p(view, [view.ranking(problem, view.measure(split)).blocks for problem in view.data.problems])
     caption = (
         f"Friedman's test on each problem's {measure_name(view.measure(split))}, with runs as blocks: mean ranks (1 is "
@@ -55,7 +54,7 @@ def friedman(view: ShownStudy, split: str) -> Table:
 
 
 def nemenyi_name(view: ShownStudy, split: str) -> str:
-    runs = wording.span([view.ranking(problem, view.measure(split)).blocks for problem in view.data.problems], "run")
+    runs = span([view.ranking(problem, view.measure(split)).blocks for problem in view.data.problems], "run")
     return (
         f"Nemenyi's approximate p-values for {measure_name(view.measure(split))} on {runs} as blocks, which allow for "
         "all pairs of methods within a problem"

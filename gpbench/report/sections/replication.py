@@ -9,17 +9,15 @@ from gpbench.analysis.claims import Finding
 from gpbench.report import wording
 from gpbench.report.document import Block, Bullets, Cell, Table, Text
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import listed, measure_name, number
+from gpbench.report.wording import measure_name, number
 from gpbench.results.study import differences, summarise
 from gpbench.suites.loader import load_suite
 from gpbench.suites.paper import Check, Paper
 from gpbench.suites.source import built_in_suites
+from gpbench.wording import count, listed, some
 
 _ON_PAPER = {claims.REPRODUCED: "holds", claims.PARTLY: "partly holds", claims.NOT_REPRODUCED: "fails"}
-_IN_TALLY = {
-    claims.REPRODUCED: claims.REPRODUCED,
-    claims.PARTLY: claims.PARTLY,
-    claims.NOT_REPRODUCED: claims.NOT_REPRODUCED,
+_IN_TALLY = {verdict: verdict for verdict in _ON_PAPER} | {
     claims.UNDECIDED: f"that {claims.UNDECIDED}",
     claims.TOO_FEW: f"with {claims.TOO_FEW}",
     claims.NOT_JUDGED: claims.NOT_JUDGED,
@@ -50,7 +48,7 @@ def headline(view: ShownStudy) -> str:
         return warning.strip()
     verdicts = Counter(claims.verdict(claims.judge(claim, view.data)) for claim in view.suite.claims)
     tally = listed([f"{verdicts[verdict]} {words}" for verdict, words in _IN_TALLY.items() if verdicts[verdict]])
-    return f"{warning}Of {wording.count(len(view.suite.claims), 'claim')}: {tally}."
+    return f"{warning}Of {count(len(view.suite.claims), 'claim')}: {tally}."
 
 
 def blocks(view: ShownStudy) -> list[Block]:
@@ -62,14 +60,11 @@ def blocks(view: ShownStudy) -> list[Block]:
     if view.suite.claims:
         found += _claims(view)
     if paper:
-        found += [
-            table for measure in dict.fromkeys(n[2] for n in paper.numbers) if (table := _beside(view, paper, measure))
-        ]
+        measures = dict.fromkeys(measure for _, _, measure, *_ in paper.numbers)
+        found += filter(None, (_beside(view, paper, measure) for measure in measures))
     if paper and paper.readings:
-        found += [
-            Text("Where the paper is silent or misprinted, this suite reads it as follows."),
-            Bullets([*paper.readings]),
-        ]
+        found.append(Text("Where the paper is silent or misprinted, this suite reads it as follows."))
+        found.append(Bullets([*paper.readings]))
     return found
 
 
@@ -78,19 +73,13 @@ def _claims(view: ShownStudy) -> list[Table]:
     for position, claim in enumerate(view.suite.claims, 1):
         ours = claims.judge(claim, view.data)
         theirs = claims.judge_paper(claim, view.suite.paper) if view.suite.paper else None
-        text = claim.text + " (Depends on the engine.)" * claim.depends_on_engine
+        text = f"{claim.text} (Depends on the engine.)" if claim.depends_on_engine else claim.text
         on_paper = _ON_PAPER[claims.verdict(theirs)] if theirs else wording.BLANK
-        verdicts.append(
-            [Cell(str(position), value=position), Cell(text), Cell(claims.verdict(ours), True), Cell(on_paper)]
-        )
+        numbered = Cell(str(position), value=position)
+        verdicts.append([numbered, Cell(text), Cell(claims.verdict(ours), bold=True), Cell(on_paper)])
         for i, finding in enumerate(ours):
             paper_count = f"{theirs[i].count} of {len(theirs[i].holds)}" if theirs else wording.BLANK
-            evidence.append(
-                [
-                    Cell(str(position), value=position),
-                    *map(Cell, (_rule(finding.check), _evidence(finding), paper_count)),
-                ]
-            )
+            evidence.append([numbered, Cell(_rule(finding.check)), Cell(_evidence(finding)), Cell(paper_count)])
     return [
         Table(
             "claims",
@@ -126,13 +115,13 @@ def _on_times(view: ShownStudy) -> str:
 def _evidence(finding: Finding) -> str:
     total = len(finding.check.problems)
     if finding.hidden:
-        return f"needs {wording.some(finding.hidden)}, which this report leaves out"
+        return f"needs {some(finding.hidden)}, which this report leaves out"
     if finding.verdict == claims.TOO_FEW:
         return f"enough runs on {len(finding.holds)} of {total} problems"
     exceptions = [problem for problem, holds in finding.holds.items() if not holds]
     named = f" (not on {listed(exceptions)})" if 0 < len(exceptions) <= 4 else ""
     fewest, most = finding.counts
-    spread = f", but load or chance could make that {fewest} to {most}" * (fewest < most)
+    spread = f", but load or chance could make that {fewest} to {most}" if fewest < most else ""
     return f"on {finding.count} of {total} problems{named}{spread}; the claim needs {finding.claimed}"
 
 
@@ -175,13 +164,12 @@ def _beside(view: ShownStudy, paper: Paper, measure: str) -> Table | None:
         return Cell(f"{shown} / {number(ours)}", value=ours, numbers={"{}": ours, "{} paper": published})
 
     subject = f"Mean time as a multiple of {unit}'s" if unit else f"Mean {measure_name(measure)}"
-    caption = (
-        f"{subject}: the paper's / ours over {view.runs_behind(problems, measure)}."
-        + " Time depends on the engine." * bool(unit)
-    )
+    caption = f"{subject}: the paper's / ours over {view.runs_behind(problems, measure)}."
+    if unit:
+        caption += " Time depends on the engine."
     rows = [[Cell(problem), *(pair(problem, method) for method in methods)] for problem in problems]
     samples = [view.data.sample(problem, method, measure) for problem in problems for method in methods]
     notes = []
     if dropped := sum(sample.failed + sample.not_finite for sample in samples):
-        notes.append(f"Our means leave out {wording.count(dropped, 'run')} that failed or had an infinite error.")
+        notes.append(f"Our means leave out {count(dropped, 'run')} that failed or had an infinite error.")
     return Table(f"paper-{measure.replace('_', '-')}", caption, ["Problem", *methods], rows, notes=notes)

@@ -13,7 +13,7 @@ from gpbench.report.document import Block, Cell, Table, Text
 from gpbench.report.sections import caveats
 from gpbench.report.sections.budgets import runs_of_each
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count, listed
+from gpbench.wording import count, listed
 
 
 def blocks(view: ShownStudy) -> list[Block]:
@@ -51,7 +51,9 @@ def _value(value: Any) -> str:
         return "none"  # as a suite writes it
     if isinstance(value, list):
         return f"[{', '.join(map(_value, value))}]"
-    return str(value).lower() if isinstance(value, bool) else str(value).removesuffix(".0" * isinstance(value, float))
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _settings(view: ShownStudy) -> list[Table]:
@@ -137,7 +139,8 @@ def _samples(problem: FormulaProblem) -> Iterator[str]:
 
 def _noise(problem: Definition, on_validation: bool, on_test: bool) -> Iterator[str]:
     if problem.noise:
-        noisy = listed(["Training", *["validation"] * on_validation, *["test"] * on_test])
+        sets = {"Training": True, "validation": on_validation, "test": on_test}
+        noisy = listed([name for name, is_noisy in sets.items() if is_noisy])
         scale = "root mean square" if problem.noise_scale == "rms" else "deviation"
         yield f"{noisy} noise: {problem.noise:g} of the target's {scale}."
 

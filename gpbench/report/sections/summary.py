@@ -6,14 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from gpbench.errors import GpbenchError
-from gpbench.report import leaderboards, wording
-from gpbench.report.sections import grids, leaderboard_tables, replication, time_limits
+from gpbench.report import wording
+from gpbench.report.sections import grids, leaderboard_tables, leaderboards, replication, time_limits
 from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
 from gpbench.report.sections.caveats import picked_on_test, repeated_rows, same_data
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count, listed, measure_name, some
+from gpbench.report.wording import measure_name
 from gpbench.results import store
 from gpbench.results.caveats import caveats
+from gpbench.wording import count, listed, some
 
 
 def summarise_file(path: Path) -> list[str]:
@@ -47,13 +48,8 @@ def findings(view: ShownStudy, standings: Sequence[str], splits: Sequence[str]) 
     lines += [*time_limits.notes(view, problems), *winners]
     if view.chosen and (winner := _winner(view.chosen, "test")):
         lines.append(f"With each grid's settings chosen on validation rows: o{winner[1:]}")
-    lines += [
-        *picked_on_test(view.contenders),
-        *unequal_budgets(view.contenders),
-        *same_data(view),
-        grids.favourites(view),
-    ]
-    return [line for line in lines if line]
+    lines += [*picked_on_test(view.contenders), *unequal_budgets(view.contenders), *same_data(view)]
+    return [line for line in (*lines, grids.favourites(view)) if line]
 
 
 def _size(view: ShownStudy) -> str:
@@ -63,17 +59,22 @@ def _size(view: ShownStudy) -> str:
     text += count(len(problems), "problem")
     if not missing and len({len(view.data.rows(problem, name)) for problem in problems for name in view.methods}) > 1:
         text += f" ({runs_of_each(view, problems)})"
-    text += f"; {failed:,} failed" * bool(failed) + f"; the study is unfinished, with {missing:,} to go" * bool(missing)
+    if failed:
+        text += f"; {failed:,} failed"
+    if missing:
+        text += f"; the study is unfinished, with {missing:,} to go"
     return f"{text}."
 
 
 def _left_out(view: ShownStudy) -> list[str]:
     methods, problems = view.data.hidden_methods, view.data.hidden_problems
-    hidden = [some(methods)] * bool(methods) + [count(len(problems), "problem")] * bool(problems)
-    lines = [f"This report leaves out {', and '.join(hidden)}; its tests and ranks cover the rest."] * bool(hidden)
+    hidden = [some(methods)] if methods else []
+    if problems:
+        hidden.append(count(len(problems), "problem"))
+    lines = [f"This report leaves out {', and '.join(hidden)}; its tests and ranks cover the rest."] if hidden else []
     if view.lost_baselines and view.baselines:
-        lost = f"The baseline {listed(view.lost_baselines)} is"
-        lost = f"The baselines {listed(view.lost_baselines)} are" if len(view.lost_baselines) > 1 else lost
+        names = listed(view.lost_baselines)
+        lost = f"The baselines {names} are" if len(view.lost_baselines) > 1 else f"The baseline {names} is"
         lines.append(f"{lost} not shown, so tests are against {listed(view.baselines)}.")
     return [" ".join(lines)]
 
@@ -87,7 +88,8 @@ def _winner(view: ShownStudy, split: str) -> str:
         return f"On {measure_name(measure)}, all methods have the same mean rank."
     verb = "ranks first" if len(leaders) == 1 else "share the first rank"
     rank = f"mean rank {ranking.ranks.min():.2f} on {count(ranking.blocks, 'problem')}"
-    rank += ", though Friedman's test finds no difference across problems" * (ranking.p >= view.alpha)
+    if ranking.p >= view.alpha:
+        rank += ", though Friedman's test finds no difference across problems"
     text = f"On {measure_name(measure)}, {listed(leaders)} {verb} ({rank})."
     leader, baseline = leaders[0], view.baselines[0]
     # A margin and a test would be those of a setting that these very rows picked.

@@ -6,7 +6,8 @@ from gpbench.analysis.run_data import Sample
 from gpbench.analysis.timing import LOAD
 from gpbench.report.document import Cell, Table
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import BLANK, count, number, some
+from gpbench.report.wording import BLANK, number
+from gpbench.wording import count, some
 
 # With fewer runs, one slow run moves the median.
 FEWEST_FOR_MEDIAN = 3

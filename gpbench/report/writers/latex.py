@@ -13,6 +13,7 @@ from gpbench.report.writers import latex_layout as layout
 from gpbench.report.writers.latex_layout import Column
 
 _FLOATS_AT_ONCE = 16  # LaTeX can hold back only so many
+_FLOAT_LINES = 40  # of tables that share a float
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage{booktabs}
@@ -49,11 +50,12 @@ def files(document: Document) -> dict[str, str]:
                 floats.append(rf"\input{{tables/{block.name}}}")
             elif isinstance(block, Figure):
                 floats.append(_figure(block, document.title))
-        body += [_joined(floats, _FLOATS_AT_ONCE // 2).rstrip(), r"\clearpage" * bool(floats) + "\n"]
+        body += [_joined(floats, _FLOATS_AT_ONCE // 2).rstrip(), "\\clearpage\n" if floats else "\n"]
     cited = [key for b in document.blocks if isinstance(b, Text) for key in b.citations if key in references()]
     written["references.bib"] = "".join(map(bibtex, dict.fromkeys(cited)))
-    body += ["\\bibliographystyle{plain}\n\\bibliography{references}"] * bool(cited)
-    preamble = _PREAMBLE + _TALL_PAGES * document.long
+    if cited:
+        body.append("\\bibliographystyle{plain}\n\\bibliography{references}")
+    preamble = _PREAMBLE + _TALL_PAGES if document.long else _PREAMBLE
     title = f"\\title{{{escape(document.title)}}}\n\\author{{}}\n\\date{{}}\n"
     written["main.tex"] = (
         f"{preamble}{title}\n\\begin{{document}}\n\\maketitle\n\n" + "\n".join(body) + "\n\\end{document}\n"
@@ -94,7 +96,7 @@ def _formula(block: Formula) -> str:
     if block.plain or tree.depth > DEPTH_LIMIT:
         return escape(to_display(tree, variables))
     # TeX breaks a formula after + and -, but not after a slash or a comma.
-    pieces = (piece + "\\allowbreak\n" * (piece in ("/", ",")) for piece in typeset(tree, variables, Latex()))
+    pieces = (f"{piece}\\allowbreak\n" if piece in ("/", ",") else piece for piece in typeset(tree, variables, Latex()))
     return f"${''.join(pieces)}$"
 
 
@@ -129,7 +131,7 @@ def _panel_floats(table: Table, panels: list[list[Column]], study: str) -> list[
         for rows in layout.pages(table, panel):
             tabular, height = _tabular(table, panel, rows), len(rows) + len(table.footer) + layout.note_lines(table) + 4
             wraps = any(column.wraps for column in panel)
-            if parts and not wraps and parts[-1][1] + height <= 40:
+            if parts and not wraps and parts[-1][1] + height <= _FLOAT_LINES:
                 earlier, used, width = parts.pop()
                 parts.append(([*earlier, tabular], used + height, max(width, layout.width(panel))))
             else:
@@ -143,15 +145,11 @@ def _panel_floats(table: Table, panels: list[list[Column]], study: str) -> list[
             r"\addtocounter{table}{-1}\caption[]{(continued)}" if number else caption,
             rf"\medskip\fontsize{{8}}{{9.5}}\selectfont\setlength{{\tabcolsep}}{{{layout.GAP / 2:g}pt}}",
             "\n\\par\\medskip\n".join(tabulars),
-            *[_notes(table)] * (bool(table.notes) and number == len(parts) - 1),
-            rf"\end{{{environment}}}",
         ]
-        floats.append("\n".join(lines))
+        if table.notes and number == len(parts) - 1:
+            lines.append(rf"\par\medskip\parbox{{\linewidth}}{{{escape(' '.join(table.notes))}}}")
+        floats.append("\n".join([*lines, rf"\end{{{environment}}}"]))
     return floats
-
-
-def _notes(table: Table) -> str:
-    return rf"\par\medskip\parbox{{\linewidth}}{{{escape(' '.join(table.notes))}}}"
 
 
 def _cell(cell: Cell, column: Column) -> str:
@@ -169,7 +167,8 @@ def _row(table: Table, cells: Iterable[Cell], panel: list[Column]) -> str:
     row, texts = list(cells), []
     for column in panel:
         ragged = r"\raggedright " if table.is_left(column.index) else r"\raggedleft "
-        texts.append(ragged * column.wraps + _cell(row[column.index], column))
+        text = _cell(row[column.index], column)
+        texts.append(ragged + text if column.wraps else text)
     return " & ".join(texts) + (r" \tabularnewline" if panel[-1].wraps else r" \\")
 
 
@@ -184,7 +183,8 @@ def _tabular(table: Table, panel: list[Column], rows: range) -> str:
     spaced = table.stubs > 1 or any(column.wraps and column.index in table.prose for column in panel)
     for index in rows:
         cells, starts = table.rows[index], index == rows[0] or table.starts_group(index)
-        lines += [r"\addlinespace[3pt]"] * (spaced and starts and index != rows[0])
+        if spaced and starts and index != rows[0]:
+            lines.append(r"\addlinespace[3pt]")
         lines.append(_row(table, cells if starts else [Cell(""), *cells[1:]], panel))
     if table.footer and rows.stop == len(table.rows):
         lines += [r"\midrule", *(_row(table, cells, panel) for cells in table.footer)]

@@ -13,6 +13,8 @@ GAP = 7.0
 _WIDEST_NAME = 112.0
 _WIDEST_HEADER = 75.0
 _LINES = 42  # leaves room for a long caption on a page of 550 points
+_SPACE = 0.3  # lines, above a group of rows
+_RAGGED = 1.15  # times its width, is what text takes once it wraps
 
 # Rounded up from Computer Modern at 8 points, which \footnotesize gives in a 10-point paper.
 _WIDTHS = {
@@ -78,11 +80,11 @@ def note_lines(table: Table) -> int:
 
 def pages(table: Table, panel: list[Column]) -> list[range]:
     """Deal the rows into even pages, and keep each group of rows whole if it fits one."""
-    heights = [
-        max(math.ceil(1.15 * text_width(row[c.index]) / c.width) if c.wraps else 1 for c in panel)
-        + 0.3 * table.starts_group(i) * (table.stubs > 1 or bool(table.prose))
-        for i, row in enumerate(table.rows)
-    ]
+    heights = []
+    for i, cells in enumerate(table.rows):
+        tallest = max(math.ceil(_RAGGED * text_width(cells[c.index]) / c.width) if c.wraps else 1 for c in panel)
+        is_spaced = table.starts_group(i) and (table.stubs > 1 or table.prose)
+        heights.append(tallest + _SPACE if is_spaced else tallest)
     lines = max(_LINES - note_lines(table), _LINES // 4)
     target = sum(heights) / math.ceil(sum(heights) / lines) if heights else 0
     starts, used = [0], 0.0

@@ -8,12 +8,56 @@ import numpy as np
 
 from gpbench.engine import objective as engine
 from gpbench.engine.arrays import Floats, Roots
+from gpbench.engine.data import mean_and_deviation
+from gpbench.engine.forest import Forest
+from gpbench.engine.loss import RowLoss
+from gpbench.engine.machine import Machine
 from gpbench.engine.tuning.descent import GradientDescent
 from gpbench.engine.tuning.levenberg import LevenbergMarquardt
 from gpbench.engine.tuning.tape import Tape
 from gpbench.engine.tuning.tuner import Tuner
+from gpbench.errors import GpbenchError
 from gpbench.search.internal.crew import Crew
-from gpbench.search.run_settings import Tuning
+from gpbench.search.losses import FITNESSES, Loss, relative_weights
+from gpbench.search.rows import Rows
+from gpbench.search.run_settings import Scoring, Tuning
+
+_PASSES_A_STEP = 8  # over a tree's nodes, which is about what a step of tuning costs
+_NEW_SHARE = 0.1  # of a new tree's nodes, that are left to compute once subtrees are shared
+
+
+def compiled_objective(
+    forest: Forest, rows: Rows, fitness: str, scoring: Scoring, *, single: bool = False, summary: str = ""
+) -> engine.Objective:
+    """The plain squared error has a path of its own in the engine, which never keeps a tree's outputs."""
+    loss = FITNESSES[fitness]
+    is_plain = loss.is_least_squares and not loss.is_relative and rows.weights is None
+    return engine.Objective(
+        Machine(forest, rows._data, single),
+        summary or _summary(fitness),
+        scoring.scaling == "every",
+        scoring.scaling_fit,
+        scoring.ridge_penalty,
+        None if is_plain else row_loss(rows, loss, scoring),
+    )
+
+
+def _summary(fitness: str) -> str:
+    """What the engine makes of the mean penalty: itself ("mse"), its root ("rmse"), or 1 - r²."""
+    if fitness in ("mse", "correlation"):
+        return fitness
+    return "rmse" if FITNESSES[fitness].is_least_squares else "mse"
+
+
+def row_loss(rows: Rows, loss: Loss, scoring: Scoring) -> RowLoss:
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    if not weights.any():
+        raise GpbenchError("every one of these rows has a weight of 0")
+    weights = weights / mean_and_deviation(weights)[0]
+    if loss.is_relative:
+        weights = weights * relative_weights(rows.y - rows._origin.zero)
+    delta = scoring.huber_delta / rows._origin.unit if loss.has_delta else 0
+    return RowLoss(rows._data, loss.penalty, weights, delta)
 
 
 class Scorer:
@@ -28,13 +72,14 @@ class Scorer:
         return Tape(self.engine)
 
     def tuner(self, tuning: Tuning) -> Tuner:
-        if (tuner := self._tuners.get(tuning)) is None:
-            tuner = self._tuners[tuning] = (
-                LevenbergMarquardt(self.tape, tuning.steps)
-                if tuning.optimizer == "lm"
-                else GradientDescent(self.tape, tuning.steps, tuning.rate)
-            )
-        return tuner
+        if tuning not in self._tuners:
+            self._tuners[tuning] = self._new_tuner(tuning)
+        return self._tuners[tuning]
+
+    def _new_tuner(self, tuning: Tuning) -> Tuner:
+        if tuning.optimizer == "lm":
+            return LevenbergMarquardt(self.tape, tuning.steps)
+        return GradientDescent(self.tape, tuning.steps, tuning.rate)
 
 
 class Scorers:
@@ -49,10 +94,10 @@ class Scorers:
     def tune(self, roots: Roots, tuning: Tuning, budget: int, deadline: float) -> tuple[Roots, Floats, int]:
         """The deadline is on the crew's clock."""
         tuner = self.own.tuner(tuning)
-        if self._crew.size > 1 and len(self._team(roots, 8 * tuning.steps)) > 1:
+        if self._crew.size > 1 and len(self._team(roots, _PASSES_A_STEP * tuning.steps)) > 1:
             self.score(roots)
             waiting = tuner.untuned(roots)
-            team = self._team(waiting, 8 * tuning.steps)
+            team = self._team(waiting, _PASSES_A_STEP * tuning.steps)
             # The largest first, dealt in turn, since a tree's cost grows with the square of its size.
             waiting = waiting[np.argsort(-self.own.engine.machine.forest.sizes(waiting), kind="stable")]
             shares = [waiting[i :: len(team)].copy() for i in range(len(team))]
@@ -64,8 +109,7 @@ class Scorers:
         return tuner.tune(roots, budget, deadline - self._crew.lent)
 
     def _evaluate(self, roots: Roots) -> Floats:
-        # Sharing leaves a new tree about a tenth of its nodes to compute.
-        team = self._team(roots, 0.1)
+        team = self._team(roots, _NEW_SHARE)
         if len(team) == 1:
             return self.own.engine.evaluate(roots)
         shares = [roots[i :: len(team)].copy() for i in range(len(team))]

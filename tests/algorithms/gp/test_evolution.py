@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gpbench import GpbenchError, Model, load_suite
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.engine.data import Data
 from gpbench.engine.objective import measure
 from gpbench.search import Objective

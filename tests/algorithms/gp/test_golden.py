@@ -10,7 +10,7 @@ import pytest
 from conftest import ROOT
 
 from gpbench import load_suite
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.datasets.definitions import FormulaProblem
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.sampling.synthetic import draw

@@ -16,8 +16,9 @@ from gpbench.algorithms.registry import read_method
 from gpbench.datasets.problem import prepare
 from gpbench.models.printer import quote, to_text
 from gpbench.results import store
-from gpbench.runner.execute import Batch, execute_batch
+from gpbench.runner.execute import Batch
 from gpbench.runner.time_limit import close_idle
+from gpbench.runner.worker import execute_batch
 from gpbench.search import Result
 from gpbench.search.internal.attempt import Attempt
 from gpbench.search.run_settings import RunSettings

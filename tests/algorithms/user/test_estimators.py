@@ -7,8 +7,9 @@ from conftest import ROOT, cli
 import gpbench
 from gpbench import GpbenchError, Model, load_suite
 from gpbench.datasets.problem import prepare
-from gpbench.runner.execute import Batch, execute_batch
+from gpbench.runner.execute import Batch
 from gpbench.runner.plan import pinned
+from gpbench.runner.worker import execute_batch
 
 REGRESSORS = """
 import ctypes, numpy as np, threadpoolctl

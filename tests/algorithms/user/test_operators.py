@@ -6,8 +6,9 @@ from conftest import ROOT, cli, exported
 import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.datasets.problem import prepare
-from gpbench.runner.execute import Batch, execute_batch
+from gpbench.runner.execute import Batch
 from gpbench.runner.plan import pinned
+from gpbench.runner.worker import execute_batch
 
 SIGNATURES = {
     "selection": "population, count, rng",

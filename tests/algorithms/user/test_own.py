@@ -7,9 +7,10 @@ import gpbench
 from gpbench import GpbenchError, load_suite
 from gpbench.datasets.problem import prepare
 from gpbench.results import store
-from gpbench.runner.execute import Batch, execute_batch
+from gpbench.runner.execute import Batch
 from gpbench.runner.plan import pinned
 from gpbench.runner.verify import verify
+from gpbench.runner.worker import execute_batch
 
 HEAD = """import numpy as np
 from gpbench import search
@@ -59,8 +60,8 @@ def test_an_own_algorithm_is_gridded_sharded_resumed_verified_and_hashed():
     ("line", "reproducible"),
     [
         ("run.random.normal()", True),
-        ("unused()", False),
-        ("np.random.default_rng().random()", False),
+        ("np.random.default_rng(run.seed).random()", True),
+        ("np.random.random()", False),
         ("from random import choice; choice([1, 2])", False),
         ("__import__('random').random()", False),
         ("run.numpy_random.random()", False),

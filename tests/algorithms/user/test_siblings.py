@@ -9,7 +9,6 @@ from pathlib import Path
 import pytest
 
 from gpbench import GpbenchError
-from gpbench.algorithms.user.chance import reaches_chance
 from gpbench.algorithms.user.code import UserCode, blaming, load, pinned
 from gpbench.algorithms.user.syntax import code_hash
 
@@ -102,18 +101,3 @@ def test_a_fault_in_a_sibling_is_placed(near, message):
     code = write("study", {"main.py": "from near import g\ndef f(): return g()", "near.py": near})
     with pytest.raises(GpbenchError, match=message), blaming(code):
         load(code)()
-
-
-@pytest.mark.parametrize(
-    ("main", "found"),
-    [
-        ("import near\ndef f(): return near.calm()", False),
-        ("import near\ndef f(): return near.wild()", True),
-        ("from near import *\ndef f(): return wild()", True),
-        ("from .near import wild as f", True),
-    ],
-)
-def test_chance_is_followed_into_siblings(main, found):
-    near = "import far\ndef calm(): return 1\ndef wild(): return far.now()"
-    code = write("study", {"main.py": main, "near.py": near, "far.py": "from time import time as now"})
-    assert reaches_chance(code.source, "f", code.siblings) == found

@@ -5,7 +5,7 @@ from measured import line, noise, table
 from scipy.optimize import curve_fit
 
 from gpbench.fitting.parameters.constants import cross_validated, curve_of, described
-from gpbench.fitting.parameters.curve import Points, refitted
+from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.result import Errors
 from gpbench.models.model import Model
 
@@ -47,11 +47,11 @@ def test_names_avoid_the_columns_and_the_target():
 def test_errors_agree_with_curve_fit_across_magnitudes(errors):
     T = np.linspace(300, 600, 40)
     y = 3e11 * np.exp(-7000 / T) * (1 + 0.03 * noise(40))
-    sigma = y if errors.loss else 0.01 * y**0.9
+    sigma = y if errors.loss_name else 0.01 * y**0.9
     (a, b), covariance = curve_fit(
         lambda T, a, b: a * np.exp(b / T), T, y, (3e11, -7000), sigma, absolute_sigma=errors.has_sigma
     )
-    rows = table(T, y, None if errors.loss else sigma)
+    rows = table(T, y, None if errors.loss_name else sigma)
     _, constants = described(Model.parse(f"{a}*exp({b}/T)"), rows, errors)
     assert [constant.error for constant in constants] == pytest.approx(np.sqrt(covariance.diagonal()), rel=1e-4)
 
@@ -70,7 +70,7 @@ def test_two_standard_errors_cover_the_truth(loss, has_sigma):
     for seed in range(60):
         rows = table(X, 2 * X + 1 + sigma * noise(30, seed), sigma)
         points = Points.of(rows, errors)
-        slope = described(line(*refitted(*curve_of(line(2.1, 1.1), points), points)), rows, errors)[1][1]
+        slope = described(line(*points.refitted(*curve_of(line(2.1, 1.1), points))), rows, errors)[1][1]
         found.append((slope.value, slope.error))
     slopes, claimed = np.array(found).T
     covered = abs(slopes - 2) < 2 * claimed

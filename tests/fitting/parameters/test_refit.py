@@ -10,7 +10,7 @@ from gpbench.errors import GpbenchError
 from gpbench.fitting.clock import Clock, never
 from gpbench.fitting.finishing import Finisher, searched_points
 from gpbench.fitting.holdout import fit_table
-from gpbench.fitting.parameters.curve import Points
+from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.refit import refitted_model
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Errors

@@ -18,7 +18,7 @@ from gpbench import GpbenchError
 from gpbench.report.document import Document, Figure, Panels, Section
 from gpbench.report.figures import by_problem as figures
 from gpbench.report.figures import canvas, drawing
-from gpbench.report.publish import write_folder
+from gpbench.report.publish import write_folders
 from gpbench.report.shown_study import ShownStudy
 
 
@@ -59,11 +59,11 @@ def interrupt(parent):
 )
 @pytest.mark.usefixtures("two_workers")
 def test_a_mishap_in_a_worker_leaves_the_folder_whole_and_no_worker_behind(mishap, error, capfd):
-    write_folder(Document("earlier", []), ["markdown"], Path("out"))
+    write_folders({Path("out"): Document("earlier", [])}, ["markdown"])
     before = {path: path.read_bytes() for path in Path("out").iterdir()}
     broken = Figure("broken", "", Panels(2, lambda: partial(mishap, os.getpid())))
     with pytest.raises(error):
-        write_folder(Document("later", [Section("s", "S", [broken])]), ["markdown"], Path("out"))
+        write_folders({Path("out"): Document("later", [Section("s", "S", [broken])])}, ["markdown"])
     assert {path: path.read_bytes() for path in Path("out").iterdir()} == before
     assert [child for child in psutil.Process().children() if "popen_loky" in " ".join(child.cmdline())] == []
     assert "Traceback" not in capfd.readouterr().err

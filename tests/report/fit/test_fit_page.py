@@ -25,7 +25,7 @@ def fit_of(formulas, X, names, target="y", errors=Errors("squared"), held=0, uni
     models = [Model.parse(formula, names) for formula in formulas]
     X = np.reshape(X, (-1, len(names)))
     truth = models[1].predict(X)
-    sigma = 0.05 * (np.abs(truth) if errors.loss == "relative" else np.linspace(1, 3, len(X)) * (truth.std() or 1))
+    sigma = 0.05 * (np.abs(truth) if errors.loss.is_relative else np.linspace(1, 3, len(X)) * (truth.std() or 1))
     y = truth + sigma * np.random.default_rng(0).normal(size=len(X))
     rows = Measurements(X, y, sigma**-2 if errors.has_sigma else None, np.arange(len(X)))
     train, test = (

@@ -9,9 +9,9 @@ from test_grids import made_up as grid_study
 from test_leaderboards import judged, made_up, table
 
 from gpbench.analysis import claims, profiles
-from gpbench.report import leaderboards
+from gpbench.report.overview import overview
 from gpbench.report.screen import screen
-from gpbench.report.sections.overview import overview
+from gpbench.report.sections import leaderboards
 from gpbench.report.sections.summary import summarise
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results.hdf5 import HISTORY

@@ -17,7 +17,7 @@ from gpbench.cli.commands.report import command as report
 from gpbench.cli.commands.run import command as run
 from gpbench.report.compose import compose
 from gpbench.report.document import Figure, Table
-from gpbench.report.publish import as_text, write_folder
+from gpbench.report.publish import as_text, write_folders
 from gpbench.report.scope import Scope
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results.hdf5 import to_frame
@@ -231,7 +231,7 @@ def test_every_figure_is_drawn_though_a_method_always_fails():
     source += "".join(f"[problems.nguyen{i}]\n" for i in range(1, 6))
     document = compose(ShownStudy(made_up(source, lambda p, m, r: judged("1" in p) if m == "A" else None)))
     document.sections[:] = [section for section in document.sections if section.name == "across-problems"]
-    write_folder(document, ["markdown"], Path())
+    write_folders({Path(): document}, ["markdown"])
     drawn = {path.stem for path in Path("figures").iterdir()}
     assert drawn == {"recovery-noise", "published-1-recovery", "published-1-accuracy-size", "solved", "profiles"}
 

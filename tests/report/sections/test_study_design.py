@@ -10,7 +10,7 @@ import gpbench
 from gpbench import load_suite
 from gpbench.algorithms.defaults import defaults_of
 from gpbench.datasets.problem import prepare
-from gpbench.datasets.sampling.repeats import repeated_share
+from gpbench.datasets.repeats import repeated_share
 from gpbench.report.sections.summary import summarise
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store

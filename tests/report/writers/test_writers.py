@@ -13,7 +13,7 @@ from studies import study
 from typesetting import NAMES, compile_cleanly
 
 from gpbench.report.compose import compose
-from gpbench.report.publish import as_text, write_folder
+from gpbench.report.publish import as_text, write_folders
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.writers import markdown
 from gpbench.results import store
@@ -39,7 +39,7 @@ def test_latex_tables_compile_with_booktabs_alone_and_fit(name):
 
 def test_a_folder_compiles_and_the_same_results_give_the_same_files():
     for folder in ("a", "b"):
-        write_folder(compose(ShownStudy(hostile(), metric="rmse")), ["markdown", "latex"], Path(folder))
+        write_folders({Path(folder): compose(ShownStudy(hostile(), metric="rmse"))}, ["markdown", "latex"])
     files = {path.relative_to("a"): path.read_bytes() for path in Path("a").rglob("*.*")}
     assert files == {path.relative_to("b"): path.read_bytes() for path in Path("b").rglob("*.*")}
     linked = re.findall(r'src="(.*?)"', Path("a/README.md").read_text())
@@ -55,7 +55,7 @@ def test_a_folder_compiles_and_the_same_results_give_the_same_files():
 )
 @pytest.mark.filterwarnings("error")
 def test_degenerate_studies_get_a_whole_report(errors):
-    write_folder(compose(ShownStudy(study({"p": errors}), metric="rmse")), ["markdown"], Path())
+    write_folders({Path(): compose(ShownStudy(study({"p": errors}), metric="rmse"))}, ["markdown"])
     assert not re.search(r"\bnan\b", Path("README.md").read_text(), re.IGNORECASE)
 
 
@@ -63,7 +63,7 @@ def test_degenerate_studies_get_a_whole_report(errors):
 def test_a_formula_too_deep_to_typeset_is_shown_as_rounded_text(form):
     results = study({"p": {"A": [1.0]}})
     results.runs["model"] = "sin(" * 150 + "1.23456789" + ")" * 150
-    write_folder(compose(ShownStudy(results)), [form], Path("report"))
+    write_folders({Path("report"): compose(ShownStudy(results))}, [form])
     text = "".join(path.read_text() for path in Path("report").rglob("*.*") if path.suffix not in (".png", ".pdf"))
     assert "sin(sin(1.235))" in text
     assert "1.23456789" not in text

@@ -5,8 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from gpbench import search
-from gpbench.algorithms.gp.evolution import advance
-from gpbench.algorithms.gp.method import GP
+from gpbench.algorithms.gp.evolution import GP, advance
 from gpbench.algorithms.laws import forms, writing
 from gpbench.algorithms.laws.forms import Sum
 from gpbench.algorithms.laws.relevance import standardised

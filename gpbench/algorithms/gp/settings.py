@@ -1,16 +1,14 @@
 """The settings of GP. The defaults are those of the GECCO 2023 study's plain GP."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
-from gpbench.algorithms.gp.evolution import evolve
 from gpbench.algorithms.method import SteppedMethod
 from gpbench.algorithms.user.code import UserCode, builtin_or_code
 from gpbench.errors import GpbenchError
 from gpbench.schema import PositiveCount, Probability, Whole, one_of, whole
-from gpbench.search import Result, Run
 from gpbench.search.numeric import Floats
 from gpbench.search.objective import OUTPUT_LIMIT
 
@@ -24,11 +22,7 @@ def _elite(value: Any) -> int | float:
     raise ValueError(f"should be a number of trees, or a fraction below 1; got {value!r}")
 
 
-class GP(SteppedMethod):
-    NAME: ClassVar[str] = "gp"
-    VERSION: ClassVar[int] = 1
-    SEEDED: ClassVar[bool] = True
-
+class GPSettings(SteppedMethod):
     population: Annotated[Whole, Field(ge=1, le=POPULATION_LIMIT)] = 1024
     selection: Annotated[str | UserCode, builtin_or_code("selection", "tournament", "lexicase")] = "tournament"
     tournament_size: Annotated[PositiveCount, Field(le=POPULATION_LIMIT)] = 7
@@ -41,9 +35,6 @@ class GP(SteppedMethod):
     mutation_probability: Probability = 0.3
     point_mutation_probability: Probability = 0.0
     constant_mutation_probability: Probability = 0.0
-
-    def search(self, run: Run) -> Result:
-        return evolve(run, self)
 
     @property
     def elite_size(self) -> int:

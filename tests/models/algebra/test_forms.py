@@ -9,10 +9,10 @@ import sympy
 from gpbench import Model
 from gpbench.engine.kernels import ARITIES
 from gpbench.engine.tree import Tree
-from gpbench.judge.algebra import Algebra, simplified_size
 from gpbench.judge.law import outputs
-from gpbench.judge.numbers import written
 from gpbench.judge.sympy_rule import expression
+from gpbench.models.algebra.forms import Algebra, simplified_size
+from gpbench.models.algebra.writing import written
 
 
 def grown(draw, functions, depth):

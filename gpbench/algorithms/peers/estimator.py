@@ -83,8 +83,8 @@ class Outside(Method):
 
 
 class Estimator(Outside):
-    NAME: ClassVar[str] = "estimator"
-    VERSION: ClassVar[int] = 1
+    NAME = "estimator"
+    VERSION = 1
 
     estimator: Annotated[UserCode, BeforeValidator(read_code)]
     params: dict[str, JsonValue] = Field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""SymPy's automatic simplification, in plain Python: importing SymPy takes longer than most searches.
+"""The normal form of a formula. It is SymPy's automatic one, in plain Python, as importing SymPy takes half a second.
 
 Constants are folded, sums and products are flattened, and like terms and like factors are collected.
 """
@@ -6,7 +6,7 @@ Constants are folded, sums and products are flattened, and like terms and like f
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from operator import attrgetter
 
 import numpy as np
@@ -15,6 +15,7 @@ from gpbench.engine.arrays import Token
 from gpbench.engine.kernels import ARITIES
 from gpbench.engine.linear import scalar
 from gpbench.engine.tree import Tree
+from gpbench.models.evaluation import predict
 from gpbench.models.model import Model, tree_of
 
 _POWERS = {"square": 2.0, "cube": 3.0, "inv": -1.0, "sqrt": 0.5}
@@ -43,7 +44,7 @@ class Form:
     @property
     def symbols(self) -> int:
         """How many times it names a variable or a function."""
-        return self._total(lambda form: form.kind not in ("number", "sum", "product"))
+        return self._total(lambda form: 0 if form.kind in ("number", "sum", "product") else 1)
 
     def _total(self, count: Callable[["Form"], int]) -> int:
         total, waiting = 0, [self]
@@ -202,11 +203,16 @@ def _in_order(collected: dict[Form, float]) -> tuple[tuple[Form, float], ...]:
 def _own_size(form: Form) -> int:
     """The nodes that a form has beside those of its parts."""
     if form.kind == "sum":
-        weighted = [term for term, weight in form.parts if weight != 1]
-        return 1 + (form.number != 0) + sum(1 if t.kind == "product" and len(t.parts) > 1 else 2 for t in weighted)
+        size = 2 if form.number != 0 else 1
+        for term, weight in form.parts:
+            if weight != 1:  # a coefficient joins a product that is there already, and otherwise makes one
+                size += 1 if term.kind == "product" and len(term.parts) > 1 else 2
+        return size
     if form.kind == "product":
-        exponents = sum(power != 1 for _, power in form.parts)
-        return 2 * exponents + (form.number != 1) + (form.number != 1 or len(form.parts) > 1)
+        size = sum(2 for _, power in form.parts if power != 1)  # a power and its exponent
+        if form.number != 1:
+            return size + 2
+        return size + 1 if len(form.parts) > 1 else size
     return 1
 
 
@@ -218,9 +224,4 @@ def _value(name: str, a: float, b: float = 0.0) -> float:
         return 1 / a
     if name in ("div", "pdiv") and b:
         return a / b
-    return scalar(name, a) if ARITIES[name] == 1 else float(_binary(name).predict(np.array([[a, b]]))[0])
-
-
-@cache
-def _binary(name: str) -> Model:
-    return Model(Tree([0, 1, name]), "ab")
+    return scalar(name, a) if ARITIES[name] == 1 else predict(Tree([0, 1, name]), np.array([[a, b]])).item()

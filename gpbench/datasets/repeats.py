@@ -8,6 +8,7 @@ from gpbench.datasets.definitions import Definition, FormulaProblem
 from gpbench.datasets.problem import Problem
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
+from gpbench.wording import some
 
 # Remembering a smaller share of the test rows lowers their RMSE by about 1% or less.
 NOTABLE_SHARE = 0.02
@@ -62,9 +63,6 @@ def _draws_real_numbers(definition: Definition) -> bool:
 
 def repeats_warning(shares: dict[str, float]) -> str:
     """For a study, from the `repeated_share` of each problem that has one."""
-    most_named = 5
     worst_first = sorted(shares, key=lambda name: -shares[name])
-    places = ", ".join(f"{name} ({shares[name]:.0%})" for name in worst_first[:most_named])
-    if len(shares) > most_named:
-        places += f" and {len(shares) - most_named:,} more"
+    places = some([f"{name} ({shares[name]:.0%})" for name in worst_first])
     return f"Test rows repeat training rows on {places}, so test errors there reward a model that only remembers."

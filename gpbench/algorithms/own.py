@@ -11,8 +11,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, JsonValue, PydanticUserError, TypeAdapter, ValidationError
 
 from gpbench.algorithms.method import SteppedMethod
-from gpbench.algorithms.user.chance import reaches_chance
-from gpbench.algorithms.user.code import UserCode, blaming, check_signature, label, load, read_code, source_of
+from gpbench.algorithms.user.code import UserCode, blaming, check_signature, label, load, read_code
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import Count, whole
 from gpbench.search import Run
@@ -48,15 +47,12 @@ class OwnAlgorithm(SteppedMethod):
         threads: int = 1,
         brief: Brief = NO_BRIEF,
     ) -> Outcome:
-        """Reproducible is an algorithm that neither names nor is seen to use any chance but `run.random`."""
-        code, name = self.algorithm, self.algorithm.function.rpartition(":")[2]
-        names = {name, getattr(load(code), "__name__", name)}
-        names_chance = any(reaches_chance(source_of(code), each, code.siblings) for each in names)
+        """A run that is seen to draw on the global generators is not reproducible. `verify --rerun` tests the rest."""
         random.seed(seed)
         np.random.seed(seed % 2**31)  # noqa: NPY002
         before = _global_states()
         outcome = super().solve(inputs, targets, variables, seed, threads, brief)
-        return replace(outcome, reproducible=False) if names_chance or _global_states() != before else outcome
+        return replace(outcome, reproducible=False) if _global_states() != before else outcome
 
     @property
     def reproducible(self) -> bool:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from gpbench.analysis import profiles
 from gpbench.analysis.standings import pareto_ranks
 from gpbench.analysis.traits import by_condition
-from gpbench.report import leaderboards
 from gpbench.report.document import Figure, Table
 from gpbench.report.figures.by_problem import deferred
-from gpbench.report.leaderboards import Leaderboard, Leaderboards
-from gpbench.report.sections import leaderboard_tables, time_limits, times
+from gpbench.report.sections import leaderboard_tables, leaderboards, time_limits, times
 from gpbench.report.sections.leaderboard_tables import RULES, level
+from gpbench.report.sections.leaderboards import Leaderboard, Leaderboards
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count, measure_name
+from gpbench.report.wording import measure_name
+from gpbench.wording import count
 
 _PLOTS = "across_problems_plots"
 _FEWEST_FOR_PROFILES = 5
@@ -56,7 +56,7 @@ def _headlines(view: ShownStudy, found: Leaderboards) -> list[str]:
 
 def _all_problems(view: ShownStudy) -> list[Leaderboard]:
     contest = leaderboards.own_accuracy(view, view.data.problems)
-    return [contest] * (len(contest.problems) >= _FEWEST_FOR_PROFILES)
+    return [contest] if len(contest.problems) >= _FEWEST_FOR_PROFILES else []
 
 
 def _noise(contest: Leaderboard) -> Iterator[Figure]:
@@ -71,7 +71,7 @@ def _noise(contest: Leaderboard) -> Iterator[Figure]:
                 f"Laws recovered against the noise on the training targets{setting}. "
                 f"Bars are {level(contest.board.alpha)}."
             )
-            name = "recovery-noise" + f"-{number}" * (len(series) > 1)
+            name = f"recovery-noise-{number}" if len(series) > 1 else "recovery-noise"
             yield deferred(name, caption, _PLOTS, "recovery_against_noise", contest, levels)
 
 
@@ -86,11 +86,11 @@ def _ladder(contest: Leaderboard) -> Figure:
 
 def _pareto(contest: Leaderboard) -> Iterator[Figure]:
     if len(fronts := pareto_ranks(contest.scores, contest.sizes, contest.measure)) > 1:
+        hollow = f"Hollow points are from {contest.paper} and were not rerun. " if contest.paper else ""
         caption = (
             f"Median {measure_name(contest.measure)} against median size on {count(len(contest.problems), 'problem')}. "
-            "A line joins the methods of one Pareto rank, which is in brackets. "
-            + f"Hollow points are from {contest.paper} and were not rerun. " * bool(contest.paper)
-            + f"Bars are {level(contest.board.alpha)}, and a triangle lies off the axis."
+            f"A line joins the methods of one Pareto rank, which is in brackets. {hollow}"
+            f"Bars are {level(contest.board.alpha)}, and a triangle lies off the axis."
         )
         yield deferred(f"{contest.name}-size", caption, _PLOTS, "accuracy_against_size", contest, fronts)
 

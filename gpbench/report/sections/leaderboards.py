@@ -14,8 +14,8 @@ from gpbench.datasets.catalog import srbench
 from gpbench.errors import GpbenchError
 from gpbench.report.sections import protocol
 from gpbench.report.shown_study import ShownStudy
-from gpbench.report.wording import count
 from gpbench.suites.published import RATES
+from gpbench.wording import count
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,8 @@ def find(view: ShownStudy) -> Leaderboards:
     if view.is_long:
         placed = {name for contest in contests.accuracy for name in contest.problems}
         unjudged = own_accuracy(view, {*view.data.problems} - {*complete(view.scores("recovered"))})
-        contests.accuracy += [unjudged] * bool({*unjudged.problems} - placed)
+        if not placed.issuperset(unjudged.problems):
+            contests.accuracy.append(unjudged)
     return contests
 
 
@@ -106,7 +107,7 @@ def _enter(
     for measure in (*(rate for rate in RATES if rate in scores), *accuracy):
         problems = view.data.distinct(name for name in complete(view.scores(measure)) if name in scores[measure].index)
         if not problems:
-            remedy = " No run on them was judged; `gpbench judge FILE` does that." * (measure in RATES)
+            remedy = " No run on them was judged; `gpbench judge FILE` does that." if measure in RATES else ""
             shared = count(len(scores[measure]), "problem")
             contests.left_out.append(f"{paper} is left out on {shared}, where not all methods have a result.{remedy}")
             continue

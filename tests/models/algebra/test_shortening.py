@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gpbench import Model
-from gpbench.fitting.simplify import simplified
+from gpbench.models.algebra.shortening import shortened
 
 
 @pytest.mark.parametrize(
@@ -21,6 +21,6 @@ from gpbench.fitting.simplify import simplified
 )
 def test_standardising_is_folded_away(formula, simple):
     X, model = np.random.default_rng(0).uniform(1, 3, (20, 2)), Model.parse(formula, ["x", "z"])
-    found = simplified(model, X)
+    found = shortened(model, X)
     np.testing.assert_allclose(found.predict(X), model.predict(X), rtol=1e-8)
     assert found.size < model.size if simple is None else found.size == Model.parse(simple).size

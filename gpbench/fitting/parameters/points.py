@@ -1,0 +1,60 @@
+"""A table's rows under a loss, and fitting a curve to them."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpbench.engine.arrays import Floats, Indices
+from gpbench.fitting.clock import Stop, never
+from gpbench.fitting.result import Errors, Measurements
+from gpbench.models.curve import Curve, Scatter, Solver
+from gpbench.search.losses import Loss
+
+_RESCALINGS = 20  # at most, of a robust loss's bend, which settles about as fast as its fit does
+
+
+@dataclass(frozen=True)
+class Points(Scatter):
+    """A row's unit is its error bar if it has one."""
+
+    loss: Loss
+
+    @classmethod
+    def of(cls, rows: Measurements, errors: Errors) -> "Points":
+        units = errors.loss.units(rows.y)
+        if rows.weights is not None:
+            units = units / np.sqrt(rows.weights)
+        if not errors.gives_scale:
+            # Any common factor will do. With this one no square overflows, and a power of two changes no rounding.
+            units = np.ldexp(units, math.frexp(np.max(np.abs(rows.y) / units))[1])
+        return cls(rows.X, rows.y, units, errors.loss)
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def __getitem__(self, rows: Indices | NDArray[np.bool_] | slice) -> "Points":
+        return Points(self.X[rows], self.y[rows], self.units[rows], self.loss)
+
+    def sample(self, most: int, seed: int = 0) -> Indices:
+        return np.sort(np.random.default_rng(seed).permutation(len(self))[:most])
+
+    def total(self, curve: Curve, values: Floats, delta: float = 0) -> float:
+        """The loss. Without a delta, it is one by which any two fits can be compared."""
+        loss = self.loss if delta else self.loss.for_comparing
+        return loss.total(self.residuals(curve, values), self.targets, delta)
+
+    @np.errstate(all="ignore")
+    def refitted(self, curve: Curve, values: Floats, steps: int = 30, gain: float = 1e-7, stop: Stop = never) -> Floats:
+        """The best values near these. It ends when no step promises this share of the loss, or `stop` says so."""
+        if not curve.count:
+            return values
+        delta = self.loss.delta(self.residuals(curve, values))
+        for _ in range(_RESCALINGS):
+            values = Solver(curve, self, steps, self.loss.penalty, delta).refined(values, gain, stop)
+            before, delta = delta, self.loss.delta(self.residuals(curve, values))
+            has_moved = abs(delta - before) > math.sqrt(gain) * before
+            if not has_moved or stop():
+                break
+        return values

@@ -1,0 +1,166 @@
+"""Starts every other process: workers for functions, and interpreters that answer through a pipe.
+
+None of them, and nothing that they start, outlives this process, however it dies.
+"""
+
+import ctypes
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from multiprocessing import resource_tracker
+from typing import IO, Any, TypeVar, cast
+
+import psutil
+from loky import ProcessPoolExecutor, cpu_count
+from loky.backend.context import LokyContext
+
+T = TypeVar("T")
+
+_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+_PR_SET_PDEATHSIG = 1
+_PR_SET_CHILD_SUBREAPER = 36
+
+_semaphores: list[Any] = []  # in a worker: that of its pool
+
+
+def available_cores() -> int:
+    """Those that this process may use, which under SLURM or in a container is fewer than the machine has."""
+    return int(cpu_count())
+
+
+class _Group:
+    """Processes that are killed together on `close`, or when this one dies in any way. Their children join by birth."""
+
+    def __init__(self) -> None:
+        # The leader waits on a pipe, which the system closes even after kill -9.
+        script = "trap '' HUP INT TERM; read _; kill -s KILL 0"
+        self._leader = subprocess.Popen(["/bin/sh", "-c", script], stdin=subprocess.PIPE, process_group=0)
+        self.id = self._leader.pid
+
+    def close(self) -> None:
+        self._leader.communicate(b"\n")
+
+
+class Pool:
+    """Workers of one core each, which call `prepare` first. If one dies, every future raises BrokenExecutor."""
+
+    def __init__(self, count: int, prepare: Callable[[], None] | None = None) -> None:
+        # The context is explicit because joblib, which scikit-learn imports, registers its own copy under the name.
+        context = LokyContext()
+        # For messages either way. Unlike an event or a shared number, it has no lock that a dying worker could keep.
+        self.semaphore = context.Semaphore(0)
+        self._group = _Group()
+        arguments = os.getpid(), self._group.id, self.semaphore, prepare
+        self._pool = ProcessPoolExecutor(
+            count, context=context, initializer=_start, initargs=arguments, env=_ONE_THREAD
+        )
+
+    def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
+        """A terminal sends Ctrl-C to a newborn worker too. While that is blocked, it cannot print a traceback."""
+        resource_tracker.ensure_running()  # starting it unblocks the signal, so that has to happen first
+        previous = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return cast(Future[T], self._pool.submit(function, *arguments))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+    def close(self, *, kill: bool = True) -> None:
+        self._pool.shutdown(kill_workers=kill)
+        self._group.close()
+
+
+def pool_semaphore() -> Any:
+    """In a worker, the `semaphore` of its pool."""
+    return _semaphores[0]
+
+
+def _start(parent: int, group: int, semaphore: Any, prepare: Callable[[], None] | None) -> None:
+    die_with_parent(parent)
+    os.setpgid(0, group)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # to a terminal the group is in the background, yet it may print
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # stdout is for results, whatever a method prints
+    _semaphores[:] = [semaphore]
+    if prepare:
+        prepare()
+
+
+class Interpreter:
+    """Python with these arguments, for work that may crash or must be stopped from outside."""
+
+    def __init__(self, *arguments: str, environment: Mapping[str, str] = {}, quiet: bool = False) -> None:
+        self._group = _Group()
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", *arguments],  # without -P, a file in the folder could stand in for a module
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
+            env=os.environ | dict(environment),
+            process_group=self._group.id,
+        )
+        self.answers = cast(IO[bytes], self.process.stdout)
+        self._requests = cast(IO[bytes], self.process.stdin)
+
+    @property
+    def is_alive(self) -> bool:
+        return self.process.poll() is None
+
+    def send(self, request: bytes) -> None:
+        with suppress(BrokenPipeError):  # it has died, as the lack of an answer will show
+            self._requests.write(request)
+            self._requests.flush()
+
+    def kill(self) -> None:
+        _kill(_family(self.process.pid))
+
+    def close(self, patience: float = 0) -> None:
+        """End its input, give it so many seconds to leave, and kill what is left of it."""
+        family = _family(self.process.pid) if self.is_alive else []  # while those that left the group can be traced
+        try:
+            with suppress(BrokenPipeError):
+                self._requests.close()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(patience)
+        finally:
+            _kill(family)
+            self._group.close()
+            self.answers.close()
+            self.process.wait()
+
+
+def adopt_orphans() -> None:
+    """Keep a daemon that this process starts among its descendants, where it can be found and killed."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
+
+
+def die_with_parent(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    if sys.platform == "linux":  # works too while an outside regressor holds the GIL
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _family(pid: int) -> list[psutil.Process]:
+    """A process and its descendants, in whatever group. Parents come first, so a killed child is not replaced."""
+    try:
+        process = psutil.Process(pid)
+        return [process, *process.children(recursive=True)]
+    except psutil.NoSuchProcess:
+        return []
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()

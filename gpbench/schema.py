@@ -86,6 +86,10 @@ class Schema(BaseModel):
                 message = f"{expected[0].lower()}{expected[1:]}; got {fault['input']!r:.60}"
             raise GpbenchError(f"{key}: {message}" if key else message) from None
 
+    def replaced(self, **changes: Any) -> Self:
+        """A copy with these values, which are not checked."""
+        return self.model_copy(update=changes)
+
     def flat(self) -> dict[str, Any]:
         """The settings by dotted key."""
         return dict(flatten(self.model_dump(mode="json")))

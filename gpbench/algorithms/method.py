@@ -49,16 +49,14 @@ class Method(CommonSettings):
         self.check_data(inputs, targets, variables)
         settings, loop = self._run_settings(), self._loop_rules()
         while True:
-            attempt = Attempt(settings, inputs, targets, variables, seed, threads, brief, loop)
             try:
-                outcome = attempt.conduct(self.search, self._loss(attempt.run), self._label())
-                break
+                outcome = self._conduct(Attempt(settings, inputs, targets, variables, seed, threads, brief, loop))
+                return outcome if self.reproducible else replace(outcome, reproducible=False)
             except Overdrawn as overdrawn:
                 if overdrawn.generations is None:
                     loop = loop._replace(overdraft=False)
                 else:
-                    settings = settings.model_copy(update={"generations": overdrawn.generations})
-        return outcome if self.reproducible else replace(outcome, reproducible=False)
+                    settings = settings.replaced(generations=overdrawn.generations)
 
     def check_runnable(self) -> None:
         """Refuse settings that no new run can use. These checks are not the fields', which a stored run must pass."""
@@ -92,7 +90,7 @@ class Method(CommonSettings):
                 changes |= self._check_code(role, changes[role])
             except GpbenchError as error:
                 raise GpbenchError(f"{role}: {error}") from None
-        return self.model_copy(update=changes)
+        return self.replaced(**changes)
 
     @property
     def reproducible(self) -> bool:
@@ -125,6 +123,9 @@ class Method(CommonSettings):
     def _loop_rules(self) -> LoopRules:
         return LoopRules()
 
+    def _conduct(self, attempt: Attempt) -> Outcome:
+        return attempt.conduct(self.search, self._loss(attempt.run), self._label())
+
     def _loss(self, run: Run) -> str | LossFunction:
         return "rmse"
 
@@ -149,7 +150,7 @@ class SteppedMethod(Method, RunSettings):
         if self.user_code() or not self.primitives:  # code may name any of them
             return self
         used = {name: formula for name, formula in self.primitives.items() if name in self.functions}
-        return self.model_copy(update={"primitives": used})
+        return self.replaced(primitives=used)
 
     def share_done(self, generations: int, evaluations: int) -> float:
         return max(generations / (self.generations + 1), evaluations / (self.max_evaluations or float("inf")))

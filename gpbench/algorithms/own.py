@@ -3,7 +3,6 @@
 import inspect
 import json
 import random
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, get_type_hints
 
@@ -15,9 +14,8 @@ from gpbench.algorithms.user.code import UserCode, blaming, check_signature, lab
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import Count, whole
 from gpbench.search import Run
-from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.declaration import version_of
-from gpbench.search.numeric import Floats
+from gpbench.search.internal.attempt import Attempt
 from gpbench.search.outcome import Outcome
 from gpbench.search.run import LoopRules
 
@@ -38,21 +36,14 @@ class OwnAlgorithm(SteppedMethod):
         with blaming(self.algorithm):
             return function(run, **params)
 
-    def solve(
-        self,
-        inputs: Floats,
-        targets: Floats,
-        variables: Sequence[str],
-        seed: int,
-        threads: int = 1,
-        brief: Brief = NO_BRIEF,
-    ) -> Outcome:
+    def _conduct(self, attempt: Attempt) -> Outcome:
         """A run that is seen to draw on the global generators is not reproducible. `verify --rerun` tests the rest."""
-        random.seed(seed)
-        np.random.seed(seed % 2**31)  # noqa: NPY002
+        load(self.algorithm)  # importing it may draw on them too
+        random.seed(attempt.run.seed)
+        np.random.seed(attempt.run.seed % 2**31)  # noqa: NPY002
         before = _global_states()
-        outcome = super().solve(inputs, targets, variables, seed, threads, brief)
-        return replace(outcome, reproducible=False) if _global_states() != before else outcome
+        outcome = super()._conduct(attempt)
+        return outcome if _global_states() == before else replace(outcome, reproducible=False)
 
     @property
     def reproducible(self) -> bool:

@@ -48,18 +48,14 @@ class MethodRecord(Schema):
     def continued(self, method: Method) -> Method:
         """The method on this record's loop, so that a study which began under an older release can go on."""
         if self.has_earlier_loop and isinstance(method, OwnAlgorithm):
-            return method.model_copy(update={"loop_version": 1})
+            return method.replaced(loop_version=1)
         return method
 
     def completed(self, same: Self) -> Self:
         """This record, with what only another of the same method has: hashes of the parsed code, and its defaults."""
-        ours, theirs = (
-            any(value for key, value in flatten(record.settings) if key.endswith(".code_hash"))
-            for record in (self, same)
-        )
-        record = same if theirs and not ours else self
+        record = same if same._has_code_hash() and not self._has_code_hash() else self
         if defaults := self.defaults or same.defaults:
-            return record.model_copy(update={"defaults": defaults})
+            return record.replaced(defaults=defaults)
         return record
 
     @property
@@ -101,6 +97,9 @@ class MethodRecord(Schema):
             if isinstance(method := self.restore(), Peer):
                 return method.untimed_budget()
         return self.settings.get("max_evaluations")
+
+    def _has_code_hash(self) -> bool:
+        return any(value for key, value in flatten(self.settings) if key.endswith(".code_hash"))
 
     def _whole_settings(self) -> dict[str, Any]:
         """A setting that is newer than the record stands at its default."""

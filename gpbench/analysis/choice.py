@@ -36,7 +36,7 @@ def choose(data: RunData, metric: str) -> Choice | None:
     if not any(winners.values()):
         return None
     methods = {stand_ins.get(name, name): settings for name, settings in data.suite.methods.items()}
-    study = data.results.study.model_copy(update={"suite": data.suite.model_copy(update={"methods": methods})})
+    study = data.results.study.replaced(suite=data.suite.replaced(methods=methods))
     return Choice(Results(study, store.combine(study, frames)), stand_ins, winners)
 
 
@@ -64,14 +64,8 @@ def _best_rows(data: RunData, problem: str, members: list[str], metric: str) -> 
     """The winner of each run that all members have. A tie goes to the lower MSE, and then to the first in the grid."""
     tried = [rows for member in members if len(rows := data.rows(problem, member))]
     rows = np.concatenate([np.empty(0, int), *tried])
-    entrants = pd.DataFrame(
-        {
-            "run": data.column("run")[rows],
-            "failed": data.failed[rows],
-            "loss": direction(metric) * data.column(f"validation_{metric}")[rows],
-            "mse": data.column("validation_mse")[rows],
-            "row": rows,
-        }
-    )
+    loss, mse = direction(metric) * data.column(f"validation_{metric}"), data.column("validation_mse")
+    every_run = pd.DataFrame({"run": data.column("run"), "failed": data.failed, "loss": loss, "mse": mse})
+    entrants = every_run.iloc[rows].assign(row=rows)
     entrants = entrants[entrants.groupby("run")["row"].transform("size") == len(tried)]
     return np.asarray(entrants.sort_values([*entrants.columns]).drop_duplicates("run")["row"])

@@ -125,13 +125,10 @@ def _holds(check: Check, problem: str, everyone: list[str], statistic: Statistic
 
     if check.kind == "ratio":
         other = check.against_measure or check.measure
-        pairs = (
-            product(check.methods, check.against) if check.against else zip(check.methods, check.methods, strict=True)
-        )
+        pairs = product(check.methods, check.against) if check.against else [(name, name) for name in check.methods]
         with np.errstate(all="ignore"):
-            return all(
-                within(np.divide(statistic(problem, a, check.measure), statistic(problem, b, other))) for a, b in pairs
-            )
+            ratios = [np.divide(statistic(problem, a, check.measure), statistic(problem, b, other)) for a, b in pairs]
+        return all(map(within, ratios))
     methods = check.methods if check.kind == "order" else list(dict.fromkeys([*everyone, *check.methods]))
     losses = np.fmin([direction(check.measure) * statistic(problem, name, check.measure) for name in methods], np.inf)
     if check.kind == "order":

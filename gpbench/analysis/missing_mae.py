@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, TableProblem
-from gpbench.datasets.problem import Problem, Tables, prepare
+from gpbench.datasets.problem import Problem, Tables
 from gpbench.engine.data import Data
 from gpbench.errors import GpbenchError
 from gpbench.models.evaluation import mean_absolute_error
@@ -46,19 +46,15 @@ def with_mae(results: Results, own_tables: Mapping[str, Definition]) -> Results:
 def _problem(study: Study, name: str, own_tables: Mapping[str, Definition], tables: Tables) -> Problem:
     from gpbench.datasets.catalog.download import cached_source
 
-    definition, cause = (
-        study.suite.problems[name],
-        f"the runs on {name} were stored without MAE, and computing it needs",
-    )
-    if isinstance(definition, TableProblem):
-        if not isinstance(own := own_tables.get(name), TableProblem):
-            raise GpbenchError(f"{cause} {definition.file}; pass the suite that defines it with --suite")
-        definition = definition.model_copy(update={"file": own.file, "test_file": own.test_file})
-    elif isinstance(definition, CatalogProblem):
+    definition = study.suite.problems[name]
+    cause = f"the runs on {name} were stored without MAE, and computing it needs"
+    if isinstance(definition, TableProblem) and name not in own_tables:
+        raise GpbenchError(f"{cause} {definition.file}; pass the suite that defines it with --suite")
+    if isinstance(definition, CatalogProblem):
         entry = catalog().get(definition.dataset)
         if entry and not cached_source(definition.dataset, entry):
             raise GpbenchError(f"{cause} the data; get it with `gpbench datasets fetch {definition.dataset}`")
-    problem = prepare(name, definition, None, tables)
-    if (problem.data_hash, problem.variables) != (study.data[name].hash, study.data[name].variables):
+    problem = study.problem(name, own_tables, tables=tables)
+    if not study.has_seen(problem):
         raise GpbenchError(f"{cause} the data that they saw, which has changed; restore it, or choose another metric")
     return problem

@@ -18,12 +18,11 @@ _Name = tuple[str, ...]
 def srbench_scores() -> list[Score]:
     """Fetches them if need be. The file's rows with noise contradict the paper's own figure, so they are left out."""
     wanted = {srbench.BLACK_BOX: ("test_r2", "size"), srbench.GROUND_TRUTH: ("recovered_srbench",)}
-    return [
-        score
-        for file, measures in wanted.items()
-        for score in read_scores(PublishedTable(file=str(srbench.fetched(file))))
-        if score.measure in measures and not score.noise
-    ]
+    found = []
+    for file, measures in wanted.items():
+        scores = read_scores(PublishedTable(file=str(srbench.fetched(file))))
+        found += [score for score in scores if score.measure in measures and not score.noise]
+    return found
 
 
 def is_in_srbench(traits: Traits) -> bool:
@@ -43,14 +42,10 @@ def _spelling(name: str) -> _Name:
 
 def _names(traits: Mapping[str, Traits]) -> dict[str, list[_Name]]:
     """What a paper may call each problem, the surest first. A name that would fit two problems fits neither."""
-    spellings = {
-        place.base: [
-            _spelling(name)
-            for name in (place.catalog_name, place.srbench_name, place.base.partition(":")[2], place.base)
-            if name
-        ]
-        for place in traits.values()
-    }
+    spellings = {}
+    for own in traits.values():
+        candidates = own.catalog_name, own.srbench_name, own.base.partition(":")[2], own.base
+        spellings[own.base] = [_spelling(name) for name in candidates if name]
     claims = Counter(name for names in spellings.values() for name in {*names})
     return {base: [n for n in reversed(names) if claims[n] == 1] for base, names in spellings.items()}
 
@@ -63,8 +58,8 @@ def lined_up(scores: Iterable[Score], traits: Mapping[str, Traits]) -> dict[str,
     names, tables = _names(traits), {}
     for measure, rows in known.items():
         found = {}
-        for problem, place in traits.items():
-            keys = ((name, place.condition.noise) for name in (_spelling(place.base), *names[place.base]))
+        for problem, own in traits.items():
+            keys = ((name, own.condition.noise) for name in (_spelling(own.base), *names[own.base]))
             if key := next((key for key in keys if key in rows), None):
                 found[problem] = rows[key]
         if found:

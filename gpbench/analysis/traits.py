@@ -44,9 +44,9 @@ def traits_of(suite: Outline, name: str) -> Traits:
         return Traits(base, "Other", condition, "", "")
     family = next((family for prefix, family in _FAMILIES.items() if entry.srbench_name.startswith(prefix)), "Other")
     listed = next(known for known, other in catalog().items() if other is entry)
-    return Traits(
-        base, f"SRSD {entry.difficulty}" if entry.difficulty else family, condition, entry.srbench_name, listed
-    )
+    if entry.difficulty:
+        family = f"SRSD {entry.difficulty}"
+    return Traits(base, family, condition, entry.srbench_name, listed)
 
 
 def by_family(traits: Mapping[str, Traits], problems: Iterable[str]) -> dict[str, list[str]]:

@@ -97,18 +97,6 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None, table
     return Problem(name, definition, table.variables, data_hash, table, test)
 
 
-def prepare_as_stored(
-    name: str, definition: Definition, mirror: Path | None = None, tables: Tables | None = None
-) -> Problem:
-    """For checking stored runs, which may have seen a table's totals or row numbers. The caller compares the hash."""
-    try:
-        return prepare(name, definition, mirror, tables)
-    except GpbenchError:
-        if not isinstance(definition, TableProblem) or definition.tidy is not None:
-            raise
-    return prepare(name, definition.model_copy(update={"tidy": False}), mirror, tables)
-
-
 def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tuple[Dataset, Dataset | None]:
     # Imported here, because workers need neither the network's libraries nor the spreadsheets'.
     from gpbench.datasets.catalog.published import load_published
@@ -120,4 +108,4 @@ def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tup
     if definition.test_file is None:
         return table, None
     same_columns = {"file": definition.test_file, "target": table.target, "columns": table.variables, "ignore": ()}
-    return table, read_dataset(definition.model_copy(update=same_columns), training=layout).dataset
+    return table, read_dataset(definition.replaced(**same_columns), training=layout).dataset

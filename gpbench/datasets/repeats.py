@@ -37,7 +37,7 @@ def repeated_share(problem: Problem, seed: int) -> float:
     if _draws_real_numbers(problem.definition):
         return 0.0
     # Added noise would hide that two rows are one.
-    clean = replace(problem, definition=problem.definition.model_copy(update={"noise": 0.0}))
+    clean = replace(problem, definition=problem.definition.replaced(noise=0.0))
     folds = problem.definition.folds or 1
     repeated = tested = 0
     for run in range(_MOST_RUNS):

@@ -97,10 +97,8 @@ def _warn_of_range(table: Columns, names: list[str], ranges: Mapping[str, tuple[
             share, rows = _tally(table, outside)
             lines.append(f"  {name!r} is outside {low:.12g} to {high:.12g} in {share}: {rows}")
     if lines:
-        share = _tally(table, anywhere)[0]
-        log.warning(
-            "Warning: outside the training range in %s, where the formula may not hold:\n%s", share, "\n".join(lines)
-        )
+        heading = f"outside the training range in {_tally(table, anywhere)[0]}, where the formula may not hold"
+        log.warning("Warning: %s:\n%s", heading, "\n".join(lines))
 
 
 def _tally(table: Columns, chosen: NDArray[np.bool_]) -> tuple[str, str]:

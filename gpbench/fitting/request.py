@@ -89,7 +89,7 @@ class Request:
 
     def method_for(self, task: Task, functions: Sequence[str]) -> Method:
         """With the loss, the time, and the functions that the starts need."""
-        method = self.method.model_copy(update=self._changes(task, functions))
+        method = self.method.replaced(**self._changes(task, functions))
         announce(method, self.user_keys)
         return method
 

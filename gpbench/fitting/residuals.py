@@ -136,11 +136,7 @@ def _pruned(curve: Curve, values: Floats, start: int, end: int, points: Points) 
     """The curve with a parameter in place of a subtree, refitted."""
     typical = np.median(points.outputs(replace(curve, tokens=curve.tokens[start : end + 1]), values))
     tokens = [*curve.tokens[:start], curve.width + curve.count, *curve.tokens[end + 1 :]]
-    used = sorted(set(Curve(tokens, curve.width, curve.count + 1).places.values()))
-    tokens = [
-        curve.width + used.index(t - curve.width) if isinstance(t, int) and t >= curve.width else t for t in tokens
-    ]
-    pruned = Curve(tokens, curve.width, len(used))
+    pruned, used = Curve(tokens, curve.width, curve.count + 1).renumbered()
     return pruned, points.refitted(pruned, np.append(values, np.nan_to_num(typical))[used], steps=15)
 
 

@@ -36,7 +36,7 @@ def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None
     if sigma is not None and weights is not None:
         raise GpbenchError("--sigma and --weights both weigh the rows; give one")
     aside = [name for name in (sigma, weights) if name is not None]
-    reading = read_dataset(spec.model_copy(update={"tidy": True}), aside)
+    reading = read_dataset(spec.replaced(tidy=True), aside)
     data = reading.dataset
     rows = Measurements(data.X, data.y, None, reading.row_numbers)
     try:
@@ -45,7 +45,7 @@ def read_table(spec: TableProblem, sigma: str | None = None, weights: str | None
                 values = _in_targets_unit(values, name, reading)
             rows = weighted(rows, values, f"column {name!r}", is_sigma=sigma is not None)
         if len(rows.y) < _FEW and "test_fraction" not in spec.model_fields_set:
-            spec = spec.model_copy(update={"test_fraction": 0.0})
+            spec = spec.replaced(test_fraction=0.0)
         check_rows(spec, len(rows.y))
     except GpbenchError as error:
         raise GpbenchError(f"{Path(spec.file).name}: {error}") from None

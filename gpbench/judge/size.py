@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from gpbench.engine.arrays import Token
-from gpbench.engine.kernels import arity
 from gpbench.models.algebra.forms import Algebra, simplified_size
+from gpbench.models.curve import operations
 from gpbench.models.model import Model, tree_of
 
 
@@ -42,17 +42,8 @@ def _on_standard_columns(tokens: list[Token]) -> list[Token]:
 
 def _without_outer_line(tokens: list[Token]) -> list[Token]:
     match tokens:
-        case [float(), *inner, "mul", float(), "add"] if _is_formula(inner):
-            return inner
+        case [float(), *inner, "mul", float(), "add"]:
+            product = len(inner) + 1
+            if (0, product, [0, product - 1]) in operations(tokens):  # the first number multiplies all the rest
+                return inner
     return tokens
-
-
-def _is_formula(tokens: list[Token]) -> bool:
-    operands = 0
-    for token in tokens:
-        if isinstance(token, str):
-            operands -= arity(token)
-        if operands < 0:
-            return False
-        operands += 1
-    return operands == 1

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 from tqdm import tqdm
 
-from gpbench.datasets.definitions import Definition, FormulaProblem, TableProblem
-from gpbench.datasets.problem import Problem, prepare_as_stored
+from gpbench.datasets.definitions import FormulaProblem
+from gpbench.datasets.problem import Problem
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
 from gpbench.judge.mismatch import contradicts_errors, set_aside, unchecked
@@ -51,24 +51,15 @@ def _with_truths(study: Study, suite: Suite | None) -> Study:
     problems = dict(study.suite.problems)
     for name, given in (suite.problems if suite else {}).items():
         if name in problems and given.truth and not isinstance(problems[name], FormulaProblem):
-            problems[name] = problems[name].model_copy(update={"truth": given.truth})
-    return study.model_copy(update={"suite": study.suite.model_copy(update={"problems": problems})})
-
-
-def located(name: str, stored: Definition, suite: Suite | None) -> Definition:
-    """A results file does not say where a user's table lies, so that comes from the suite."""
-    if not isinstance(stored, TableProblem):
-        return stored
-    if suite is None or not isinstance(given := suite.problems.get(name), TableProblem):
-        raise GpbenchError(f"the problem {name} reads {stored.file}; pass the suite that defines it with --suite")
-    return given.model_copy(update={"truth": stored.truth})
+            problems[name] = problems[name].replaced(truth=given.truth)
+    return study.replaced(suite=study.suite.replaced(problems=problems))
 
 
 def _problem(study: Study, name: str, suite: Suite | None, mirror: Path | None, needs_rows: bool) -> Problem:
     definition, data = study.suite.problems[name], study.data[name]
     if isinstance(definition, FormulaProblem) or not (definition.truth or needs_rows):  # there is no table to read
         return Problem(name, definition, data.variables, data.hash)
-    problem = prepare_as_stored(name, located(name, definition, suite), mirror)
-    if (problem.data_hash, problem.variables) != (data.hash, data.variables):
+    problem = study.problem(name, suite.problems if suite else {}, mirror)
+    if not study.has_seen(problem):
         raise GpbenchError(f"{name}: the data is not what the runs saw; restore it, and judge again")
     return problem

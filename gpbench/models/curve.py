@@ -52,7 +52,7 @@ class Curve:
                 linear.append(parameter)
         return linear
 
-    def filled(self, values: Sequence[float]) -> list[Token]:
+    def filled(self, values: Sequence[float] | Mapping[int, float]) -> list[Token]:
         tokens = self.tokens.copy()
         for place, parameter in self.places.items():
             tokens[place] = values[parameter]
@@ -60,6 +60,11 @@ class Curve:
 
     def tree(self, values: Sequence[float]) -> Tree:
         return Tree(self.filled(values))
+
+    def renumbered(self) -> tuple["Curve", list[int]]:
+        """Without bounds, and with only the parameters that stand somewhere. Also, which those were."""
+        used = sorted(set(self.places.values()))
+        return Curve(self.filled({k: self.width + i for i, k in enumerate(used)}), self.width, len(used)), used
 
     def _degree(self, parameters: set[int]) -> float:
         """As a polynomial in these parameters, or infinity if it is none."""

@@ -126,7 +126,7 @@ class Model:
         """
         layout = self._layout
         if columns is not None:
-            layout = layout.model_copy(update={"columns": tuple(_names(columns, "columns")), "first_row": 2})
+            layout = layout.replaced(columns=tuple(_names(columns, "columns")), first_row=2)
         header = self._variables if layout.columns is None else layout.columns
         return source.to_spreadsheet(self._tree, self._variables, header, layout)
 

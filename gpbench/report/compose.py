@@ -1,6 +1,7 @@
 """Puts a report's sections in order."""
 
 from collections.abc import Iterable
+from itertools import product
 from statistics import median
 
 from gpbench.report.document import Block, Bullets, Document, Section, Text
@@ -76,17 +77,14 @@ def _details(view: ShownStudy, ranks: Iterable[Block]) -> _Sections:
     errors: list[Block] = [error_tables.errors(view, split) for split in spread]
     errors += [error_tables.medians(view, split, leading) for split in splits if split != "test"]
     errors += [error_tables.medians(view, split, metric) for metric in view.metrics[1:] for split in splits]
-    errors += [
-        figure for metric in view.metrics for split in splits for figure in by_problem.box_plots(view, split, metric)
-    ]
+    for metric, split in product(view.metrics, splits):
+        errors += by_problem.box_plots(view, split, metric)
 
     tests = [*ranks]
-    for split in _MAIN_SPLITS if len(view.methods) > 2 and tested else ():
-        tests += [
-            rank_tables.friedman(view, split),
-            rank_tables.nemenyi(view, split),
-            *by_problem.heat_maps(view, split),
-        ]
+    if len(view.methods) > 2 and tested:
+        for split in _MAIN_SPLITS:
+            tests += [rank_tables.friedman(view, split), rank_tables.nemenyi(view, split)]
+            tests += by_problem.heat_maps(view, split)
     tests += [error_tables.evidence(view, split) for split in tested]
 
     formulas = models.best_models(view)

@@ -101,9 +101,8 @@ def _solved(view: ShownStudy) -> Iterator[Figure]:
         ("Law recovered", "CPU seconds"): (profiles.seconds_to_recover(data), data.column("seconds")),
         (fits, "Evaluations"): (profiles.evaluations_to_fit(data), data.column("evaluations")),
     }
-    panels = {
-        key: found for key, cost in costs.items() if (found := profiles.solved(data, view.traits, *cost, view.alpha))
-    }
+    solved = {key: profiles.solved(data, view.traits, *cost, view.alpha) for key, cost in costs.items()}
+    panels = {key: profile for key, profile in solved.items() if profile}
     recovery = f"A law counts as recovered, by {RULES['recovered']}, from the end of its run."
     notes = {
         "Law recovered": " ".join([recovery, *times.start_up(view)]),

@@ -51,13 +51,10 @@ def as_text(document: Document, form: str) -> str:
 
 def write_folders(documents: Mapping[Path, Document], forms: Sequence[str]) -> None:
     """Write each report in its folder, or none of them."""
-    write_outputs(
-        [
-            Output(folder, form, files)
-            for folder, document in documents.items()
-            for form, files in _files(document, forms).items()
-        ]
-    )
+    outputs = []
+    for folder, document in documents.items():
+        outputs += [Output(folder, form, files) for form, files in _files(document, forms).items()]
+    write_outputs(outputs)
     for folder in documents:
         log.info("Wrote %s", " and ".join(str(folder / ENTRY[form]) for form in forms))
 

@@ -8,7 +8,7 @@ from typing import Any
 from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.user.code import pinned
 from gpbench.errors import GpbenchError
-from gpbench.report.scope import restricted, with_suite
+from gpbench.report.scope import restricted
 from gpbench.results.revise import paired, renamed
 from gpbench.results.store import Results
 from gpbench.results.study import differences, summarise
@@ -41,11 +41,9 @@ def _follow(results: Results, suite: Suite) -> Results:
     for note in notes:
         log.warning("Note: %s.", note)
     part = restricted(results, sources.values(), problems)
-    return with_suite(
-        renamed(part, {old: new for new, old in sources.items() if old != new}),
-        grids={name: point for name, point in suite.grids.items() if name in sources},
-        **{key: getattr(suite, key) for key in ("description", "report", "paper", "published", "claims")},
-    )
+    grids = {name: point for name, point in suite.grids.items() if name in sources}
+    wording = {key: getattr(suite, key) for key in ("description", "report", "paper", "published", "claims")}
+    return renamed(part, {old: new for new, old in sources.items()}).with_suite(grids=grids, **wording)
 
 
 def _sources(stored: SuiteRecord, suite: Suite) -> dict[str, str]:
@@ -65,12 +63,12 @@ def _changes(stored: SuiteRecord, old: str, suite: Suite, name: str) -> list[str
     known: dict[str, Any] = {"version": record.settings["version"]} if "version" in record.settings else {}
     for role, code in method.user_code().items():
         if isinstance(theirs := record.settings.get(role), dict):
-            known[role] = code.model_copy(update={key: value for key, value in theirs.items() if "_hash" in key})
+            known[role] = code.replaced(**{key: value for key, value in theirs.items() if "_hash" in key})
         if code.function.rpartition(":")[0].endswith(".py"):
             with suppress(GpbenchError):  # a reader of the results need not have the file
                 known[role] = pinned(code)
     known = {key: value for key, value in known.items() if key in type(method).model_fields}
-    changes = differences(record, MethodRecord.of(method.model_copy(update=known)))
+    changes = differences(record, MethodRecord.of(method.replaced(**known)))
     overridden = tuple(key + end for key in stored.overrides for end in " .")
     return [change for change in changes if not change.startswith(overridden)]
 

@@ -43,9 +43,8 @@ class Scope:
 
     def has_runs(self, results: Results) -> bool:
         suite, runs = results.study.suite, results.runs
-        return bool(
-            (runs["method"].isin(self.of(suite, "methods")) & runs["problem"].isin(self.of(suite, "problems"))).any()
-        )
+        is_shown = runs["method"].isin(self.of(suite, "methods")) & runs["problem"].isin(self.of(suite, "problems"))
+        return bool(is_shown.any())
 
 
 def _in_order(
@@ -89,18 +88,13 @@ def show(whole: Results, scope: Scope, needs_mae: bool) -> Shown:
         aside = {name: f"{name} (left out)" if name in taken else name for name in others if name not in shown}
         names[kind], used = shown | aside, {*whole.runs[kind[:-1]]}
         hidden[kind] = [label for name, label in aside.items() if name in used]
-    results = _with_problems_as(renamed(part, _changes(names["methods"])), _changes(names["problems"]))
+    results = renamed(renamed(part, names["methods"]), names["problems"], "problems")
     grids = {
         name: GridPoint(grid=labels.get(point.grid, point.grid), values=point.values)
         for name, point in results.study.suite.grids.items()
     }
-    report = results.study.suite.report.model_copy(update={"labels": {}})
-    results = with_suite(results, grids=grids, report=report)
+    results = results.with_suite(grids=grids, report=results.study.suite.report.replaced(labels={}))
     return Shown(results, part.study.suite, names["methods"], names["problems"], hidden["methods"], hidden["problems"])
-
-
-def _changes(names: Mapping[str, str]) -> dict[str, str]:
-    return {name: label for name, label in names.items() if name != label}
 
 
 def _mentioned(suite: SuiteRecord, kind: str) -> list[str]:
@@ -109,11 +103,6 @@ def _mentioned(suite: SuiteRecord, kind: str) -> list[str]:
         return [*(name for check in checks for name in check.problems), *(number[0] for number in numbers)]
     named = [name for check in checks for name in (*check.methods, *check.against)]
     return [*named, *suite.report.baselines, *(number[1] for number in numbers)]
-
-
-def with_suite(results: Results, **changes: Any) -> Results:
-    study = results.study
-    return Results(study.model_copy(update={"suite": study.suite.model_copy(update=changes)}), results.runs)
 
 
 def restricted(results: Results, methods: Collection[str], problems: Collection[str]) -> Results:
@@ -126,37 +115,9 @@ def restricted(results: Results, methods: Collection[str], problems: Collection[
         tables[kind] = {name: getattr(study.suite, kind)[name] for name in names}
         tables[key] = {name: point for name, point in getattr(study.suite, key).items() if name in tables[kind]}
     requests = tuple(
-        request.model_copy(
-            update={kind: tuple(name for name in getattr(request, kind) if name in tables[kind]) for kind in GRID_KEYS}
-        )
-        for request in study.requests
-        if request.shard == (1, 1)  # a shard of fewer problems would be dealt other runs
+        request.replaced(**{kind: tuple(filter(tables[kind].get, getattr(request, kind))) for kind in GRID_KEYS})
+        for request in study.unsharded_requests()
     )
-    study = study.model_copy(update={"suite": study.suite.model_copy(update=tables), "requests": requests})
+    study = study.replaced(suite=study.suite.replaced(**tables), requests=requests)
     kept = runs[runs["method"].isin([*methods]) & runs["problem"].isin([*problems])]
     return Results(study, store.combine(study, [kept]))
-
-
-def _with_problems_as(results: Results, names: Mapping[str, str]) -> Results:
-    """For display only, as a problem's name seeds its runs."""
-    if not names:
-        return results
-    study, suite = results.study, results.study.suite
-
-    def keyed(table: Mapping[str, Any]) -> dict[str, Any]:
-        return {names.get(name, name): value for name, value in table.items() if name in suite.problems}
-
-    def relisted(owner: Any) -> Any:
-        return owner.model_copy(update={"problems": tuple(names.get(name, name) for name in owner.problems)})
-
-    paper = suite.paper
-    if paper:
-        paper = paper.model_copy(update={"numbers": tuple((names.get(p, p), *rest) for p, *rest in paper.numbers)})
-    claims = tuple(claim.model_copy(update={"checks": tuple(map(relisted, claim.checks))}) for claim in suite.claims)
-    requests = tuple(relisted(request) for request in study.requests if request.shard == (1, 1))
-    results = Results(
-        study.model_copy(update={"data": keyed(study.data), "requests": requests}),
-        results.runs.assign(problem=results.runs["problem"].map(lambda name: names.get(name, name)).astype(object)),
-    )
-    tables = {key: keyed(getattr(suite, key)) for key in ("problems", "problem_grids")}
-    return with_suite(results, paper=paper, claims=claims, **tables)

@@ -125,9 +125,8 @@ class ShownStudy:
 
     def overall_ranking(self, split: str) -> Ranking:
         """Methods ranked within each problem by their median."""
-        return significance.friedman(
-            self.data.median_losses(self.data.problems_with(split), self.measure(split)).to_numpy()
-        )
+        medians = self.data.median_losses(self.data.problems_with(split), self.measure(split))
+        return significance.friedman(medians.to_numpy())
 
     def outcomes(self, method: str, baseline: str, split: str) -> list[str | None]:
         problems = self.data.distinct(self.data.problems_with(split))

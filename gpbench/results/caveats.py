@@ -5,17 +5,13 @@ import pandas as pd
 from gpbench.results.hdf5 import JUDGE_VERSION
 
 
-def by_earlier_judge(runs: pd.DataFrame) -> pd.Series:
-    return runs["judge_version"].between(1, JUDGE_VERSION - 1)
-
-
 def caveats(runs: pd.DataFrame) -> list[str]:
     """Sentences, without their full stops."""
     return [*_earlier_judge(runs), *_mismatches(runs)]
 
 
 def _earlier_judge(runs: pd.DataFrame) -> list[str]:
-    earlier = int(by_earlier_judge(runs).sum())
+    earlier = int(runs["judge_version"].between(1, JUDGE_VERSION - 1).sum())
     if not earlier:
         return []
     return [

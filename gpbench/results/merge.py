@@ -30,8 +30,8 @@ def join(paths: Sequence[Path], without: Collection[str] = ()) -> Results:
         return pieces[0]
     _check_duplicates(pieces)
     # Joined shards stand for the whole study, so a shard that was forgotten shows as missing runs.
-    requests = tuple(dict.fromkeys(request.model_copy(update={"shard": (1, 1)}) for request in study.requests))
-    study = study.model_copy(update={"requests": requests})
+    requests = tuple(dict.fromkeys(request.replaced(shard=(1, 1)) for request in study.requests))
+    study = study.replaced(requests=requests)
     frames = [piece.runs for piece in pieces]
     return Results(study, _with_verdicts(store.combine(study, frames), frames))
 

@@ -1,4 +1,4 @@
-"""Renaming and dropping the methods of a stored study."""
+"""Pairing, renaming and dropping the methods of a stored study."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from itertools import chain, product
@@ -9,9 +9,14 @@ from gpbench.errors import GpbenchError
 from gpbench.results import store
 from gpbench.results.store import Results
 from gpbench.results.study import Request
-from gpbench.suites.suite import SuiteRecord, choose
+from gpbench.schema import Schema
+from gpbench.suites.paper import Paper
+from gpbench.suites.suite import GRID_KEYS, choose
 
 T = TypeVar("T")
+S = TypeVar("S", bound=Schema)
+
+_LISTS = {"methods": ("methods", "against", "baselines"), "problems": ("problems",)}  # the keys that list such names
 
 
 def drop_methods(path: Path, names: Iterable[str]) -> tuple[dict[str, int], Path]:
@@ -46,62 +51,57 @@ def paired(
     return pairs
 
 
-def renamed(results: Results, names: Mapping[str, str]) -> Results:
-    """With the new names in the runs, and wherever else the study speaks of a method."""
+def renamed(results: Results, names: Mapping[str, str], kind: str = "methods") -> Results:
+    """With the new names in the runs, and wherever else the study speaks of one of its "methods" or "problems".
+
+    Problems are renamed for display only, as a problem's name seeds its runs.
+    """
+    names = {old: new for old, new in names.items() if old != new}
     if not names:
         return results
-    study, after = results.study, [names.get(name, name) for name in results.study.suite.methods]
+    study, suite = results.study, results.study.suite
+
+    def each(listed: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names.get(name, name) for name in listed))
+
+    def keyed(table: Mapping[str, T]) -> dict[str, T]:
+        return {names.get(name, name): value for name, value in table.items() if name in getattr(suite, kind)}
+
+    def relisted(owner: S) -> S:
+        return owner.replaced(**{key: each(value) for key, value in owner if key in _LISTS[kind]})
+
+    after = [names.get(name, name) for name in getattr(suite, kind)]
     if len({name.casefold() for name in after}) < len(after):
-        raise GpbenchError(f"two methods would have one name among {', '.join(after)}; choose another")
-    history = {former: names.get(name, name) for former, name in study.renamed.items()} | dict(names)
-    changes = {
-        "suite": _renamed_suite(study.suite, names),
-        "requests": _distinct(r.model_copy(update={"methods": _each(r.methods, names)}) for r in study.requests),
-        "renamed": {former: name for former, name in history.items() if former != name},
-    }
-    column = results.runs["method"].map(lambda name: names.get(name, name)).astype(object)
-    return Results(study.model_copy(update=changes), results.runs.assign(method=column))
+        raise GpbenchError(f"two {kind} would have one name among {', '.join(after)}; choose another")
+    if kind == "methods":
+        history = {former: names.get(name, name) for former, name in study.renamed.items()} | names
+        study = study.replaced(renamed={former: name for former, name in history.items() if former != name})
+    else:
+        study = study.replaced(data=keyed(study.data), requests=study.unsharded_requests())
+    study = study.replaced(requests=_distinct(map(relisted, study.requests)))
+    column = results.runs[kind[:-1]].map(lambda name: names.get(name, name)).astype(object)
+    return Results(study, results.runs.assign(**{kind[:-1]: column})).with_suite(
+        **{key: keyed(getattr(suite, key)) for key in (kind, GRID_KEYS[kind])},
+        report=relisted(suite.report),
+        claims=tuple(claim.replaced(checks=tuple(map(relisted, claim.checks))) for claim in suite.claims),
+        paper=suite.paper and _with_names(suite.paper, **{kind: names}),
+    )
+
+
+def _with_names(paper: Paper, problems: Mapping[str, str] = {}, methods: Mapping[str, str] = {}) -> Paper:
+    numbers = tuple((problems.get(p, p), methods.get(m, m), *rest) for p, m, *rest in paper.numbers)
+    return paper.replaced(numbers=numbers)
 
 
 def without(results: Results, names: Collection[str]) -> Results:
     """Baselines and claims stay as they are, like those of a method that has not been run yet."""
     study = results.study
     tables = {key: _omitted(getattr(study.suite, key), names) for key in ("methods", "grids")}
-    requests = (r.model_copy(update={"methods": tuple(m for m in r.methods if m not in names)}) for r in study.requests)
-    changes = {
-        "suite": study.suite.model_copy(update=tables),
-        "requests": _distinct(request for request in requests if request.methods),
-        "renamed": {former: name for former, name in study.renamed.items() if name not in names},
-    }
+    requests = (r.replaced(methods=tuple(m for m in r.methods if m not in names)) for r in study.requests)
+    history = {former: name for former, name in study.renamed.items() if name not in names}
+    study = study.replaced(requests=_distinct(request for request in requests if request.methods), renamed=history)
     runs = results.runs[~results.runs["method"].isin([*names])]
-    return Results(study.model_copy(update=changes), runs.reset_index(drop=True))
-
-
-def _renamed_suite(suite: SuiteRecord, names: Mapping[str, str]) -> SuiteRecord:
-    claims = []
-    for claim in suite.claims:
-        checks = tuple(
-            check.model_copy(update={"methods": _each(check.methods, names), "against": _each(check.against, names)})
-            for check in claim.checks
-        )
-        claims.append(claim.model_copy(update={"checks": checks}))
-    paper = suite.paper
-    if paper:
-        numbers = tuple((problem, names.get(method, method), *rest) for problem, method, *rest in paper.numbers)
-        paper = paper.model_copy(update={"numbers": numbers})
-    return suite.model_copy(
-        update={
-            "methods": {names.get(name, name): record for name, record in suite.methods.items()},
-            "grids": {names.get(name, name): point for name, point in suite.grids.items()},
-            "report": suite.report.model_copy(update={"baselines": _each(suite.report.baselines, names)}),
-            "claims": tuple(claims),
-            "paper": paper,
-        }
-    )
-
-
-def _each(methods: Iterable[str], names: Mapping[str, str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(names.get(name, name) for name in methods))
+    return Results(study, runs.reset_index(drop=True)).with_suite(**tables)
 
 
 def _omitted(table: Mapping[str, T], names: Collection[str]) -> dict[str, T]:

@@ -33,6 +33,9 @@ class Results:
     study: Study
     runs: pd.DataFrame  # in the suite's order
 
+    def with_suite(self, **changes: Any) -> "Results":
+        return Results(self.study.replaced(suite=self.study.suite.replaced(**changes)), self.runs)
+
     def keys(self, status: str | None = None) -> set[Key]:
         runs = self.runs if status is None else self.runs[self.runs["status"] == status]
         return set(map(Key._make, zip(*(runs[name].tolist() for name in KEY), strict=True)))
@@ -77,7 +80,7 @@ def _read(
             raise GpbenchError(
                 f"{_parts_folder(path)} is of another study than {path} ({summarise(faults)}); move it away"
             )
-        study = study.joined(older).model_copy(update={"requests": study.requests})
+        study = study.joined(older).replaced(requests=study.requests)
     return Results(study, combine(study, [runs for _, runs in pieces]))
 
 

@@ -1,12 +1,15 @@
 """What a results file says about its runs, and when runs from two places may share one."""
 
 from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from pydantic import Field
 
 from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.user.code import is_hash
+from gpbench.datasets.definitions import Definition, TableProblem
+from gpbench.datasets.problem import Problem, Tables, prepare
 from gpbench.errors import GpbenchError
 from gpbench.schema import Schema, as_stored
 from gpbench.suites.suite import GRID_KEYS, SuiteRecord
@@ -69,6 +72,28 @@ class Study(Schema):
     def planned(self) -> set[Key]:
         return {key for request in self.requests for key in request.planned()}
 
+    def problem(
+        self, name: str, given: Mapping[str, Definition], mirror: Path | None = None, tables: Tables | None = None
+    ) -> Problem:
+        """With its data. A results file does not say where a user's table lies, so their suite must give that."""
+        stored = self.suite.problems[name]
+        if not isinstance(stored, TableProblem):
+            return prepare(name, stored, mirror, tables)
+        if not isinstance(own := given.get(name), TableProblem):
+            raise GpbenchError(f"the problem {name} reads {stored.file}; pass the suite that defines it with --suite")
+        try:
+            return prepare(name, own.replaced(truth=stored.truth), mirror, tables)
+        except GpbenchError:  # the runs may have seen the table's totals or row numbers
+            return prepare(name, own.replaced(truth=stored.truth, tidy=bool(own.tidy)), mirror, tables)
+
+    def has_seen(self, problem: Problem) -> bool:
+        """Whether this is the data that the runs saw."""
+        return self.data[problem.name].is_same(DataRecord(variables=problem.variables, hash=problem.data_hash))
+
+    def unsharded_requests(self) -> tuple[Request, ...]:
+        """Those that still hold among fewer problems or under other names, where a shard would be dealt other runs."""
+        return tuple(request for request in self.requests if request.shard == (1, 1))
+
     def conflicts(self, other: "Study") -> Iterator[str]:
         """Say how the identity of a run in both studies would differ."""
         if self.suite.seed != other.suite.seed:
@@ -116,14 +141,9 @@ class Study(Schema):
             if not data[name].repeated:  # an older file did not look
                 data[name] = other.data[name]
         overrides = tuple(dict.fromkeys(self.suite.overrides + other.suite.overrides))
-        return self.model_copy(
-            update={
-                "suite": self.suite.model_copy(update=united | {"overrides": overrides}),
-                "data": data,
-                "requests": tuple(dict.fromkeys(self.requests + other.requests)),
-                "renamed": other.renamed | self.renamed,
-            }
-        )
+        requests = tuple(dict.fromkeys(self.requests + other.requests))
+        suite = self.suite.replaced(**united, overrides=overrides)
+        return self.replaced(suite=suite, data=data, requests=requests, renamed=other.renamed | self.renamed)
 
 
 def _data_difference(ours: DataRecord, theirs: DataRecord) -> str:

@@ -103,15 +103,10 @@ def _history_and_front(outcome: Outcome, train: Floats, test: Floats, variables:
     sizes = [candidate.size for candidate in (*outcome.champions, *outcome.front)]
     table = np.column_stack([train[:, _RMSE], train[:, _PEARSON], test[:, _RMSE], test[:, _PEARSON], sizes])
     champions, front = np.split(table, [len(outcome.champions)])
-    members = [
-        {
-            "size": member.size,
-            "train_rmse": line[0],
-            "test_rmse": line[2],
-            "model": to_results_text(member.model, variables),
-        }
-        for member, line in zip(outcome.front, front.tolist(), strict=True)
-    ]
+    members = []
+    for member, (train_rmse, _, test_rmse, *_) in zip(outcome.front, front.tolist(), strict=True):
+        model = to_results_text(member.model, variables)
+        members.append({"size": member.size, "train_rmse": train_rmse, "test_rmse": test_rmse, "model": model})
     return _history(outcome.history, champions) | {"front": json.dumps(members) if members else ""}
 
 

@@ -3,7 +3,8 @@
 import math
 import time
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from gpbench.datasets.problem import Problem
 from gpbench.results.store import Results
@@ -15,8 +16,7 @@ TRIAL_SECONDS = 10.0  # for a whole dry run, as far as each method's first gener
 _OUTSIDE_TRIAL_SECONDS = 5.0
 
 
-@dataclass(frozen=True)
-class Progress:
+class Progress(NamedTuple):
     problem: str
     method: str
     done: int
@@ -37,14 +37,12 @@ def progress(results: Results) -> list[Progress]:
     for cell in ((problem, method) for problem in suite.problems for method in suite.methods):
         guess = by_problem.get(cell[0], by_problem.mean()) * by_method.get(cell[1], 1.0)
         left = missing[cell] * means.get(cell, guess) if len(means) else None
-        cells.append(
-            Progress(*cell, counts.get((*cell, "ok"), 0), counts.get((*cell, "failed"), 0), missing[cell], left)
-        )
+        done, failed = counts.get((*cell, "ok"), 0), counts.get((*cell, "failed"), 0)
+        cells.append(Progress(*cell, done, failed, missing[cell], left))
     return [cell for cell in cells if cell.done or cell.failed or cell.missing]
 
 
-@dataclass(frozen=True)
-class Estimate:
+class Estimate(NamedTuple):
     batch: Batch
     seconds: float  # of CPU time, for all the batch's runs
     note: str = ""
@@ -59,12 +57,13 @@ def estimate(plan: Plan) -> list[Estimate]:
 def _try(batch: Batch, problem: Problem, allowance: float) -> Estimate:
     settings = batch.settings
     limit = min(_OUTSIDE_TRIAL_SECONDS if settings.OUTSIDE else allowance, settings.time_limit or math.inf)
-    trial = replace(batch, settings=settings.model_copy(update={"time_limit": limit}))
+    trial = replace(batch, settings=settings.replaced(time_limit=limit))
     started = time.monotonic()
     row = (execute_limited if trial.settings.kill_after else execute_run)(trial, problem, batch.runs[0])
+    if "time limit" in row.get("reason", ""):
+        return Estimate(batch, limit * len(batch.runs), "at least")
     if row["status"] != "ok":
-        slow = "time limit" in row["reason"]
-        return Estimate(batch, limit * len(batch.runs) * slow, "at least" if slow else f"fails: {row['reason']}")
+        return Estimate(batch, 0, f"fails: {row['reason']}")
     # A run that ended before the trial's limit is whole, whatever its budget.
     seconds, done = row["seconds"], settings.share_done(len(row.get("history", ())), row.get("evaluations", 0))
     # A peer's trial runs to the limit by the clock, whatever its budget, and so it may have less CPU time.

@@ -50,26 +50,23 @@ def pinned(suite: Suite) -> Suite:
             methods[name] = method.pinned()
         except GpbenchError as error:
             raise GpbenchError(f"{suite.name}: methods.{name}.{error}") from None
-    return suite.model_copy(update={"methods": methods})
+    return suite.replaced(methods=methods)
 
 
 def describe(suite: Suite, problems: dict[str, Problem], requests: Iterable[Request] = ()) -> Study:
-    data = {
-        name: DataRecord(
-            variables=problem.variables, hash=problem.data_hash, repeated=repeated_share(problem, suite.seed)
-        )
-        for name, problem in problems.items()
-    }
+    data = {}
+    for name, problem in problems.items():
+        share = repeated_share(problem, suite.seed)
+        data[name] = DataRecord(variables=problem.variables, hash=problem.data_hash, repeated=share)
     return Study(suite=suite.record(), data=data, requests=tuple(requests))
 
 
 def _with_defaults(study: Study, suite: Suite) -> Study:
     """Only a command that runs the study may load its code, so this is when the code's defaults are noted."""
     methods = {
-        name: record.model_copy(update={"defaults": defaults_of(suite.methods[name])})
-        for name, record in study.suite.methods.items()
+        name: record.replaced(defaults=defaults_of(suite.methods[name])) for name, record in study.suite.methods.items()
     }
-    return study.model_copy(update={"suite": study.suite.model_copy(update={"methods": methods})})
+    return study.replaced(suite=study.suite.replaced(methods=methods))
 
 
 def make_plan(
@@ -129,13 +126,11 @@ def _in_stored_versions(suite: Suite, study: Study) -> Suite:
         if name in methods:
             if record.has_earlier_loop:
                 log.warning(
-                    "%s goes on with the loop of gpbench 0.2.0, in which a budget can cut off an algorithm's last "
-                    "children and the code after its loop. `--redo %s` starts it again with the present one.",
-                    name,
-                    typed([name]),
+                    f"{name} goes on with the loop of gpbench 0.2.0, in which a budget can cut off an algorithm's last "
+                    f"children and the code after its loop. `--redo {typed([name])}` starts it again with the new one."
                 )
             methods[name] = record.continued(methods[name])
-    return suite.model_copy(update={"methods": methods})
+    return suite.replaced(methods=methods)
 
 
 def _refusal(old: Study, new: Study, out: Path) -> GpbenchError:
@@ -155,13 +150,10 @@ def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -
     [request] = new.requests
     solved, used = {key.problem for key in done}, {key.method for key in done}
     problems = {name: table for name, table in old.suite.problems.items() if name in solved or name not in new.data}
-    methods = {
-        name: table for name, table in old.suite.methods.items() if name in used or name not in new.suite.methods
-    }
+    unrun = new.suite.methods.keys() - used
+    methods = {name: record for name, record in old.suite.methods.items() if name not in unrun}
     earlier = tuple(other for other in old.requests if not request.supersedes(other))
-    kept = old.model_copy(
-        update={"suite": old.suite.model_copy(update={"problems": problems, "methods": methods}), "requests": earlier}
-    )
+    kept = old.replaced(suite=old.suite.replaced(problems=problems, methods=methods), requests=earlier)
     if any(kept.conflicts(new)):
         raise _refusal(kept, new, out)
     study = new.joined(kept)
@@ -172,4 +164,4 @@ def _extended(old: Study, done: set[Key], new: Study, whole: Suite, out: Path) -
     }
     # As they were stored, so that a command with nothing to do rewrites nothing.
     in_order["methods"] |= {name: record.completed(study.suite.methods[name]) for name, record in methods.items()}
-    return study.model_copy(update={"suite": study.suite.model_copy(update=in_order)})
+    return study.replaced(suite=study.suite.replaced(**in_order))

@@ -32,15 +32,14 @@ class Revision:
         if not self:
             return stored
         emptied = without(stored, self.removed)
-        study = emptied.study.model_copy(update={"requests": stored.study.requests})
+        study = emptied.study.replaced(requests=stored.study.requests)
         spelled = {name.casefold(): name for name in (*self.restarted, *self.renames.values())}
         names = {name: spelled[name.casefold()] for name in self.removed} | self.renames
         results = renamed(Results(study, emptied.runs), names)
         suite, new = results.study.suite, spelled.values()
         grids = {name: point for name, point in suite.grids.items() if name not in new}
         grids |= {name: point for name, point in self.grids.items() if name in new}
-        suite = suite.model_copy(update={"methods": suite.methods | self.restarted, "grids": grids})
-        return Results(results.study.model_copy(update={"suite": suite}), results.runs)
+        return results.with_suite(methods=suite.methods | self.restarted, grids=grids)
 
     def news(self, backup: Path | None) -> Iterator[str]:
         """What was done, or without a backup for removed runs, what would be."""

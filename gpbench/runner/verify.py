@@ -12,12 +12,11 @@ import numpy as np
 
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.record import MethodRecord
-from gpbench.datasets.problem import Problem, Tables, prepare_as_stored
+from gpbench.datasets.problem import Problem, Tables
 from gpbench.engine.data import Data
 from gpbench.engine.objective import METRICS, measure
 from gpbench.engine.random import Random, derive_seed
 from gpbench.errors import GpbenchError
-from gpbench.judge.stored import located
 from gpbench.judge.verdict import UNDECIDED
 from gpbench.models.evaluation import mean_absolute_error
 from gpbench.models.parser import parse
@@ -47,9 +46,8 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
     results, findings = store.read(path), Findings()
     study = results.study
     problems = _problems(study, suite, {*results.runs["problem"]}, mirror, findings)
-    rows: list[Row] = [
-        row for row in results.runs.to_dict("records") if row["status"] == "ok" and row["problem"] in problems
-    ]
+    finished: list[Row] = results.runs[results.runs["status"] == "ok"].to_dict("records")
+    rows = [row for row in finished if row["problem"] in problems]
     own = [row for row in rows if not (study.suite.methods[row["method"]].outside or row.get("own_predictions") == 1)]
     if len(own) < len(rows):
         findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors were not scored again")
@@ -81,10 +79,10 @@ def _problems(
     problems = {}
     tables: Tables = {}
     for name in (name for name in study.suite.problems if name in used):
-        definition = located(name, study.suite.problems[name], suite)
-        findings.faults += [f"{name}: {change}" for change in differences(study.suite.problems[name], definition)]
-        problem = prepare_as_stored(name, definition, mirror, tables)
-        if (problem.data_hash, problem.variables) == (study.data[name].hash, study.data[name].variables):
+        problem = study.problem(name, suite.problems if suite else {}, mirror, tables)
+        changes = differences(study.suite.problems[name], problem.definition)
+        findings.faults += [f"{name}: {change}" for change in changes]
+        if study.has_seen(problem):
             problems[name] = problem
         else:
             hashes = f"hash {problem.data_hash[:12]}, stored {study.data[name].hash[:12]}"
@@ -143,7 +141,7 @@ def _repeatable_methods(study: Study, suite: Suite | None, findings: Findings) -
             if missing := sorted(method.user_code().keys() - code.keys()):
                 findings.faults.append(f"{name}: the suite has no code for its {missing[0]}")
                 continue
-            current = method.model_copy(update={role: code[role] for role in method.user_code()}).pinned()
+            current = method.replaced(**{role: code[role] for role in method.user_code()}).pinned()
             if changes := differences(record, MethodRecord.of(current)):
                 findings.faults += [f"{name}: {change}" for change in changes]
             else:
@@ -157,9 +155,8 @@ def _meaning(row: Row, key: str, variables: tuple[str, ...]) -> Any:
         if key == "model" and row[key]:
             return repr(parse(row[key], variables)[0].tokens())
         if key == "front":
-            return repr(
-                [entry | {"model": _meaning(entry, "model", variables)} for entry in json.loads(row[key] or "[]")]
-            )
+            members = json.loads(row[key] or "[]")
+            return repr([member | {"model": _meaning(member, "model", variables)} for member in members])
     except (ValueError, KeyError, TypeError):
         pass
     return row[key]
@@ -197,13 +194,8 @@ def _repeat(
         passed_over = ("seconds", "environment", *unrecorded(row), *_unsettled(row, repeat))
         variables = problems[row["problem"]].variables
         # A column that a later release added is not in the row, and one that it dropped is not in the repeat.
-        changed = [
-            key
-            for key in row
-            if key in repeat
-            and key not in passed_over
-            and not _same(*(_meaning(r, key, variables) for r in (row, repeat)))
-        ]
+        keys = [key for key in row if key in repeat and key not in passed_over]
+        changed = [key for key in keys if not _same(_meaning(row, key, variables), _meaning(repeat, key, variables))]
         if changed:
             hint = "; does its code use a clock, or chance of its own?" if methods[row["method"]].user_code() else ""
             findings.faults.append(f"{_name(row)}: repeating it gives another {', '.join(changed[:4])}{hint}")

@@ -129,9 +129,8 @@ class Objective:
         batch, rows = as_batch(trees, self._grove), self._rows
         if not len(batch):
             raise GpbenchError("there is no tree to choose from")
-        scoring = Scoring.of(
-            self._scoring, {"scaling": self._scoring.scaling != "none", "scaling_fit": "least_squares"}
-        )
+        is_scaled = self._scoring.scaling != "none"
+        scoring = Scoring.of(self._scoring, {"scaling": is_scaled, "scaling_fit": "least_squares"})
         means = compiled_objective(self._grove.forest, rows, self._fitness, scoring, summary="mse")
         variances = self._loss.variance(means.score(roots_of(batch, self._grove)))
         # Among fits that are exact but for rounding, the smallest should win.

@@ -111,18 +111,18 @@ def _with_exact_names(suite: Suite) -> Suite:
         problems = list(dict.fromkeys([*suite.problems, *(number[0] for number in (paper.numbers if paper else ()))]))
         methods = list(dict.fromkeys([*suite.methods, *(number[1] for number in (paper.numbers if paper else ()))]))
         where = "report"
-        report = report.model_copy(update={"baselines": tuple(lookup(b, methods, "method") for b in report.baselines)})
+        report = report.replaced(baselines=tuple(lookup(b, methods, "method") for b in report.baselines))
         if report.recovery and (split := report.recovery.split) not in splits:
             raise GpbenchError(f"no problem has a set {split!r}; {suggest(split, splits)}")
         where = "report.labels"
-        report = report.model_copy(update={"labels": _labels_named(suite)})
+        report = report.replaced(labels=_labels_named(suite))
         for number, claim in enumerate(suite.claims, 1):
             where = f"claim {number}"
             checks = tuple(check.named(problems, methods, measures) for check in claim.checks)
-            claims.append(claim.model_copy(update={"checks": checks}))
+            claims.append(claim.replaced(checks=checks))
     except GpbenchError as error:
         raise GpbenchError(f"{where}: {error}") from None
-    return suite.model_copy(update={"report": report, "paper": paper, "claims": tuple(claims)})
+    return suite.replaced(report=report, paper=paper, claims=tuple(claims))
 
 
 def _labels_named(suite: Suite) -> dict[str, str]:
@@ -143,4 +143,4 @@ def _numbers_named(paper: Paper, suite: Suite, measures: list[str]) -> Paper:
     absent |= {str(number[1]) for number in numbers} - {*suite.methods}
     if absent:
         log.warning("%s: the paper has numbers for %s, which this suite lacks.", suite.name, ", ".join(sorted(absent)))
-    return paper.model_copy(update={"numbers": numbers})
+    return paper.replaced(numbers=numbers)

@@ -67,7 +67,7 @@ class Check(Schema):
         }
         if (self.at_least or 0) > len(set(matched)):
             raise GpbenchError(f"at_least is {self.at_least}, but the check has {len(set(matched))} problems")
-        return self.model_copy(update=names)
+        return self.replaced(**names)
 
 
 class Claim(Schema):
@@ -83,10 +83,7 @@ def read_numbers(path: Path) -> list[Number]:
     from gpbench.datasets.tables.numbers import Stored, decimal_mark, to_number
 
     source = read_cells(path)
-    rows = [
-        (number, [cell if isinstance(cell, Stored) else cell.strip() for cell in cells])
-        for number, cells in source.rows
-    ]
+    rows = [(line, [cell if isinstance(cell, Stored) else cell.strip() for cell in row]) for line, row in source.rows]
     start = next((i for i, (_, cells) in enumerate(rows) if "measure" in map(str.casefold, cells)), None)
     if start is None:
         raise GpbenchError("it needs a header with problem, method, measure, mean and std")

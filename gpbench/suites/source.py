@@ -38,9 +38,8 @@ def locate(name: str, folder: Path = Path()) -> Path:
         return BUILT_IN / f"{name.casefold()}.toml"
     if not (folder / name).is_file():
         nearby = [path.name for path in (folder / name).parent.glob("*.toml")]
-        raise GpbenchError(
-            f"no suite or file is called {name!r}; {suggest(Path(name).name, built_in_suites() + nearby)}"
-        )
+        remedy = suggest(Path(name).name, built_in_suites() + nearby)
+        raise GpbenchError(f"no suite or file is called {name!r}; {remedy}")
     return folder / name
 
 
@@ -96,14 +95,10 @@ def read_source(path: Path, children: tuple[Path, ...] = (), written: frozenset[
         spelling = {name.casefold(): name for name in parent[key]}
         own[key] = {spelling.get(name.casefold(), name): table for name, table in own[key].items()}
         parent[key] = choose(parent[key], None if names is None else [*names, *own[key].keys() & parent[key]], key[:-1])
-    parent["report"]["baselines"] = [
-        name for name in parent["report"].get("baselines", []) if name in parent["methods"]
-    ]
-    if isinstance(labels := parent["report"].get("labels"), dict):
-        kept = {*parent["methods"], *parent["problems"]}
-        parent["report"]["labels"] = {
-            name: label for name, label in labels.items() if _owner(name, names_before) in (None, *kept)
-        }
+    report, kept = parent["report"], {None, *parent["methods"], *parent["problems"]}
+    report["baselines"] = [name for name in report.get("baselines", []) if name in parent["methods"]]
+    if isinstance(labels := report.get("labels"), dict):
+        report["labels"] = {name: label for name, label in labels.items() if _owner(name, names_before) in kept}
     own[WRITTEN_GP] |= parent[WRITTEN_GP]
     return merge(parent, own)
 
@@ -163,9 +158,8 @@ def _normalised(table: Table, path: Path) -> Table:
     suite["problems"] = _spread(suite["problems"])
     if isinstance(numbers := suite["paper"].get("numbers"), str):
         # A copy of a built-in suite still finds that suite's numbers.
-        suite["paper"]["numbers"] = next(
-            (f / numbers for f in (folder, BUILT_IN) if (f / numbers).is_file()), folder / numbers
-        )
+        is_borrowed = (BUILT_IN / numbers).is_file() and not (folder / numbers).is_file()
+        suite["paper"]["numbers"] = BUILT_IN / numbers if is_borrowed else folder / numbers
     return suite
 
 

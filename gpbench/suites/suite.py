@@ -20,6 +20,7 @@ RUN_LIMIT = 1_000_000
 GRID_KEYS = {"methods": "grids", "problems": "problem_grids"}
 
 T = TypeVar("T")
+Metric = Annotated[str, one_of("metric", *STUDY_METRICS)]
 
 
 class Recovery(Schema):
@@ -45,10 +46,7 @@ class Marks(Schema):
 
 
 class ReportSettings(Schema):
-    metrics: Annotated[tuple[Annotated[str, one_of("metric", *STUDY_METRICS)], ...], Field(min_length=1)] = (
-        "rmse",
-        "r2",
-    )
+    metrics: Annotated[tuple[Metric, ...], Field(min_length=1)] = ("rmse", "r2")
     baselines: tuple[str, ...] = ()  # none means the first method
     alpha: Annotated[Positive, Field(lt=1)] = 0.05
     correction: Annotated[str, one_of("correction", "holm", "none")] = "holm"
@@ -105,7 +103,7 @@ class Suite(Outline):
             raise GpbenchError("choose at least one problem and one method")
         for kind, key in GRID_KEYS.items():
             chosen[key] = {name: point for name, point in getattr(self, key).items() if name in chosen[kind]}
-        return self.model_copy(update=chosen)
+        return self.replaced(**chosen)
 
 
 def choose(

@@ -8,8 +8,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
@@ -23,7 +21,6 @@ from loky.backend.context import LokyContext
 T = TypeVar("T")
 
 _ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
-_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 
 _semaphores: list[Any] = []  # in a worker: that of its pool
@@ -81,8 +78,9 @@ def pool_semaphore() -> Any:
 
 
 def _start(parent: int, group: int, semaphore: Any, prepare: Callable[[], None] | None) -> None:
-    die_with_parent(parent)
     os.setpgid(0, group)
+    if os.getppid() != parent:  # it died before this worker had joined the group
+        os._exit(1)
     signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # to a terminal the group is in the background, yet it may print
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # stdout is for results, whatever a method prints
@@ -138,17 +136,6 @@ def adopt_orphans() -> None:
     """Keep a daemon that this process starts among its descendants, where it can be found and killed."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1)
-
-
-def die_with_parent(parent: int) -> None:
-    def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-    if sys.platform == "linux":  # works too while an outside regressor holds the GIL
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def _family(pid: int) -> list[psutil.Process]:

@@ -24,23 +24,23 @@ def test_fitness_and_scaling_match_their_definitions(rows, fit):
     f, y = rng.normal(3, 2, rows), rng.normal(-5, 4, rows)
     for loss in ("mse", "rmse", "correlation"):
         for scaled in (False, True):
-            found = judged(f, y, loss=loss, scaled=scaled, fit=fit)
+            found = judged(f, y, summary=loss, scaled=scaled, fit=fit)
             assert found == pytest.approx(
                 (oracle.fitness(f, y, loss, scaled, fit), *oracle.scaling(f, y, fit)), rel=1e-10
             )
 
 
 def test_a_large_offset_does_not_cancel():
-    assert judged(1e8 + np.arange(1, 6), loss="correlation")[:2] == (0, 2)
+    assert judged(1e8 + np.arange(1, 6), summary="correlation")[:2] == (0, 2)
 
 
 @pytest.mark.parametrize("outputs", [[0.1] * 5, (Y + 0.1) - Y])
 def test_rounding_noise_is_no_correlation(outputs):
-    assert judged(outputs, loss="correlation") == (1, 0, 7)
+    assert judged(outputs, summary="correlation") == (1, 0, 7)
 
 
 def test_negative_correlation_is_rescaled():
-    assert judged(-np.arange(1, 6), loss="correlation") == (0, -2, 1)
+    assert judged(-np.arange(1, 6), summary="correlation") == (0, -2, 1)
 
 
 def test_the_ridge_does_not_mind_tiny_outputs_but_the_printed_one_does():
@@ -50,7 +50,7 @@ def test_the_ridge_does_not_mind_tiny_outputs_but_the_printed_one_does():
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, 1e200])
 @pytest.mark.parametrize("place", [0, 4])
-@pytest.mark.parametrize("settings", [{}, {"loss": "correlation"}, {"scaled": True}])
+@pytest.mark.parametrize("settings", [{}, {"summary": "correlation"}, {"scaled": True}])
 def test_what_is_not_finite_is_worst(bad, place, settings):
     assert judged(np.where(np.arange(5) == place, bad, Y), **settings)[0] == np.inf
 

@@ -16,11 +16,11 @@ from gpbench.engine.tuning.tape import Tape
 from gpbench.models.parser import parse
 
 OBJECTIVES = [
-    {"loss": "mse"},
-    {"loss": "rmse"},
-    {"loss": "correlation"},
+    {"summary": "mse"},
+    {"summary": "rmse"},
+    {"summary": "correlation"},
     *(
-        {"loss": loss, "scaled": True, "fit": fit}
+        {"summary": loss, "scaled": True, "fit": fit}
         for loss in ("mse", "rmse")
         for fit in ("least_squares", "ridge", "raw_ridge")
     ),

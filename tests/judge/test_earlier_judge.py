@@ -46,7 +46,6 @@ def test_it_passes_verify_and_every_reader_is_told(older, caplog):
     checked = verify(older, 3, load_suite(SUITE))
     assert (checked.faults, checked.repeated) == ([], 3)
     said = " ".join(checked.notes)
-    assert "does not match the predictions of Boastful on ratio, run 0;" in said
     gpbench.read_results(older)
     for text in (said, caplog.text, " ".join(summarise_file(older))):
         assert WARNING in text

@@ -54,7 +54,8 @@ def test_verify_compares_the_axis_and_the_log(stored):
     with store.writing(stored) as writer:
         writer.replace(results)
     faults = verify(stored, 12, load_suite(FORMATS / "results-2.toml")).faults
-    assert faults == ["Restarts-10 on f4-20, run 1: repeating it gives another history_evaluations, log"]
+    [fault] = faults
+    assert fault.startswith("Restarts-10 on f4-20, run 1: repeating it gives another history_evaluations, log; does")
 
 
 def test_runs_of_format_1_keep_an_unknown_axis_among_newer_ones():

@@ -5,7 +5,6 @@ import fcntl
 import importlib.util
 import json
 import platform
-import select
 import subprocess
 import sys
 from contextlib import suppress
@@ -21,22 +20,22 @@ from gpbench.system import lock
 WITHOUT_PRCTL = """
 import ctypes, os, sys, time
 from gpbench.system import processes
+pool = processes.Pool(1)
+worker = pool.submit(os.getpid).result()
+pool.submit(time.sleep, 100)
 sys.platform, ctypes.CDLL = "darwin", lambda name: object()
 processes.adopt_orphans()
-processes.die_with_parent(os.getppid())
-print(os.getpid(), flush=True)
+print(worker, file=sys.stderr, flush=True)
 time.sleep(100)
 """
 
 
 def test_without_prctl_a_worker_still_ends_with_its_parent():
-    starter = "import subprocess, sys; subprocess.run([sys.executable, '-c', sys.argv[1]])"
-    with subprocess.Popen([sys.executable, "-c", starter, WITHOUT_PRCTL], stdout=subprocess.PIPE) as parent:
-        worker = psutil.Process(int(parent.stdout.readline()))
+    with subprocess.Popen([sys.executable, "-c", WITHOUT_PRCTL], stderr=subprocess.PIPE) as parent:
+        worker = psutil.Process(int(parent.stderr.readline()))
         try:
             parent.kill()
-            assert select.select([parent.stdout], [], [], 30)[0]
-            assert parent.stdout.read() == b""  # the worker was the last to hold the pipe
+            parent.communicate(timeout=30)  # which ends once the worker no longer holds the pipe
         finally:
             with suppress(psutil.NoSuchProcess):
                 worker.kill()

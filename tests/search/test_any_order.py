@@ -106,7 +106,7 @@ class Session:
 def test_no_order_of_steps_crashes_or_changes_a_batch(seed):
     session = Session(seed)
     with warnings.catch_warnings(action="ignore"):
-        for _ in range(2500):
+        for _ in range(4000):
             with contextlib.suppress(RecursionError):
                 session.step()
     for batch, nodes in session.texts:

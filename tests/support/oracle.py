@@ -71,14 +71,14 @@ def scaling(f, y, fit="least_squares", penalty=1.0):
     return slope, y.mean() - slope * f.mean()
 
 
-def fitness(f, y, loss="mse", scaled=False, fit="least_squares"):
-    if loss == "correlation":
+def fitness(f, y, summary="mse", scaled=False, fit="least_squares"):
+    if summary == "correlation":
         a, b = f - f.mean(), y - y.mean()
         return 1 - (a @ b) ** 2 / ((a @ a) * (b @ b))
     if scaled:
         slope, intercept = scaling(f, y, fit)
         f = slope * f + intercept
-    return np.mean((f - y) ** 2) ** (0.5 if loss == "rmse" else 1)
+    return np.mean((f - y) ** 2) ** (0.5 if summary == "rmse" else 1)
 
 
 def gradient(tokens, X, y, **objective):

@@ -129,7 +129,8 @@ def _normal_term(term: Term) -> Sum:
     if growth and (total := normal(tuple(growth))):
         if not total[0].factors:
             coefficient, total = coefficient * numeric.apply("exp", total[0].coefficient), total[1:]
-        found += [Factor("exp", 0, total)] * bool(total)
+        if total:
+            found.append(Factor("exp", 0, total))
     factors = _joined(found)
     if len(factors) == 1 and factors[0][::3] == (GROUP, 1.0) and is_unit(coefficient):
         return scaled(factors[0].argument, coefficient)
@@ -211,8 +212,11 @@ def needs(form: Sum) -> frozenset[str]:
             found |= {function, *needs(argument)} - {GROUP}
         if not is_simple(exponent):
             found.add("pow")
-        elif exponent != 1:
-            found.update(["div"] * (exponent < 0) + ["sqrt"] * (exponent % 1 != 0))
+            continue
+        if exponent < 0:
+            found.add("div")
+        if exponent % 1:
+            found.add("sqrt")
     return frozenset(found)
 
 

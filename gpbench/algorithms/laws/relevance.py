@@ -52,7 +52,7 @@ def linear_models(sample: Sample, longest: int) -> list[Sum]:
             model = forms.constant(float(weights[0]) - (numeric.dot(slopes, means[some]) if some else 0))
             for j, slope in zip(some, slopes.tolist(), strict=True):
                 model += forms.scaled(forms.variable(j), slope)
-            models += [forms.normal(model), forms.normal(model[1:])][: 1 + (count == len(chosen))]
+            models += [forms.normal(model), forms.normal(model[1:])][: 2 if count == len(chosen) else 1]
     return models
 
 
@@ -72,7 +72,7 @@ def power_factors(sample: Sample, columns: Sequence[int]) -> list[Sum]:
     for i, column in enumerate(columns):
         slope = weights[i] / float(deviations[i])
         bends = [
-            w * (1 + (pair == (i, i))) for w, pair in zip(weights[len(columns) :], pairs, strict=True) if i in pair
+            2 * w if pair == (i, i) else w for w, pair in zip(weights[len(columns) :], pairs, strict=True) if i in pair
         ]
         if abs(slope) < 9:
             doubt = abs(slope - round(2 * slope) / 2) + 2 * rms(np.array(bends)) / float(deviations[i])
@@ -114,7 +114,7 @@ def promising(sample: Sample, residuals: Floats, used: Sequence[int], random: Ra
     ranked = [vote[place] for place in range(8) for vote in votes if place < len(vote)]
     ranked += [usable[i] for i in random.permutation(len(usable))]
     return sorted(
-        [*dict.fromkeys([*used[: COLUMNS - 3], *ranked])][: max(6, min(COLUMNS, len(used) + 3 + 7 * (not used)))]
+        [*dict.fromkeys([*used[: COLUMNS - 3], *ranked])][: max(6, min(COLUMNS, len(used) + 3 if used else COLUMNS))]
     )
 
 

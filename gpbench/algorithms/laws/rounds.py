@@ -107,15 +107,15 @@ class Search:
 
     def _ending(self, has_budget: bool) -> str:
         shelf, length, number = self.shelf, self.shelf.best().length, self._number
-        self._record, self._idle_rounds = (
-            (length, 0) if length < self._record - _GAIN else (self._record, self._idle_rounds + 1)
-        )
+        self._idle_rounds += 1
+        if length < self._record - _GAIN:
+            self._record, self._idle_rounds = length, 0
         self._exact_rounds += shelf.solved
         if shelf.settled or self._exact_rounds == 2:
             return "the formula is exact, but for rounding."
         if not self._columns:
             return "there is no input that varies, or no dimensionless one."
-        most, patience = 5 + (len(self._run.rows) > _ROWS[-1]), 3
+        most, patience = 6 if len(self._run.rows) > _ROWS[-1] else 5, 3
         if shelf.unexplained < _CLEAN:
             most, patience = 13, 7
         elif shelf.unexplained < _NOISY and self._idle_rounds < 2:  # what looks like noise may yet be explained
@@ -199,4 +199,5 @@ class Search:
 def _abilities(functions: Collection[str]) -> list[str]:
     """What forms may use, given the functions that a tree may."""
     found = [name for name, stand_in in STAND_INS.items() if stand_in in functions]
-    return [*functions, *found, *["add"] * ("sub" in functions), *["sqrt"] * ("pow" in functions)]
+    implied = [name for name, by in (("add", "sub"), ("sqrt", "pow")) if by in functions]
+    return [*functions, *found, *implied]

@@ -66,7 +66,7 @@ class Writer:
                 return [*base, function]
         if "pow" in self._functions or not forms.is_simple(exponent):
             return [*base, exponent, "pow"]
-        return _product([base] * int(exponent) + [[*base, self._name("sqrt")]] * bool(exponent % 1))
+        return _product([base] * int(exponent) + ([[*base, self._name("sqrt")]] if exponent % 1 else []))
 
     def _base(self, factor: Factor) -> Nodes:
         if factor.function == VARIABLE:
@@ -75,7 +75,8 @@ class Writer:
             return [*self._positive(factor.argument), self._name("log")]
         if factor.function in ("sin", "cos"):
             return [*self.sum(_in_phase(factor)), factor.function]
-        return [*self.sum(factor.argument), *[factor.function] * (factor.function != GROUP)]
+        inner = self.sum(factor.argument)
+        return inner if factor.function == GROUP else [*inner, factor.function]
 
     def _positive(self, form: Sum) -> Nodes:
         sign = self._sign_of(form)
@@ -91,7 +92,7 @@ def _in_phase(wave: Factor) -> Sum:
     if factors or not varying:
         return wave.argument
     if all(term.coefficient < 0 for term in varying):
-        varying, phase = [*forms.scaled(tuple(varying), -1.0)], math.pi * (wave.function == "sin") - phase
+        varying, phase = [*forms.scaled(tuple(varying), -1.0)], (math.pi if wave.function == "sin" else 0.0) - phase
     return (*forms.constant(math.remainder(phase, 2 * math.pi)), *varying)
 
 

@@ -28,10 +28,11 @@ class Peer(Outside):
     REUSES_PROCESS: ClassVar[bool] = True
     REGRESSOR: ClassVar[str]
     INSTALL: ClassVar[str]
+    PACKAGE: ClassVar[str] = ""  # if it has another name than the algorithm
 
     params: dict[str, JsonValue] = Field(default_factory=dict)
     max_evaluations: OrNone[Annotated[Whole, Field(ge=1, le=2**62)]] = None
-    version: str = ""  # of its package, which has the algorithm's name
+    version: str = ""  # of its package
 
     @field_validator("params")
     @classmethod
@@ -57,7 +58,7 @@ class Peer(Outside):
         for key in self.params:
             if key not in accepted:
                 raise GpbenchError(f"params: {self.NAME} has no parameter {key!r}; {suggest(key, accepted)}")
-        return self.model_copy(update={"version": versions([self.NAME])})
+        return self.replaced(version=versions([self.PACKAGE or self.NAME]))
 
     @property
     def reproducible(self) -> bool:
@@ -73,7 +74,7 @@ class Peer(Outside):
 
     def untimed_budget(self) -> int:
         """About how many evaluations a run would spend without a time limit."""
-        return round(self.model_copy(update={"time_limit": None})._evaluation_limit())
+        return round(self.replaced(time_limit=None)._evaluation_limit())
 
     def params_by_gpbench(self) -> dict[str, Any]:
         """What the regressor is given besides the suite's params, in place of its package's defaults."""
@@ -121,7 +122,7 @@ class PeerWithFunctions(Peer):
 
     def pruned(self) -> Self:
         named = {name: formula for name, formula in self.primitives.items() if name in (self.functions or ())}
-        return self.model_copy(update={"primitives": named})
+        return self.replaced(primitives=named)
 
     def advice(self) -> str | None:
         lacking = [name for name in self.functions or () if name not in self.FUNCTIONS]

@@ -114,11 +114,11 @@ def pinned(code: UserCode) -> UserCode:
     """With its hashes, and the text of a file and of its siblings."""
     place, bare = code.function.rpartition(":")[0], UserCode(function=code.function, params=code.params)
     if not place.endswith(".py"):
-        return bare.model_copy(update=_hashes(_installed_source(place, load(bare))))
+        return bare.replaced(**_hashes(_installed_source(place, load(bare))))
     source = read_source(Path(place))
     siblings = find_siblings(Path(place), source)
     hashes = {file: code_hash(text) for file, text in siblings.files}
-    return bare.model_copy(update={"source": source, "siblings": siblings, "sibling_hashes": hashes} | _hashes(source))
+    return bare.replaced(**{"source": source, "siblings": siblings, "sibling_hashes": hashes} | _hashes(source))
 
 
 def _hashes(source: str | None) -> dict[str, Any]:

@@ -65,9 +65,8 @@ def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> No
         try:
             if entry.sources:
                 fetch_one(name, entry, mirror)
-            click.echo(
-                f"{name}: {'ready' if entry.sources else 'generated from its formula; nothing to fetch'}", err=True
-            )
+            state = "ready" if entry.sources else "generated from its formula; nothing to fetch"
+            click.echo(f"{name}: {state}", err=True)
         except GpbenchError as error:
             failed.append(name)
             click.echo(f"Error: {error}", err=True)

@@ -145,7 +145,7 @@ def _definition(
     rest |= {"columns": options.names(columns), "ignore": options.names(ignore) or ()}
     rest["max_train_rows"] = _MOST_ROWS if max_train_rows is None and test_fraction != 0 else max_train_rows
     table = TableProblem.check(rest | ({"test_fraction": test_fraction} if test_fraction else {}))
-    return table.model_copy(update={"test_fraction": 0.0}) if test_fraction == 0 else table  # which no study may have
+    return table.replaced(test_fraction=0.0) if test_fraction == 0 else table  # which no study may have
 
 
 def _check_outputs(table: "MeasuredTable", out: Path, report: Path | None) -> None:

@@ -22,13 +22,7 @@ def _shard(context: click.Context, _: click.Parameter, text: str | None) -> tupl
 
 
 @click.command("run")
-@click.option(
-    "--suite",
-    "source",
-    required=True,
-    metavar="NAME|FILE",
-    help="A built-in suite (see `gpbench suites`) or a TOML file.",
-)
+@click.option("--suite", "source", required=True, metavar="NAME|FILE", help="One of `gpbench suites`, or a TOML file.")
 @click.option("--out", type=options.PATH, metavar="FILE", help="The results file [results/SUITE.h5].")
 @click.option("--problems", multiple=True, metavar="A,B", help="Only these problems; 'strogatz:*' is a pattern.")
 @click.option("--methods", multiple=True, metavar="A,B", help="Only these methods.")
@@ -75,9 +69,8 @@ def _close(path: Path, failed: int, is_shard: bool) -> None:
         click.echo("\n".join(summarise_file(path)))
     quoted = options.quoted(path)
     if failed:
-        click.echo(
-            f"{failed:,} of the runs failed: `gpbench status {quoted}` says why; --retry-failed repeats them.", err=True
-        )
+        remedy = f"`gpbench status {quoted}` says why; --retry-failed repeats them"
+        click.echo(f"{failed:,} of the runs failed: {remedy}.", err=True)
         sys.exit(3)
     step = "gpbench merge, once all shards are done" if is_shard else f"gpbench report {quoted}"
     click.echo(f"Next: {step}", err=True)
@@ -92,9 +85,7 @@ def _dry_run(suite: "Suite", chosen: "Options") -> None:
     announce(plan, suite, chosen)
     trials = estimate(plan)
     if trials:
-        rows = [
-            (t.batch.problem, t.batch.method, len(t.batch.runs), options.duration(t.seconds), t.note) for t in trials
-        ]
+        rows = [(b.problem, b.method, len(b.runs), options.duration(seconds), note) for b, seconds, note in trials]
         options.print_table(["Problem", "Method", "Runs", "CPU time", "Note"], rows, "llrrl")
     total, jobs = sum(trial.seconds for trial in trials), min(chosen.jobs or available_cores(), max(plan.missing, 1))
     click.echo(

@@ -33,6 +33,5 @@ def command(results: Path) -> None:
     if failed:
         click.echo()
         reasons = stored.runs[stored.runs["status"] != "ok"].groupby(["method", "reason"], sort=False).size()
-        options.print_table(
-            ["Method", "Runs", "Why they failed"], [(m, n, why) for (m, why), n in reasons.items()], "lrl"
-        )
+        lines = [(method, runs, reason) for (method, reason), runs in reasons.items()]
+        options.print_table(["Method", "Runs", "Why they failed"], lines, "lrl")

@@ -17,7 +17,6 @@ def command(name: str | None) -> None:
     if name:
         click.echo(locate(lookup(name, built_in_suites(), "suite")).read_text(encoding="utf-8"), nl=False)
         return
-    rows = [
-        (s.name, len(s.methods), len(s.problems), s.runs, s.description) for s in map(load_suite, built_in_suites())
-    ]
+    suites = map(load_suite, built_in_suites())
+    rows = [(suite.name, len(suite.methods), len(suite.problems), suite.runs, suite.description) for suite in suites]
     options.print_table(["Suite", "Methods", "Problems", "Runs", "Description"], rows, "lrrrl")

@@ -79,9 +79,8 @@ class Table:
         waiting: list[Row] = []
         for number, cells in rows:
             if after is not None and number > after + 1:
-                waiting += [
-                    (n, [""] * width) for n in range(after + 1, number) if n in empty and (empty[n] or width == 1)
-                ]
+                gaps = [row for row in range(after + 1, number) if row in empty]
+                waiting += [(row, [""] * width) for row in gaps if empty[row] or width == 1]
             if self._head.is_comment(cells):
                 yield number, cells
                 after = after if after is None else number
@@ -178,9 +177,8 @@ class Table:
         for column in columns:
             cells = self._cells[:, column]
             rows = np.flatnonzero(np.strings.isalpha(cells.astype("U1")))
-            found |= {
-                row: cell for row, cell in zip(rows.tolist(), cells[rows].tolist(), strict=True) if is_label(cell)
-            }
+            words = zip(rows.tolist(), cells[rows].tolist(), strict=True)
+            found |= {row: cell for row, cell in words if is_label(cell)}
         return found
 
     def labelled_summaries(self, columns: Sequence[int]) -> list[int]:

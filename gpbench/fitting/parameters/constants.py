@@ -30,9 +30,8 @@ def described(
     text = to_display(Tree(curve.tokens), stand_ins(curve.width, curve.count), 15)
     order = list(dict.fromkeys([*map(int, re.findall(r"K_(\d+)", text)), *range(curve.count)]))
     names = dict(zip(order, _names(curve.count, [*model.variables, *taken]), strict=True))
-    template = re.sub(
-        r"([KV])_(\d+)", lambda m: names[int(m[2])] if m[1] == "K" else quote(model.variables[int(m[2])]), text
-    )
+    spellings = {"K": names, "V": dict(enumerate(map(quote, model.variables)))}
+    template = re.sub(r"([KV])_(\d+)", lambda match: spellings[match[1]][int(match[2])], text)
     return template, tuple(Constant(name, float(values[k]), deviations[k]) for k, name in names.items())
 
 

@@ -122,10 +122,5 @@ def _rank(value: float) -> float:
 
 
 def _with_fixed(curve: Curve, parameter: int, value: float) -> Curve:
-    tokens = curve.tokens.copy()
-    for place, k in curve.places.items():
-        if k == parameter:
-            tokens[place] = value
-        elif k > parameter:
-            tokens[place] = curve.width + k - 1
-    return replace(curve, tokens=tokens, count=curve.count - 1)
+    tokens = [value if curve.places.get(place) == parameter else token for place, token in enumerate(curve.tokens)]
+    return replace(curve, tokens=tokens).renumbered()[0]

@@ -32,15 +32,10 @@ def record_of(fit: Fit, problem: Problem) -> dict[str, Any]:
 
 
 def _formula(member: Fitted) -> dict[str, Any]:
-    return {
-        "model": str(member.model),
-        "size": member.model.size,
-        "scores": {name: _number(value) for name, value in member.scores.items()},
-        "template": member.template,
-        "constants": [
-            {"name": name, "value": _number(value), "error": _number(error)} for name, value, error in member.constants
-        ],
-    }
+    scores = {name: _number(value) for name, value in member.scores.items()}
+    formula = {"model": str(member.model), "size": member.model.size, "scores": scores, "template": member.template}
+    constants = [{"name": c.name, "value": _number(c.value), "error": _number(c.error)} for c in member.constants]
+    return formula | {"constants": constants}
 
 
 def _number(value: float | None) -> float | None:

@@ -66,9 +66,7 @@ def dimensions_of(units: Mapping[str, str], variables: Sequence[str], target: st
     log.info("Units: %s.", "; ".join(f"{name!r}, {units[name] or 1}, is {unit}" for name, unit in read.items()))
     for name, unit in read.items():
         if _zero(unit):
-            log.warning(
-                "Note: %r is in %s, whose zero is arbitrary. A law may be simpler in kelvin.", name, units[name]
-            )
+            log.warning(f"Note: {name!r} is in {units[name]}, whose zero is arbitrary. A law may be simpler in kelvin.")
     powers = [_powers(read[name]) for name in columns]
     bases = sorted({base for own in powers for base in own})
     *inputs, last = (tuple(own.get(base, Fraction()) for base in bases) for own in powers)

@@ -17,6 +17,7 @@ from gpbench.engine.arrays import Floats
 from gpbench.report.figures.canvas import BLUE, ORANGE, blank, legend, panels, scale_axis, shortened, styles
 
 _LARGEST = 1e100  # stands in for infinity, which has no quartiles
+_MARKS = ("whislo", "q1", "med", "q3", "whishi")  # of a box, from left to right
 _LINE: dict[str, Any] = {"linewidth": 0.6, "color": "black"}
 
 
@@ -48,9 +49,7 @@ def box_plots(methods: list[str], problems: dict[str, list[Floats]], measure: st
 
 def _extent(boxes: list[dict[str, Any]], measure: str) -> tuple[float, float]:
     """The whiskers set the axis, so that a few huge errors cannot flatten the boxes."""
-    marks = [
-        box[key] for box in boxes for key in ("whislo", "q1", "med", "q3", "whishi") if abs(box[key]) < _LARGEST / 8
-    ]
+    marks = [box[key] for box in boxes for key in _MARKS if abs(box[key]) < _LARGEST / 8]
     if not marks:
         return 0, 1
     low, high = min(marks), max(marks)
@@ -62,7 +61,7 @@ def _extent(boxes: list[dict[str, Any]], measure: str) -> tuple[float, float]:
 
 
 def _draw_box(panel: Axes, row: int, box: dict[str, Any], colour: str, low: float, high: float) -> None:
-    start, first, middle, third, end = np.clip([box[key] for key in ("whislo", "q1", "med", "q3", "whishi")], low, high)
+    start, first, middle, third, end = np.clip([box[key] for key in _MARKS], low, high)
     others = np.concatenate([box["fliers"], [box["whislo"], box["whishi"]]])
     panel.plot([start, end], [row, row], zorder=1, **_LINE)
     panel.add_artist(Rectangle((first, row - 0.32), third - first, 0.64, fc=colour, ec="black", lw=0.4, zorder=2))
@@ -93,9 +92,7 @@ def heat_maps(methods: list[str], problems: dict[str, tuple[Floats | None, Float
             text = "<.01" if value < 0.01 else f"{value:.2f}".removeprefix("0").removesuffix(".00")
             if count <= 10:
                 ink = "white" if fill == BLUE else "black"
-                panel.text(
-                    column, row, text, ha="center", va="center_baseline", fontsize=5.5, color=ink, in_layout=False
-                )
+                panel.text(column, row, text, ha="center", va="center_baseline", size=5.5, color=ink, in_layout=False)
     _name_rows(axes, [f"{name} ({number})" for number, name in enumerate(methods[1:], 2)], _columns(methods))
     figure.supxlabel(f"Column 1 is {shortened(methods[0], 40)}", fontsize=6.5)
     return figure

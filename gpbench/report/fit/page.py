@@ -19,12 +19,11 @@ _TYPESET = 80  # nodes
 def page_of(fit: Fit, head: str) -> str:
     """The page as HTML, with this further markup in its head."""
     figures: list[Block] = [fit_figure(fit), agreement_figure(fit), residual_figure(fit)]
-    sections = [
-        Section("constants", "Constants", _summary(fit)),
-        *([Section("warnings", "Warnings", [Bullets([*map(_sentence, fit.warnings)])])] if fit.warnings else []),
-        Section("data", "Against the data", figures),
-        Section("front", "Other sizes", [front_figure(fit), _front(fit)]),
-    ]
+    sections = [Section("constants", "Constants", _summary(fit))]
+    if fit.warnings:
+        sections.append(Section("warnings", "Warnings", [Bullets([*map(_sentence, fit.warnings)])]))
+    sections.append(Section("data", "Against the data", figures))
+    sections.append(Section("front", "Other sizes", [front_figure(fit), _front(fit)]))
     lead = f'<div class="formula" id="pick">{_equation(fit)}</div>'
     document = Document(f"A formula for {fit.target}", sections)
     images = {block.name: {"png": render(block, "png")[0]} for block in document.figures}

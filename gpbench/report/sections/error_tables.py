@@ -94,10 +94,8 @@ def _rank_row(view: ShownStudy, split: str) -> list[Cell]:
 
 def rank_cells(ranking: Ranking) -> list[Cell]:
     ranks = ranking.ranks.tolist()
-    best = best_of(ranks, "rank")
-    return [
-        Cell(BLANK if np.isnan(rank) else f"{rank:.2f}", bold, rank) for rank, bold in zip(ranks, best, strict=True)
-    ]
+    texts = [BLANK if np.isnan(rank) else f"{rank:.2f}" for rank in ranks]
+    return list(map(Cell, texts, best_of(ranks, "rank"), ranks))
 
 
 def errors(view: ShownStudy, split: str) -> Table:

@@ -137,9 +137,8 @@ def unjudged(view: ShownStudy) -> list[str]:
         return []
     lines = []
     if waiting := int((has_formula & ~judged).sum()):  # where a study began under a release that had no judge
-        lines.append(
-            f"The recovery rates leave out {count(waiting, 'run')} without a verdict; gpbench judge gives each one."
-        )
+        left_out = count(waiting, "run")
+        lines.append(f"The recovery rates leave out {left_out} without a verdict; gpbench judge gives each one.")
     gives_formulas = (judged | has_formula).groupby(finished["method"], sort=False).any()
     if silent := [str(name) for name, gives in gives_formulas.items() if not gives]:
         lines.append(f"There is no recovery rate for {some(silent)}, whose runs gave no formula.")
@@ -179,19 +178,15 @@ def accuracy(view: ShownStudy, contest: Leaderboard) -> Table:
     real = [name for name in problems if not contest.traits[name].is_friedman]
     without = [board.column(measure, real)] if 0 < len(real) < len(problems) else []
     seconds, fronts = board.column("seconds", problems), pareto_ranks(contest.scores, contest.sizes, measure)
-    rows = [
-        [
-            _name_cell(contest, entrant),
-            _count_cell(contest.scores[entrant]),
-            _cell(contest.scores, entrant, show, best, _coarse if measure.endswith("r2") else show),
-            *(_cell(column, entrant, show, best) for column in without),
-            _cell(contest.ranks, entrant, "{:.2f}".format, min),
-            _cell(contest.sizes, entrant, "{:,.0f}".format, min),
-            Cell(str(fronts.get(entrant, BLANK)), value=fronts.get(entrant)),
-            _cell(seconds, entrant, number),
-        ]
-        for entrant in best_first(contest.scores, measure)
-    ]
+    rows = []
+    for entrant in best_first(contest.scores, measure):
+        row = [_name_cell(contest, entrant), _count_cell(contest.scores[entrant])]
+        row.append(_cell(contest.scores, entrant, show, best, _coarse if measure.endswith("r2") else show))
+        row += [_cell(column, entrant, show, best) for column in without]
+        row.append(_cell(contest.ranks, entrant, "{:.2f}".format, min))
+        row.append(_cell(contest.sizes, entrant, "{:,.0f}".format, min))
+        row.append(Cell(str(fronts.get(entrant, BLANK)), value=fronts.get(entrant)))
+        rows.append([*row, _cell(seconds, entrant, number)])
     caption = f"Median {measure_name(measure)} and size: over each problem's runs, then over problems, with "
     caption += f"{level(board.alpha)}.{_among(contest) if contest.paper else ''}"
     header = ["Method", "N", "Median"]

@@ -27,17 +27,16 @@ _IN_TALLY = {verdict: verdict for verdict in _ON_PAPER} | {
 def departures(view: ShownStudy) -> list[str]:
     """How the stored settings differ from those of the built-in suite for the same paper."""
     suite = view.unlabelled
-    for original in map(load_suite, built_in_suites() if suite.paper else ()):
-        if original.paper and suite.paper and original.paper.title == suite.paper.title:
-            changes = [
-                change
-                for ours, theirs in ((suite.methods, original.record().methods), (suite.problems, original.problems))
-                for name in ours
-                if name in theirs
-                for change in differences(theirs[name], ours[name])
-            ]
+    if not suite.paper:
+        return []
+    for original in map(load_suite, built_in_suites()):
+        if original.paper and original.paper.title == suite.paper.title:
+            changes = []
+            for ours, theirs in ((suite.methods, original.record().methods), (suite.problems, original.problems)):
+                for name in (name for name in ours if name in theirs):
+                    changes += differences(theirs[name], ours[name])
             return list(dict.fromkeys(changes))
-    return [f"{key} was changed with --set" for key in suite.overrides if suite.paper]
+    return [f"{key} was changed with --set" for key in suite.overrides]
 
 
 def headline(view: ShownStudy) -> str:
@@ -80,25 +79,18 @@ def _claims(view: ShownStudy) -> list[Table]:
         for i, finding in enumerate(ours):
             paper_count = f"{theirs[i].count} of {len(theirs[i].holds)}" if theirs else wording.BLANK
             evidence.append([numbered, Cell(_rule(finding.check)), Cell(_evidence(finding)), Cell(paper_count)])
+    on_verdicts = (
+        "The claims. A rule is reproduced if it holds on as many problems as claimed, and partly if on at least "
+        "half as many; a claim whose rules disagree is partly reproduced. A verdict needs "
+        f"{claims.FEWEST_RUNS} runs in every cell. The last column applies the same rules to the paper's own "
+        f"means ({wording.BLANK} where they need more than it prints).{_on_times(view)}"
+    )
+    on_evidence = "The rules behind the verdicts, and on how many problems each holds. Tests are at level "
+    on_evidence += f"{view.alpha:g}, on {view.runs_behind(view.data.problems, view.measure('train'))}."
+    prose = frozenset({1, 2, 3})
     return [
-        Table(
-            "claims",
-            "The claims. A rule is reproduced if it holds on as many problems as claimed, and partly if on at least "
-            "half as many; a claim whose rules disagree is partly reproduced. A verdict needs "
-            f"{claims.FEWEST_RUNS} runs in every cell. The last column applies the same rules to the paper's own "
-            f"means ({wording.BLANK} where they need more than it prints).{_on_times(view)}",
-            ["No.", "Claim", "Verdict", "Paper's numbers"],
-            verdicts,
-            prose=frozenset({1, 2, 3}),
-        ),
-        Table(
-            "claims-evidence",
-            f"The rules behind the verdicts, and on how many problems each holds. Tests are at level "
-            f"{view.alpha:g}, on {view.runs_behind(view.data.problems, view.measure('train'))}.",
-            ["No.", "Rule", "Here", "Paper's numbers"],
-            evidence,
-            prose=frozenset({1, 2, 3}),
-        ),
+        Table("claims", on_verdicts, ["No.", "Claim", "Verdict", "Paper's numbers"], verdicts, prose=prose),
+        Table("claims-evidence", on_evidence, ["No.", "Rule", "Here", "Paper's numbers"], evidence, prose=prose),
     ]
 
 
@@ -129,9 +121,8 @@ def _rule(check: Check) -> str:
     methods, either, others = listed(check.methods), listed(check.methods, "or"), listed(check.against)
     measure, test = measure_name(check.measure), check.test.capitalize()
     statistic = f"{check.statistic} {measure}"
-    bounds = " and ".join(
-        f"{word} {b:g}" for word, b in (("above", check.above), ("below", check.below)) if b is not None
-    )
+    limits = {"above": check.above, "below": check.below}
+    bounds = " and ".join(f"{word} {limit:g}" for word, limit in limits.items() if limit is not None)
     divisor = f"{check.statistic} {measure_name(check.against_measure)}" if check.against_measure else "that"
     return {
         "better": f"{methods}: significantly better {measure} than {others} ({test})",

@@ -35,9 +35,8 @@ def _description(view: ShownStudy) -> Text:
         f"{f' of {cpus}' if cpus else ''}."
     )
     if inexact:
-        text += (
-            f" Runs of {listed(inexact)} depend on outside code or on a clock, so they may not repeat to the last bit."
-        )
+        text += f" Runs of {listed(inexact)} depend on outside code or on a clock,"
+        text += " so they may not repeat to the last bit."
     listed_as = (view.traits[name].catalog_name for name in view.data.problems)
     return Text(text, tuple(dict.fromkeys(key for name in listed_as if name and (key := catalog()[name].citation))))
 
@@ -69,24 +68,12 @@ def _settings(view: ShownStudy) -> list[Table]:
     notes = [caveat] if coded else []
     if any(view.suite.methods[name].has_users_code or view.suite.methods[name].outside for name in view.methods):
         notes.append("A parameter that is not listed has its default in the method's code.")
-    tables = [
-        Table(
-            "settings",
-            "Settings that all GP methods share, under their names in a gpbench suite.",
-            ["Setting", "Value"],
-            [[Cell(key), Cell(value)] for key, value in shared.items()],
-            prose=frozenset({1}),
-        ),
-        Table(
-            "methods",
-            "Each method's own settings.",
-            ["Method", "Settings"],
-            [[Cell(name), Cell("; ".join(settings) or wording.BLANK)] for name, settings in own.items()],
-            prose=frozenset({1}),
-            notes=notes,
-        ),
-    ]
-    return [table for table in tables if table.rows]
+    of_all = [[Cell(key), Cell(value)] for key, value in shared.items()]
+    of_each = [[Cell(name), Cell("; ".join(settings) or wording.BLANK)] for name, settings in own.items()]
+    caption, prose = "Settings that all GP methods share, under their names in a gpbench suite.", frozenset({1})
+    tables = [Table("settings", caption, ["Setting", "Value"], of_all, prose=prose)] if shared else []
+    caption = "Each method's own settings."
+    return [*tables, Table("methods", caption, ["Method", "Settings"], of_each, prose=prose, notes=notes)]
 
 
 def _problems(view: ShownStudy) -> Table:

@@ -69,9 +69,9 @@ def mathematics(pieces: list[str]) -> str:
 
 def _cell(table: Table, column: int, cell: Cell, tag: str = "td") -> str:
     kind = ' class="prose"' if column in table.prose else ' class="name"' if table.is_left(column) else ""
-    value = (
-        "" if cell.value is None or math.isnan(cell.value) else f' data-value="{max(min(cell.value, 1e308), -1e308)}"'
-    )
+    value = ""
+    if cell.value is not None and not math.isnan(cell.value):
+        value = f' data-value="{max(min(cell.value, 1e308), -1e308)}"'
     text = f"<b>{escape(cell.text)}</b>" if cell.bold else escape(cell.text)
     return f"<{tag}{kind}{value}>{f'<button>{text}</button>' if tag == 'th' else text}</{tag}>"
 

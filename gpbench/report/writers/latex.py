@@ -56,10 +56,8 @@ def files(document: Document) -> dict[str, str]:
     if cited:
         body.append("\\bibliographystyle{plain}\n\\bibliography{references}")
     preamble = _PREAMBLE + _TALL_PAGES if document.long else _PREAMBLE
-    title = f"\\title{{{escape(document.title)}}}\n\\author{{}}\n\\date{{}}\n"
-    written["main.tex"] = (
-        f"{preamble}{title}\n\\begin{{document}}\n\\maketitle\n\n" + "\n".join(body) + "\n\\end{document}\n"
-    )
+    preamble += f"\\title{{{escape(document.title)}}}\n\\author{{}}\n\\date{{}}\n"
+    written["main.tex"] = "\n".join([preamble, "\\begin{document}\n\\maketitle\n", *body, "\\end{document}\n"])
     return written
 
 
@@ -101,14 +99,9 @@ def _formula(block: Formula) -> str:
 
 
 def _figure(figure: Figure, study: str) -> str:
-    return "\n".join(
-        [
-            r"\begin{figure}[htbp]\centering",
-            rf"\includegraphics[width=\linewidth,height=0.84\textheight,keepaspectratio]{{figures/{figure.name}}}",
-            rf"\caption{{{escape(figure.caption)}}}{_label('fig', study, figure.name)}",
-            r"\end{figure}",
-        ]
-    )
+    image = rf"\includegraphics[width=\linewidth,height=0.84\textheight,keepaspectratio]{{figures/{figure.name}}}"
+    caption = rf"\caption{{{escape(figure.caption)}}}{_label('fig', study, figure.name)}"
+    return "\n".join([r"\begin{figure}[htbp]\centering", image, caption, r"\end{figure}"])
 
 
 def _floats(table: Table, study: str) -> list[str]:

@@ -30,9 +30,8 @@ def check_scales(method: CommonSettings, inputs: Floats, targets: Floats, variab
 
 def check_single(inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
     """Refuse rows, as the search sees them, whose squares or whose differences float32 would lose."""
-    columns = [
-        (f"the column {name!r}", column, "standardize") for name, column in zip(variables, inputs.T, strict=True)
-    ]
+    named = zip(variables, inputs.T, strict=True)
+    columns = [(f"the column {name!r}", column, "standardize") for name, column in named]
     for name, values, key in [("the target", targets, "standardize_target"), *columns]:
         largest, deviation = float(np.abs(values).max()), mean_and_deviation(values)[1]
         if largest > _LARGEST_SINGLE or 0 < largest < 1 / _LARGEST_SINGLE:

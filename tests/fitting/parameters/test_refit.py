@@ -152,9 +152,10 @@ def test_a_stop_loses_no_formula_and_says_what_was_left_undone(is_split):
         assert chosen.model.constants == pytest.approx(np.polyfit(X, y, 1))
     else:
         assert np.isnan([chosen.scores["cv_rmse"], left.scores["cv_rmse"]]).all()
-    work = "refitting" if is_split else "cross-validating"
+    # A line's refit takes one step, so the stop does not cut it short.
+    work = "refitting" if is_split else "cross-validating the pick and"
     shortfall = finisher.shortfall([left, chosen])
-    assert shortfall == f"SIGTERM left no time to finish {work} the pick and 1 of the other formulas."
+    assert shortfall == f"SIGTERM left no time to finish {work} 1 of the other formulas."
 
 
 @pytest.mark.parametrize(("seconds", "cause", "said"), [(1e-9, "", "s were spent"), (None, "Ctrl-C", "Ctrl-C ended")])

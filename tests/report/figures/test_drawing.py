@@ -30,7 +30,7 @@ def view():
 
 @pytest.fixture
 def two_workers(monkeypatch):
-    monkeypatch.setattr(drawing, "cpu_count", lambda: 2)
+    monkeypatch.setattr(drawing, "available_cores", lambda: 2)
     monkeypatch.setattr(drawing, "_PANELS_A_WORKER", 1)
 
 
@@ -38,7 +38,7 @@ def test_workers_draw_the_same_bytes_and_a_small_report_starts_none(view, monkey
     kinds = [figures.heat_maps, figures.curves, figures.rank_diagram, partial(figures.box_plots, metric="rmse")]
     some = [figure for kind in kinds for figure in kind(view, "test")]
     with monkeypatch.context() as patch:
-        patch.delattr(drawing, "ProcessPoolExecutor")
+        patch.delattr(drawing, "Pool")
         serial = drawing.draw(some, ["png", "pdf"])
     request.getfixturevalue("two_workers")
     here, render = [], canvas.render

@@ -79,7 +79,7 @@ class Explorer:
         columns = [column for column in plan.columns if column not in forms.columns(factor)]
         if not columns:
             factor, columns = forms.ONE, [*plan.columns]
-        return [(factor, [*map(forms.variable, columns)])] * (len(columns) <= _CURVE_COLUMNS)
+        return [(factor, [*map(forms.variable, columns)])] if len(columns) <= _CURVE_COLUMNS else []
 
     def _guess(self, guesser: Guesser, goal: Goal, effort: int, factors: Sequence[Sum] = ()) -> Iterator[None]:
         stages, frontier = self._plan.stages, self.frontier

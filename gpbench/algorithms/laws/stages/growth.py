@@ -44,7 +44,7 @@ def insertions(form: Sum, sample: Sample, blocks: Blocks, logarithms: Logarithms
             continue
         most = 150 if site.factor is not None else room
         pools = [(False, blocks.values[: min(most, blocks.terms)], blocks.costs)]
-        pools += [(True, logarithms.values[:most], logarithms.costs)] * is_term
+        pools += [(True, logarithms.values[:most], logarithms.costs)] if is_term else []
         for is_power, values, costs in pools:
             shares, weights = numeric.screen(values, free, residuals, answer)
             for tier, reach in enumerate(_TIERS):

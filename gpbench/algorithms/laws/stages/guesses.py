@@ -175,7 +175,7 @@ class Guesser:
     def _pools(self, effort: int) -> list[Indices]:
         """Among plain products of powers there are fewer near misses to lead a greedy choice astray."""
         cheapest = np.arange(min(self.blocks.terms, 60))
-        return [cheapest] * (effort > 1) + [
+        return ([cheapest] if effort > 1 else []) + [
             self.blocks.monomials[: 400 * effort * effort],
             np.arange(min(self.blocks.terms, 600 * effort * effort)),
         ]

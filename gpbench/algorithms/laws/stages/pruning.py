@@ -63,7 +63,7 @@ def _simpler(factor: Factor) -> Iterator[tuple[tuple[Factor, ...], float]]:
     if function in ("sin", "tanh", "asin", "atan", "abs"):
         yield (Factor(GROUP, 0, argument, exponent),), 1.0
     if function in ("sin", "cos") and not argument[0].factors:  # a phase, which may be some quarter turns
-        quarters = round(max(-1e6, min(argument[0].coefficient, 1e6)) / (math.pi / 2)) + (function == "cos")
+        quarters = round(max(-1e6, min(argument[0].coefficient, 1e6)) / (math.pi / 2)) + (1 if function == "cos" else 0)
         turned = Factor("cos" if quarters % 2 else "sin", 0, argument[1:], exponent)
         yield (turned,), forms.power(-1.0 if quarters % 4 > 1 else 1.0, exponent)
 

@@ -71,7 +71,7 @@ def pursue(
         sets = dict.fromkeys(grown for guess in beam for grown in followers(guess.chosen, width))
         beam = sorted(map(fitted, sets), key=merit)[:width]
         # The first choices stood in for the whole target, so they are made again with the later ones in place.
-        for index in beam[0].chosen if beam and size > 2 - (width > 2) else ():
+        for index in beam[0].chosen if beam and size > (1 if width > 2 else 2) else ():
             others = tuple(other for other in beam[0].chosen if other != index)
             fresh = [chosen for chosen in followers(others, 1) if chosen not in sets] if len(others) < size else []
             sets |= dict.fromkeys(fresh)

@@ -1,6 +1,7 @@
 """Fitting a formula's constants to clean rows, to the last digits, on the engine."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +25,7 @@ def _is_free(token: Token) -> bool:
 def refitted(tokens: list[Token], points: Points, units: Floats) -> list[Token]:
     """The formula with the least squared errors, each in its row's unit. Every token keeps its place."""
     curve, values = Curve.freeing(tokens, points.X.shape[1], [[i] for i, token in enumerate(tokens) if _is_free(token)])
-    solver = Solver(curve, Scatter(points.X, points.y, units), _STEPS)
+    solver = Solver(replace(curve, solves_linear=False), Scatter(points.X, points.y, units), _STEPS)
     return curve.filled(solver.refined(values, _SETTLED).tolist())
 
 

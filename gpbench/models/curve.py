@@ -30,6 +30,8 @@ class Curve:
     width: int
     count: int  # of parameters
     bounds: Mapping[int, tuple[float, float]] = field(default_factory=dict)  # of those that have any
+    # Solving for the linear parameters is surer, but moves them far where some of them can make up for others.
+    solves_linear: bool = True
 
     @classmethod
     def freeing(cls, tokens: list[Token], width: int, groups: Sequence[Sequence[int]]) -> tuple["Curve", Floats]:
@@ -48,7 +50,7 @@ class Curve:
         """Unbounded parameters in which the formula is linear, all at once."""
         linear: list[int] = []
         for parameter in range(self.count):
-            if parameter not in self.bounds and self._degree({*linear, parameter}) <= 1:
+            if self.solves_linear and parameter not in self.bounds and self._degree({*linear, parameter}) <= 1:
                 linear.append(parameter)
         return linear
 

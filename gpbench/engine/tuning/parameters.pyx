@@ -4,17 +4,19 @@ Steps come from a QR factorisation. The normal equations would square the condit
 years. Linear parameters are solved for after each step, which straightens valleys like that of A*exp(-E/T).
 """
 
-from libc.math cimport INFINITY, fabs, isfinite
+from libc.math cimport INFINITY, fabs, isfinite, sqrt
 from libc.string cimport memcpy, memset
 
-from gpbench.engine.linear cimport least_squares
+from gpbench.engine.data cimport reduce
+from gpbench.engine.kernels cimport Kernel, active_kernels, padded
+from gpbench.engine.linear cimport least_squares, orthogonalise
 from gpbench.engine.loss cimport RowLoss
 from gpbench.engine.tuning.levenberg cimport LevenbergMarquardt
 from gpbench.engine.tuning.tape cimport Tape
 
 import numpy as np
 
-from gpbench.engine.linear import dot, regress, triangular
+cdef Kernel dot = active_kernels().dot
 
 DEPENDENT = 1e-13  # a column with a smaller share outside the span of those before it has only rounding there
 cdef double LEAST_DAMPING = 1e-26  # the square of that
@@ -33,9 +35,10 @@ cdef class ParameterFit(LevenbergMarquardt):
     cdef int linear
     cdef double gain
     cdef object stop
-    cdef object values, trials  # the arrays behind `best` and `trial`
-    cdef object triangle        # the columns of the Jacobian and the residuals, made short by QR
-    # Room for those columns at full length, and for what each was divided by. The linear parameters have their own.
+    cdef object values, trials    # the arrays behind `best` and `trial`
+    cdef double[:, ::1] triangle  # R, from the QR factorisation of the Jacobian with the residuals as a last column
+    cdef double[:, ::1] damped    # its columns, each followed by its damping
+    # Room for the Jacobian's columns, and for what each was divided by. The linear parameters have their own.
     cdef double[:, ::1] columns, linear_columns
     cdef double[::1] sizes, linear_sizes
 
@@ -53,6 +56,7 @@ cdef class ParameterFit(LevenbergMarquardt):
         cdef double[::1] best = self.values, trial = self.trials
         self.best, self.trial = &best[0], &trial[0]
         self.columns, self.sizes = np.zeros((self.count + 1, tape.data.stride)), np.zeros(self.count)
+        self.damped = np.zeros((self.count + 1, padded(2 * self.count)))
         self.linear_columns, self.linear_sizes = np.zeros((linear + 1, tape.data.stride)), np.zeros(linear)
 
     def refined(self, start, double gain, stop):
@@ -91,6 +95,8 @@ cdef class ParameterFit(LevenbergMarquardt):
 
     cdef int begin(self) except -1 nogil:
         """Solve for the linear parameters, since a factor that is far too small makes other steps far too long."""
+        if not self.linear:
+            return 0
         self.loss.emphasise()
         self.loss.take_roots()
         memcpy(self.trial, self.best, self.count * sizeof(double))
@@ -108,33 +114,48 @@ cdef class ParameterFit(LevenbergMarquardt):
                 self.tape.assign(self.tape.constants[k], values[self.owners[k]])
 
     cdef bint linearize(self) except -1 nogil:
-        """Say whether a step is worth trying."""
-        cdef int k
+        """Factorise the Jacobian, and say whether a step is worth trying."""
+        cdef Py_ssize_t j, k, n = self.count, rows = self.tape.data.rows
+        cdef double slope, length, promised = 0
+        self.loss.emphasise()
+        self.loss.take_roots()
+        self.write_columns(self.columns, self.sizes)
+        for k in range(n):
+            slope = reduce(dot, &self.columns[k, 0], &self.columns[n, 0], rows)
+            if self.best[k] == self.bounds[k, 0 if slope > 0 else 1]:  # the loss falls beyond it, so it stays there
+                self.columns[k, :] = 0
+        cdef double whole = reduce(dot, &self.columns[n, 0], &self.columns[n, 0], rows)
         with gil:
-            self.loss.emphasise()
-            self.loss.take_roots()
-            self.write_columns(self.columns, self.sizes)
-            columns = self.columns.base[:, :self.tape.data.rows].copy()
-            residuals = columns[self.count]
-            for k in range(self.count):
-                if self.best[k] == self.bounds[k, 0] and dot(columns[k], residuals) > 0:
-                    columns[k] = 0  # the loss falls beyond the bound, so the parameter stays on it
-                if self.best[k] == self.bounds[k, 1] and dot(columns[k], residuals) < 0:
-                    columns[k] = 0
-            self.triangle = triangular(columns, DEPENDENT)
-            explained = self.triangle[self.count, :self.count]
-            return dot(explained, explained) > self.gain * dot(residuals, residuals) and not self.stop()
+            self.triangle = orthogonalise(self.columns, rows, DEPENDENT)
+            for j in range(n):
+                length = sqrt(reduce(dot, &self.columns[j, 0], &self.columns[j, 0], rows))
+                self.triangle[j, j] = 1
+                for k in range(j, n + 1):
+                    self.triangle[j, k] *= length
+                promised += self.triangle[j, n] * self.triangle[j, n]
+            return promised > self.gain * whole and not self.stop()
 
     cdef bint solve(self, double damping) except -1 nogil:
+        """Damping is a further row for each nonlinear parameter, which pulls its step toward 0."""
+        cdef Py_ssize_t j, k, n = self.count
+        self.damped[:] = 0
+        for k in range(n + 1):
+            for j in range(n):
+                self.damped[k, j] = self.triangle[j, k]
+            if self.linear <= k < n:
+                self.damped[k, n + k] = sqrt(damping * reduce(dot, &self.damped[k, 0], &self.damped[k, 0], n))
         with gil:
-            # Damping is a row more for each parameter, which pulls its step toward 0.
-            pulls = np.sqrt(damping * np.square(self.triangle).sum(axis=1))
-            pulls[:self.linear] = 0
-            damped = np.hstack([self.triangle, np.diag(pulls)[:, :self.count]])
-            step = -regress(damped[:self.count], damped[self.count], DEPENDENT)[0] / self.sizes.base
-            self.trials[:] = np.clip(self.values + step, *np.transpose(self.bounds))
-            self.solve_linear(self.trial)
-            return np.isfinite(self.trials).all()
+            self.take_step(least_squares(self.damped, 2 * n, DEPENDENT))
+        for k in range(n):
+            if not isfinite(self.trial[k]):
+                return False
+        return True
+
+    cdef take_step(self, double[::1] step):
+        cdef int k
+        for k in range(self.count):
+            self.trial[k] = min(max(self.best[k] - step[k] / self.sizes[k], self.bounds[k, 0]), self.bounds[k, 1])
+        self.solve_linear(self.trial)
 
     cdef solve_linear(self, double* values):
         """Give the linear parameters their best values, under the emphasis that the rows have now."""
@@ -148,23 +169,22 @@ cdef class ParameterFit(LevenbergMarquardt):
         for k in range(self.linear):
             values[k] = -coefficients[k] / self.linear_sizes[k]
 
-    cdef void write_columns(self, double[:, ::1] columns, double[::1] sizes) noexcept:
+    cdef void write_columns(self, double[:, ::1] columns, double[::1] sizes) noexcept nogil:
         """The first parameters' columns of the Jacobian and then the residuals, all under the rows' emphasis.
 
         Each of the former is divided by its size, as one may be 1e200 and the next 1e-200.
         """
-        cdef Tape tape = self.tape
-        cdef Py_ssize_t i, k, start = 0, count = sizes.shape[0], rows = tape.data.rows
+        cdef Py_ssize_t i, k, start = 0, count = sizes.shape[0], rows = self.tape.data.rows
         columns[:] = 0
         while start < rows:
-            tape.hold(start)
-            tape.levels.node, tape.levels.adjoint = tape.size - 1, self.loss.roots + start
-            for k in range(tape.constant_count):
+            self.tape.hold(start)
+            self.tape.levels.node, self.tape.levels.adjoint = self.tape.size - 1, self.loss.roots + start
+            for k in range(self.tape.constant_count):
                 if 0 <= self.owners[k] < count:
-                    tape.write_adjoint(tape.constants[k], tape.extra)
-                    for i in range(tape.rows):
-                        columns[self.owners[k], start + i] += tape.extra[i]
-            start += tape.tile
+                    self.tape.write_adjoint(self.tape.constants[k], self.tape.extra)
+                    for i in range(self.tape.rows):
+                        columns[self.owners[k], start + i] += self.tape.extra[i]
+            start += self.tape.tile
         for k in range(count):
             sizes[k] = normalise(&columns[k, 0], rows)
         for i in range(rows):

@@ -15,13 +15,6 @@ _UNWRAPPED = "\x1b[?7l{}\x1b[?7h"  # wide characters must not spill into a secon
 
 
 @contextmanager
-def _despite_a_closed_terminal() -> Iterator[None]:
-    """Writing to a terminal that has been closed fails, which must not cost the fit."""
-    with suppress(OSError):
-        yield
-
-
-@contextmanager
 def live_line(
     target: str, text_of: Callable[[Model], str], interrupted: Callable[[], str]
 ) -> Iterator[Callable[[Model], None] | None]:
@@ -34,15 +27,15 @@ def live_line(
     def watch(model: Model) -> None:
         best[:] = [model]
 
-    @_despite_a_closed_terminal()
     def draw() -> None:
         while not done.wait(_PERIOD):
             formula = text_of(best[0]) if best else "..."
             state = "Stopping; Ctrl-C again aborts" if interrupted() else f"{target} = {formula}"
             line = "".join(filter(str.isprintable, f"{time.monotonic() - started:.0f} s  {state}"))
-            room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
-            # The cursor rests at the line's start, so that a message is written over it.
-            sys.stderr.write(_ERASE + _UNWRAPPED.format(line if len(line) <= room else line[: room - 3] + "...") + "\r")
+            with suppress(OSError):  # a terminal that has been closed must not cost the fit
+                room = (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1
+                line = line if len(line) <= room else line[: room - 3] + "..."
+                sys.stderr.write(f"{_ERASE}{_UNWRAPPED.format(line)}\r")  # so that a message is written over it
 
     painter = threading.Thread(target=draw, daemon=True)
     painter.start()
@@ -51,5 +44,5 @@ def live_line(
     finally:
         done.set()
         painter.join()
-        with _despite_a_closed_terminal():
+        with suppress(OSError):
             sys.stderr.write(_ERASE)

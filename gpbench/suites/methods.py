@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpbench.algorithms import presets
+from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import SHARED_KEYS, kind_of, read_method
 from gpbench.errors import GpbenchError, lookup
@@ -32,6 +33,8 @@ class Shared(NamedTuple):
 def exact_key(typed: str) -> str:
     """A setting's dotted key, however it was typed."""
     key, dot, rest = typed.removeprefix("gp.").partition(".")
+    if key.casefold() in Laws.model_fields.keys() - SHARED_KEYS:
+        raise GpbenchError(f"{key} can be set only in a method's own table in a suite")
     if "." not in rest:  # what lies deeper is a parameter of the user's code, whose letter case counts
         rest = rest.lower()
     return lookup(key, SHARED_KEYS, "setting") + dot + rest

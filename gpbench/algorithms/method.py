@@ -13,7 +13,7 @@ from gpbench.search.brief import NO_BRIEF, Brief
 from gpbench.search.internal.attempt import Attempt
 from gpbench.search.internal.overdraft import Overdrawn
 from gpbench.search.internal.standardising import Standardiser, check_scales, check_single
-from gpbench.search.losses import FITNESSES, RELATIVE, relative_weights
+from gpbench.search.losses import FITNESSES, SQUARED, relative_weights
 from gpbench.search.numeric import Floats
 from gpbench.search.objective import LossFunction
 from gpbench.search.outcome import Outcome
@@ -140,7 +140,7 @@ class SteppedMethod(Method, RunSettings):
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
         super().check_data(inputs, targets, variables)
-        if self.fitness == RELATIVE.fitness:
+        if FITNESSES.get(str(self.fitness), SQUARED).is_relative:
             relative_weights(targets)
         if self.precision == "float32":
             units = Standardiser(self, inputs, targets)
@@ -160,7 +160,7 @@ class SteppedMethod(Method, RunSettings):
         idle = {
             "scaling_fit": settings.get("scaling") == "none",
             "ridge_penalty": settings.get("scaling") == "none" or settings.get("scaling_fit") == "least_squares",
-            "huber_delta": settings.get("fitness") != "huber",
+            "huber_delta": not FITNESSES.get(settings.get("fitness", ""), SQUARED).has_delta,
             "tuning.rate": settings.get("tuning.optimizer") == "lm",
             "tuning.top": settings.get("tuning.every") == "final",
         }

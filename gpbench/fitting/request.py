@@ -81,6 +81,8 @@ class Request:
         errors = Errors(name, task.has_sigma)
         if errors.loss.is_relative and task.has_sigma:
             raise GpbenchError("error bars already say how large each row's error is; leave out the relative loss")
+        if task.train.weights is not None and not errors.loss.is_additive:
+            raise GpbenchError(f"the loss {name} says how large each row's error is; leave out weights and error bars")
         for rows in filter(None, (task.train, task.test)):
             if errors.loss.is_relative and not rows.y.all():
                 row = rows.row_numbers[rows.y == 0].min()

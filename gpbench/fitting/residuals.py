@@ -31,8 +31,7 @@ def advice(model: Model, rows: Measurements, errors: Errors, fitted: int | None 
     """`fitted` counts the constants that were fitted, where some of the formula's numbers were given."""
     predictions = model.predict(rows.X)
     finite = np.isfinite(predictions)
-    has_own_scatter = not (errors.loss.is_least_squares or errors.loss.is_robust)  # these tests are of Gaussian errors
-    if finite.sum() < 3 or has_own_scatter:
+    if finite.sum() < 3 or not errors.loss.is_additive:  # these tests are of Gaussian errors
         return []
     points, predictions = Points.of(rows, errors)[finite], predictions[finite]
     curve, values = curve_of(model, points[points.sample(_SAMPLE)])

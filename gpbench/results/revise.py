@@ -79,8 +79,9 @@ def renamed(results: Results, names: Mapping[str, str], kind: str = "methods") -
     else:
         study = study.replaced(data=keyed(study.data), requests=study.unsharded_requests())
     study = study.replaced(requests=_distinct(map(relisted, study.requests)))
-    column = results.runs[kind[:-1]].map(lambda name: names.get(name, name)).astype(object)
-    return Results(study, results.runs.assign(**{kind[:-1]: column})).with_suite(
+    column = kind.removesuffix("s")
+    labels = results.runs[column].map(lambda name: names.get(name, name)).astype(object)
+    return Results(study, results.runs.assign(**{column: labels})).with_suite(
         **{key: keyed(getattr(suite, key)) for key in (kind, GRID_KEYS[kind])},
         report=relisted(suite.report),
         claims=tuple(claim.replaced(checks=tuple(map(relisted, claim.checks))) for claim in suite.claims),

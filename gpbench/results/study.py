@@ -83,8 +83,8 @@ class Study(Schema):
             raise GpbenchError(f"the problem {name} reads {stored.file}; pass the suite that defines it with --suite")
         try:
             return prepare(name, own.replaced(truth=stored.truth), mirror, tables)
-        except GpbenchError:  # the runs may have seen the table's totals or row numbers
-            return prepare(name, own.replaced(truth=stored.truth, tidy=bool(own.tidy)), mirror, tables)
+        except GpbenchError:  # unless the suite says tidy = true, the runs may have seen totals or row numbers
+            return prepare(name, own.replaced(truth=stored.truth, tidy=own.tidy is True), mirror, tables)
 
     def has_seen(self, problem: Problem) -> bool:
         """Whether this is the data that the runs saw."""

@@ -40,8 +40,13 @@ class Loss(NamedTuple):
         return self.penalty == "squared"
 
     @property
+    def is_additive(self) -> bool:
+        """Whether a penalty depends on the residual alone. That of a count depends on the count too."""
+        return self.is_least_squares or self.is_robust
+
+    @property
     def has_delta(self) -> bool:
-        """Whether the penalty itself bends, and not only the weights by which it is minimised."""
+        """Whether the penalty itself bends, from a square. The absolute error bends only its weights, near 0."""
         return self.is_robust and self.power == 2
 
     @property
@@ -69,6 +74,12 @@ class Loss(NamedTuple):
     def emphasis(self, residuals: Floats, targets: Floats) -> Floats:
         """The weights under which least squares has this loss's slope at these residuals."""
         return np.asarray(by_row(self.penalty, residuals, targets, self.delta(residuals))[1])
+
+    def shares(self, deviates: Floats) -> Floats:
+        """Under a robust loss, the share of its weight that a row keeps when it is so many robust deviations off."""
+        if not self.has_delta:
+            return np.minimum(1, self.bend / deviates)
+        return np.asarray(by_row(self.penalty, deviates, deviates, self.bend)[1] / self.factor)
 
     def variance(self, mean_penalty: Floats) -> Floats:
         """The errors' likeliest scale, squared. In nats, a fit costs half its logarithm for each row."""

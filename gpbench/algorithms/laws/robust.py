@@ -37,7 +37,7 @@ def refitted(run: Run, rows: Rows, form: Sum, loss: Loss) -> Sum:
     for _ in range(_REWEIGHTINGS):
         residuals = rows.y - on_rows.outputs(run.space().build([tuning.tunable(form)]), paid=True)[0]
         if loss.is_robust:
-            shares = np.minimum(1, loss.bend / _deviates(rows, residuals))
+            shares = loss.shares(_deviates(rows, residuals))
         else:
             shares = np.nan_to_num(loss.emphasis(-residuals, rows.y), posinf=0).clip(min=0)
         trials = Sample(run, _weighted(rows, shares), None).tune([form], 2)

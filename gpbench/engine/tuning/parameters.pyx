@@ -116,13 +116,14 @@ cdef class ParameterFit(LevenbergMarquardt):
     cdef bint linearize(self) except -1 nogil:
         """Factorise the Jacobian, and say whether a step is worth trying."""
         cdef Py_ssize_t j, k, n = self.count, rows = self.tape.data.rows
-        cdef double slope, length, promised = 0
+        cdef double slope, downhill_bound, length, promised = 0
         self.loss.emphasise()
         self.loss.take_roots()
         self.write_columns(self.columns, self.sizes)
         for k in range(n):
             slope = reduce(dot, &self.columns[k, 0], &self.columns[n, 0], rows)
-            if self.best[k] == self.bounds[k, 0 if slope > 0 else 1]:  # the loss falls beyond it, so it stays there
+            downhill_bound = self.bounds[k, 0] if slope > 0 else self.bounds[k, 1]
+            if self.best[k] == downhill_bound:  # the loss falls beyond it, so the parameter stays there
                 self.columns[k, :] = 0
         cdef double whole = reduce(dot, &self.columns[n, 0], &self.columns[n, 0], rows)
         with gil:

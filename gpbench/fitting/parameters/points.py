@@ -12,6 +12,7 @@ from gpbench.fitting.result import Errors, Measurements
 from gpbench.models.curve import Curve, Scatter, Solver
 from gpbench.search.losses import Loss
 
+EXACT = 1e-11  # relative; a smaller residual is the arithmetic's rounding
 _RESCALINGS = 20  # at most, of a robust loss's bend, which settles about as fast as its fit does
 
 
@@ -26,7 +27,7 @@ class Points(Scatter):
         units = errors.loss.units(rows.y)
         if rows.weights is not None:
             units = units / np.sqrt(rows.weights)
-        if not errors.gives_scale:
+        if errors.loss.is_additive and not errors.gives_scale:
             # Any common factor will do. With this one no square overflows, and a power of two changes no rounding.
             units = np.ldexp(units, math.frexp(np.max(np.abs(rows.y) / units))[1])
         return cls(rows.X, rows.y, units, errors.loss)
@@ -36,6 +37,10 @@ class Points(Scatter):
 
     def __getitem__(self, rows: Indices | NDArray[np.bool_] | slice) -> "Points":
         return Points(self.X[rows], self.y[rows], self.units[rows], self.loss)
+
+    @property
+    def rounding(self) -> float:
+        return EXACT * float(np.abs(self.targets).max())
 
     def sample(self, most: int, seed: int = 0) -> Indices:
         return np.sort(np.random.default_rng(seed).permutation(len(self))[:most])

@@ -10,14 +10,13 @@ from gpbench.algorithms.laws.snapping import simple_values
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Stop
 from gpbench.fitting.parameters.constants import curve_of
-from gpbench.fitting.parameters.points import Points
+from gpbench.fitting.parameters.points import EXACT, Points
 from gpbench.fitting.parameters.uncertainty import standard_errors
 from gpbench.models.curve import Curve
 from gpbench.models.model import Model
 
 _STEPS = 100
 _SETTLED = 1e-4  # a gain in chi-squared that moves no constant by more than a hundredth of its error
-_EXACT = 1e-11  # of the largest target; a smaller residual is the arithmetic's rounding
 _NUDGES = 2.0 ** np.arange(-12, 5)  # shares of a constant, by which it is moved to make a formula defined
 _NUDGED_ROWS = 500  # of the defined rows, and of the others, on which those moves are compared
 _DEAREST_MEND = 2.0  # times the loss on the rows that were defined; a mend that costs more spoils the formula
@@ -34,7 +33,7 @@ def has_simple_constant(model: Model) -> bool:
 def refitted_model(model: Model, points: Points, stop: Stop) -> Model:
     """A formula that a search found, with those of its simple values that these rows bear out. It never fits worse."""
     curve, values = curve_of(model, points)
-    if np.abs(points.residuals(curve, values)).max() <= _EXACT * np.abs(points.targets).max():
+    if np.abs(points.residuals(curve, values)).max() <= points.rounding:
         return model
     measured = refitted_values(curve, values, points, stop)
     defined = points[np.isfinite(points.outputs(curve, measured))]
@@ -69,7 +68,7 @@ def refitted_values(curve: Curve, values: Floats, points: Points, stop: Stop) ->
 
 
 def _descended(curve: Curve, values: Floats, points: Points, stop: Stop) -> Floats:
-    if not (curve.count and len(points)):
+    if not len(points):
         return values
     found = points.refitted(curve, values, _STEPS, _SETTLED / len(points), stop)
     return values if _is_worse(curve, found, values, points) else found
@@ -107,7 +106,7 @@ def _odds(simple: float, estimate: float, error: float | None, is_exponent: bool
     """For the simple value against any other. The nth simplest is taken to be true of one constant in n."""
     if error is None:  # the other constants make up for any value
         return math.inf
-    error = max(error, _EXACT * abs(simple))
+    error = max(error, EXACT * abs(simple))
     if is_exponent and abs(estimate - simple) <= _EXPONENT_ERRORS * error:
         return math.inf
     density = NormalDist().pdf((estimate - simple) / error) / error

@@ -25,7 +25,6 @@ _PARENTS, _FINALISTS = 4, 6  # of the best fits so far
 _REWEIGHTINGS = 4  # of a guess's linear parameters, under any other loss than least squares
 _SAME = 1e-5  # a smaller relative difference in the loss is a tie
 _PROGRESS = 1e-3  # the relative gain that earns further rounds
-_EXACT = 1e-11  # a residual, in units in which the largest target is about 1
 _MOST_FLIPS = 500  # sets of parameters whose signs are tried together
 
 
@@ -103,7 +102,7 @@ def _screened(curve: Curve, guesses: Floats, points: Points) -> Floats:
 
 def _loss(curve: Curve, values: Floats, points: Points) -> float:
     """In which all fits tie that are exact but for rounding."""
-    residuals, exact = points.residuals(curve, values), _EXACT * np.abs(points.targets).max()
+    residuals, exact = points.residuals(curve, values), points.rounding
     return points.loss.total(np.where(np.abs(residuals) < exact, exact, residuals), points.targets)
 
 

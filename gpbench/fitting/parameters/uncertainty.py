@@ -18,6 +18,7 @@ _BLOCK = 20_000  # rows of the Jacobian that are held at once
 _UNDETERMINED = 1e-12  # a parameter whose effect the others can match to this share has no value of its own
 _LEAVE_ONE_OUT = 50  # rows; a larger table is cross-validated in folds
 _FOLDS = 10
+_NUDGE = 1e-6  # robust deviations, over which a loss's curvature is measured
 _REFIT_WORK = 2e7  # nodes times rows times steps, for one fold
 
 
@@ -62,7 +63,7 @@ class Design(NamedTuple):
 
 def _precisions(curve: Curve, values: Floats, points: Points) -> Floats | float:
     """One over each row's deviation, where the loss makes that depend on the prediction, as for counts."""
-    if points.loss.is_robust or points.loss.is_least_squares:
+    if points.loss.is_additive:
         return 1.0
     return np.sqrt(points.loss.emphasis(points.residuals(curve, values), points.targets))
 
@@ -86,10 +87,14 @@ def _scale(residuals: Floats, rank: int, loss: Loss) -> float:
         return math.nan
     if loss.power == 1:
         return _half_sparsity(residuals, rank)
-    delta = loss.delta(residuals) if loss.is_robust else math.inf
-    inside = float(np.mean(np.abs(residuals) <= delta))
-    correction = 1 + rank / rows * (1 - inside) / inside  # for few rows (Huber, 1981, section 7.6)
-    return correction / inside * math.sqrt(np.sum(np.clip(residuals, -delta, delta) ** 2) / freedom)
+    deviation = loss.delta(residuals) / loss.bend if loss.is_robust else 0
+    if not deviation:
+        return math.sqrt(np.sum(residuals**2) / freedom)
+    deviates = np.minimum(np.abs(residuals) / deviation, 1 / _NUDGE)  # further out, a nudge is lost in rounding
+    slopes, further = (sizes * loss.shares(sizes) for sizes in (deviates, deviates + _NUDGE))
+    curvatures = (further - slopes) / _NUDGE
+    correction = 1 + rank / rows * curvatures.var() / curvatures.mean() ** 2  # for few rows (Huber, 1981)
+    return float(correction / curvatures.mean() * deviation * math.sqrt(np.sum(slopes**2) / freedom))
 
 
 def _half_sparsity(residuals: Floats, rank: int) -> float:

@@ -1,6 +1,7 @@
 """Fitting a formula that the user wrote, such as A*exp(-E/T), as it stands."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -53,6 +54,7 @@ def fit_unknowns(
             "add rows, or write numbers for some"
         )
     curve = Curve(tree_of(Model.parse(text, [*variables, *names])).tokens(), len(variables), len(names))
+    curve = replace(curve, solves_linear=errors.loss.is_additive)  # least squares may predict a negative count
     points = Points.of(train, errors)
     values = best_values(curve, points, seed, clock or Clock()) if names else np.empty(0)
     if values is None or not np.isfinite(points.outputs(curve, values)).all():

@@ -70,7 +70,7 @@ def simplified(tree: Tree) -> tuple["Algebra", Form]:
 
 
 class Algebra:
-    """A `faithful` one is for refitting, so it keeps every value and gives a formula no constant that it lacked.
+    """A `faithful` one is for refitting, so it keeps signs, and gives a formula no constant that it lacked.
 
     It keeps the abs in plog and psqrt, leaves aq whole, and does not copy a coefficient to each term of a sum.
     """

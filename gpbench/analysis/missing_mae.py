@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 
 from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, TableProblem
@@ -16,14 +15,10 @@ from gpbench.results.store import Results
 from gpbench.results.study import Study
 
 
-def _lacks_mae(runs: pd.DataFrame) -> pd.Series:
-    return (runs["status"] == "ok") & runs.reindex(columns=["train_mae"])["train_mae"].isna()
-
-
 def with_mae(results: Results, own_tables: Mapping[str, Definition]) -> Results:
     """Nothing is downloaded, and a user's table is read only where `own_tables`, from their suite, says."""
     study, runs = results.study, results.runs
-    lacking = runs[_lacks_mae(runs)]
+    lacking = runs[(runs["status"] == "ok") & runs.reindex(columns=["train_mae"])["train_mae"].isna()]
     predicts = lacking.reindex(columns=["own_predictions"])["own_predictions"] == 1
     for method in dict.fromkeys(lacking["method"]):
         if study.suite.methods[method].outside or predicts[lacking["method"] == method].any():

@@ -9,8 +9,7 @@ from gpbench.fitting.result import Constant, Fit, Fitted, Measurements
 from gpbench.fitting.scores import shares
 from gpbench.models.export.typeset import to_display
 from gpbench.models.model import Model, tree_of
-from gpbench.models.printer import to_text
-from gpbench.models.rounding import ALL_DIGITS, Leeway, rounded_text
+from gpbench.models.rounding import ALL_DIGITS, Leeway, Printer, rounded_text
 from gpbench.search.losses import SQUARED, Loss, robust_deviation
 
 _ROWS = 12
@@ -19,13 +18,8 @@ _EXACT = 12  # digits of a constant whose error lies beyond them
 _UNDETERMINED = 6  # digits of a constant that has no error
 
 
-def rounded(model: Model, rows: Measurements, loss: Loss = SQUARED) -> str:
-    return rounded_text(tree_of(model), model.variables, _leeway(model, rows, loss), to_display)
-
-
-def quickly_rounded(model: Model, rows: Measurements, loss: Loss = SQUARED) -> str:
-    """As it stands, for a line that is drawn during the search, whose time SymPy would take."""
-    return rounded_text(tree_of(model), model.variables, _leeway(model, rows, loss), to_text)
+def rounded(model: Model, rows: Measurements, loss: Loss = SQUARED, printer: Printer = to_display) -> str:
+    return rounded_text(tree_of(model), model.variables, _leeway(model, rows, loss), printer)
 
 
 @np.errstate(all="ignore")

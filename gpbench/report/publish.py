@@ -2,17 +2,20 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
 
 from gpbench.errors import GpbenchError
+from gpbench.report.compose import compose
 from gpbench.report.document import Document
+from gpbench.report.shown_study import ShownStudy
 from gpbench.report.writers import latex, markdown
 from gpbench.results import store
 from gpbench.results.merge import join
 from gpbench.results.store import Results
-from gpbench.system.outputs import Output, write_outputs
+from gpbench.system.outputs import MANIFEST, Output, write_outputs
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +50,17 @@ def as_text(document: Document, form: str) -> str:
     if form == "html":
         return _files(document, [form])[form][ENTRY[form]].decode()
     return latex.tables(document) if form == "latex" else markdown.write(document, figures=False)
+
+
+def write_studies(views: Mapping[str, ShownStudy], form: str | None, out: Path) -> dict[str, Path]:
+    """Several each get a folder within `out`. Return the file to open for each."""
+    folders = {name: out / name if len(views) > 1 else out for name in views}
+    studies = tqdm(views.items(), "Comparing", leave=False, unit="study", disable=None)
+    documents = {folders[name]: replace(compose(view), title=name) for name, view in studies}
+    write_folders(documents, [form] if form else ["markdown", "latex"])
+    if out not in documents and (out / MANIFEST).is_file():
+        log.warning("The earlier files directly in %s were left as they are, and may be out of date.", out)
+    return {name: folder / ENTRY[form or "markdown"] for name, folder in folders.items()}
 
 
 def write_folders(documents: Mapping[Path, Document], forms: Sequence[str]) -> None:

@@ -1,6 +1,7 @@
 """A study on one screen of a terminal: who won, the claims' verdicts, and where the rest is."""
 
 import textwrap
+from pathlib import Path
 
 from tabulate import tabulate
 
@@ -16,7 +17,7 @@ _NAME_WIDTH = 32
 _LEAST_LINES = 4  # that the standings keep, and the claims too
 
 
-def screen(view: ShownStudy, title: str) -> list[str]:
+def screen(view: ShownStudy, title: str, entry: Path | None = None) -> str:
     """What does not fit gives way from the end of the standings first, then of the claims, then of the text."""
     size, *findings = summary.findings(view, overview(view).headlines, ["test"])
     text = [*_wrapped(f"{title}: {size}"), *(line for finding in findings for line in _wrapped(finding))]
@@ -29,7 +30,9 @@ def screen(view: ShownStudy, title: str) -> list[str]:
     text = _cut(text, room - min(len(standings), _LEAST_LINES) - min(len(verdicts), _LEAST_LINES), "lines")
     verdicts = _cut(verdicts, room - len(text) - min(len(standings), _LEAST_LINES), "claims")
     standings = _cut(standings, room - len(text) - len(verdicts), "methods")
-    return [line for block in (text, standings, [*heading, *verdicts]) if block for line in ("", *block)][1:]
+    elsewhere = "For the full report, leave out --summary. Add --out DIR for its figures and LaTeX."
+    blocks = text, standings, [*heading, *verdicts], [f"The full report is {entry}" if entry else elsewhere]
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _wrapped(text: str, start: str = "") -> list[str]:

@@ -63,9 +63,8 @@ def describe(suite: Suite, problems: dict[str, Problem], requests: Iterable[Requ
 
 def _with_defaults(study: Study, suite: Suite) -> Study:
     """Only a command that runs the study may load its code, so this is when the code's defaults are noted."""
-    methods = {
-        name: record.replaced(defaults=defaults_of(suite.methods[name])) for name, record in study.suite.methods.items()
-    }
+    records = study.suite.methods
+    methods = {name: records[name].replaced(defaults=defaults_of(method)) for name, method in suite.methods.items()}
     return study.replaced(suite=study.suite.replaced(methods=methods))
 
 

@@ -9,7 +9,7 @@ from gpbench.datasets.catalog.problems import find_all, stands_for_several
 from gpbench.datasets.definitions import KINDS
 from gpbench.errors import GpbenchError, lookup, suggest
 from gpbench.suites.suite import choose
-from gpbench.system.files import read_text
+from gpbench.system.files import decode, read_bytes
 
 BUILT_IN = Path(__file__).parent
 SIZE_LIMIT = 1 << 20
@@ -114,7 +114,8 @@ def _owner(name: str, tables: set[str]) -> str | None:
 
 def _parse(path: Path) -> Table:
     try:
-        table = tomllib.loads(read_text(path, SIZE_LIMIT).replace("\r\n", "\n").replace("\r", "\n"))
+        text, _ = decode(read_bytes(path, SIZE_LIMIT))
+        table = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
         if _nesting(table) <= NESTING_LIMIT:
             return table
     except tomllib.TOMLDecodeError as error:

@@ -18,10 +18,6 @@ def refuse_above(size: int, limit: int) -> None:
         raise GpbenchError(f"it is past the limit of {limit >> 20:,} MiB, unpacked")
 
 
-def read_text(path: Path, limit: int) -> str:
-    return decode(read_bytes(path, limit))[0]
-
-
 def read_bytes(path: Path, limit: int) -> bytes:
     """Read at most `limit` bytes, gzipped if the file's name ends in .gz."""
     try:

@@ -195,7 +195,7 @@ def test_methods_without_runs_on_some_problems_are_not_said_to_have_none():
 def test_one_screen_holds_any_study():
     cells = {f"{'long name ' * 9}{i}": BASE * (20 - i) for i in range(16)}
     claims = claim(f'kind = "best", methods = ["{[*cells][-1]}"]').replace("So.", "So it is. " * 30) * 30
-    lines = screen(ShownStudy(study({"p": cells}, claims)), "made-up")
+    lines = screen(ShownStudy(study({"p": cells}, claims)), "made-up").splitlines()[:-2]
     assert (len(lines), max(map(len, lines))) == (28, 100)
     assert lines[-2].split()[1] == "reproduced"
     assert lines[-1].endswith("more claims")

@@ -22,7 +22,7 @@ THREAD_PARAMETERS = ("n_jobs", "n_threads", "nthread", "num_threads", "thread_co
 
 
 class Outside(Method):
-    """How any regressor is seeded, fitted and timed."""
+    """How any regressor is seeded, fitted and timed. Each has a field `version`, of the packages that it began with."""
 
     OUTSIDE: ClassVar[bool] = True
 
@@ -52,10 +52,6 @@ class Outside(Method):
     def _params(self) -> dict[str, Any]: ...
 
     @abstractmethod
-    def _packages(self) -> str:
-        """The versions that the study began with."""
-
-    @abstractmethod
     def _read(self, regressor: Any, run: Run) -> Result:
         """What a fitted regressor tells of its model."""
 
@@ -66,7 +62,7 @@ class Outside(Method):
         return regressor.predict(inputs)
 
     def _build(self, seed: int) -> Any:
-        factory, wanted = load(self._code()), self._packages()
+        factory, wanted = load(self._code()), dict(self)["version"]
         installed = versions(package.partition(" ")[0] for package in wanted.split(", ") if package)
         if installed != wanted:
             raise GpbenchError(f"this worker has {installed}, but the study uses {wanted}")
@@ -96,9 +92,6 @@ class Estimator(Outside):
 
     def _params(self) -> dict[str, Any]:
         return self.estimator.params | self.params
-
-    def _packages(self) -> str:
-        return self.version
 
     def _read(self, regressor: Any, run: Run) -> Result:
         tree, size = _formula(self.formula, regressor, run) if self.formula else (None, None)

@@ -95,9 +95,6 @@ class Peer(Outside):
     def _code(self) -> UserCode:
         return UserCode(function=self.REGRESSOR)
 
-    def _packages(self) -> str:
-        return self.version
-
     def _build(self, seed: int) -> Any:
         self.load_code()
         with redirect_stdout(io.StringIO()):  # RILS-ROLS announces its parameters

@@ -77,12 +77,10 @@ def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> No
 
 @command.command()
 @click.argument("name")
-@click.option(
-    "--seed", type=click.IntRange(min=0), default=0, metavar="N", help="A study's seed; the sets are its first run's."
-)
+@click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", help="The study's seed.")
 @click.option("--out", type=options.PATH, required=True, metavar="DIR")
 def generate(name: str, seed: int, out: Path) -> None:
-    """Write a synthetic problem's sets as DIR/train.csv, DIR/test.csv and so on."""
+    """Write a synthetic problem's sets as DIR/train.csv and so on. They are those of a study's first run."""
     from gpbench.datasets.generate import write_sets
 
     for path in write_sets(name, seed, out):

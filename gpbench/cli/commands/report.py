@@ -1,14 +1,10 @@
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from gpbench.cli import options
 from gpbench.errors import GpbenchError
-
-if TYPE_CHECKING:
-    from gpbench.report.shown_study import ShownStudy
 
 
 @click.command("report")
@@ -41,8 +37,9 @@ def command(
     Without a file, every file in results/ is reported. Tests and ranks cover just what is shown.
     """
     from gpbench.report.compose import compose
-    from gpbench.report.publish import as_text, default_paths, gather
+    from gpbench.report.publish import as_text, default_paths, gather, write_studies
     from gpbench.report.scope import Scope
+    from gpbench.report.screen import screen
     from gpbench.report.shown_study import show_each
     from gpbench.suites.suite import nameable
 
@@ -63,9 +60,9 @@ def command(
     views = show_each(studies, metric, baseline, replace(scope, tables=tables))
     if len(views) > 1 and form == "html" and out is None:
         raise GpbenchError(f"one page holds one study, but these are {', '.join(views)}; name a file, or use --out")
-    entries = _write(views, form, out) if out else {}
+    entries = write_studies(views, form, out) if out else {}
     if summary:
-        click.echo("\n\n".join(_screen(view, name, entries.get(name)) for name, view in views.items()))
+        click.echo("\n\n".join(screen(view, name, entries.get(name)) for name, view in views.items()))
     elif out is None:
         for document in [replace(compose(view), title=name) for name, view in views.items()]:
             click.echo(as_text(document, form or "markdown"))
@@ -78,27 +75,3 @@ def _label(text: str, known: list[str]) -> tuple[str, str]:
     if not (name.strip() and (label := text[len(name) + 1 :].strip())):
         raise GpbenchError(f"--label takes NAME=TEXT, as in 'GPLS=GP with scaling'; got {text!r}")
     return name, label
-
-
-def _write(views: "dict[str, ShownStudy]", form: str | None, out: Path) -> dict[str, Path]:
-    """Return the file to open for each study."""
-    from tqdm import tqdm
-
-    from gpbench.report.compose import compose
-    from gpbench.report.publish import ENTRY, write_folders
-    from gpbench.system.outputs import MANIFEST
-
-    folders = {name: out / name if len(views) > 1 else out for name in views}
-    studies = tqdm(views.items(), "Comparing", leave=False, unit="study", disable=None)
-    documents = {folders[name]: replace(compose(view), title=name) for name, view in studies}
-    write_folders(documents, [form] if form else ["markdown", "latex"])
-    if out not in documents and (out / MANIFEST).is_file():
-        click.echo(f"The earlier files directly in {out} were left as they are, and may be out of date.", err=True)
-    return {name: folder / ENTRY[form or "markdown"] for name, folder in folders.items()}
-
-
-def _screen(view: "ShownStudy", title: str, entry: Path | None) -> str:
-    from gpbench.report.screen import screen
-
-    elsewhere = "For the full report, leave out --summary. Add --out DIR for its figures and LaTeX."
-    return "\n".join([*screen(view, title), "", f"The full report is {entry}" if entry else elsewhere])

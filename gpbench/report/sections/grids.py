@@ -6,6 +6,7 @@ from dataclasses import replace
 from gpbench.analysis.choice import Choice
 from gpbench.report.document import Block, Cell, Table, Text
 from gpbench.report.sections import error_tables
+from gpbench.report.sections.study_design import as_written
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name
 from gpbench.wording import count, listed
@@ -54,7 +55,7 @@ def _choices(view: ShownStudy, choice: Choice) -> Table:
         tally = Counter(winners)
         for method in sorted((name for name in view.methods if tally[name]), key=lambda name: -tally[name]):
             values = view.suite.grids[method].values
-            settings = "; ".join(f"{key} = {_written(value)}" for key, value in values.items())
+            settings = "; ".join(f"{key} = {as_written(value)}" for key, value in values.items())
             runs = Cell(f"{tally[method]}/{len(winners)}", tally[method] == max(tally.values()), tally[method])
             rows.append([Cell(problem), Cell(method), Cell(settings), runs])
     caption = (
@@ -62,7 +63,3 @@ def _choices(view: ShownStudy, choice: Choice) -> Table:
         f"{measure_name(view.measure('validation'))}, with the most in bold. Settings that never had are left out."
     )
     return Table("chosen-settings", caption, ["Problem", "Method", "Settings", "Runs"], rows, 2, frozenset({2}))
-
-
-def _written(value: object) -> str:
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)

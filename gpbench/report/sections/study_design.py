@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from gpbench.algorithms.record import MethodRecord
 from gpbench.datasets.catalog.overview import describe
 from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem, TableProblem
@@ -41,22 +40,19 @@ def _description(view: ShownStudy) -> Text:
     return Text(text, tuple(dict.fromkeys(key for name in listed_as if name and (key := catalog()[name].citation))))
 
 
-def _shown(method: MethodRecord) -> dict[str, str]:
-    return {key: _value(value) for key, value in method.notable().items()}
-
-
-def _value(value: Any) -> str:
+def as_written(value: Any) -> str:
     if value is None:
         return "none"  # as a suite writes it
     if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
+        return f"[{', '.join(map(as_written, value))}]"
     if isinstance(value, float):
         return str(value).removesuffix(".0")
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _settings(view: ShownStudy) -> list[Table]:
-    shown = {name: _shown(view.suite.methods[name]) for name in view.methods}
+    notable = {name: view.suite.methods[name].notable() for name in view.methods}
+    shown = {name: {key: as_written(value) for key, value in own.items()} for name, own in notable.items()}
     evolved = [shown[name] for name in view.methods if not view.suite.methods[name].outside]
     shared = {key: value for key, value in (evolved or [{}])[0].items() if all(s.get(key) == value for s in evolved)}
     own = {

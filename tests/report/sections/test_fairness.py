@@ -55,7 +55,7 @@ def test_a_model_that_is_only_correlated_solves_nothing():
 
 def test_a_grid_stands_in_the_summary_by_its_choice_on_validation_rows():
     errors = {"Plain": [(0, 5)] * 6, "T-2": [(1, 9)] * 6, "T-3": [(2, 1)] * 6, "T-4": [(3, 9)] * 6}
-    text = " ".join(screen(ShownStudy(grid_study(errors)), "s"))
+    text = " ".join(screen(ShownStudy(grid_study(errors)), "s").splitlines())
     assert "Plain ranks first" in text
     assert "T-3" not in text
 

@@ -50,7 +50,7 @@ def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path 
     rows = [row for row in finished if row["problem"] in problems]
     own = [row for row in rows if not (study.suite.methods[row["method"]].outside or row.get("own_predictions") == 1)]
     if len(own) < len(rows):
-        findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors were not scored again")
+        findings.notes.append(f"{len(rows) - len(own):,} runs of outside regressors and peers were not scored again")
     findings.notes += caveats(results.runs)
     if missing := len(study.planned() - results.keys()):
         findings.notes.append(f"the study is unfinished: {missing:,} runs are missing")

@@ -11,9 +11,10 @@ import pytest
 from conftest import cli
 
 from gpbench import GPRegressor, Model
-from gpbench.fitting.display import quickly_rounded, rounded, with_error
+from gpbench.fitting.display import rounded, with_error
 from gpbench.fitting.residuals import advice
 from gpbench.fitting.result import Constant, Errors, Measurements
+from gpbench.models.printer import to_text
 
 KELVIN = np.linspace(1490, 1512, 40)
 NOISE = 0.02
@@ -74,7 +75,7 @@ def rows_of(y):
 
 def test_the_line_that_is_drawn_during_a_search():
     model = GPRegressor(start=CUBIC).fit(pd.DataFrame({"T": KELVIN}), measured()).model_
-    assert_is(quickly_rounded(model, rows_of(measured())), model)
+    assert_is(rounded(model, rows_of(measured()), printer=to_text), model)
 
 
 def test_precise_rows_get_more_digits_and_a_wild_one_takes_none_away():

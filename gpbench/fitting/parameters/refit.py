@@ -16,7 +16,7 @@ from gpbench.models.curve import Curve
 from gpbench.models.model import Model
 
 _STEPS = 100
-_SETTLED = 1e-4  # a gain in chi-squared that moves no constant by more than a hundredth of its error
+_SETTLED = 1e-8  # a gain in chi-squared that moves no constant by more than 1e-4 of its error
 _NUDGES = 2.0 ** np.arange(-12, 5)  # shares of a constant, by which it is moved to make a formula defined
 _NUDGED_ROWS = 500  # of the defined rows, and of the others, on which those moves are compared
 _DEAREST_MEND = 2.0  # times the loss on the rows that were defined; a mend that costs more spoils the formula

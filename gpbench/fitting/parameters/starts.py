@@ -25,6 +25,8 @@ _PARENTS, _FINALISTS = 4, 6  # of the best fits so far
 _REWEIGHTINGS = 4  # of a guess's linear parameters, under any other loss than least squares
 _SAME = 1e-5  # a smaller relative difference in the loss is a tie
 _PROGRESS = 1e-3  # the relative gain that earns further rounds
+# A robust loss still pays a pole or a spike for reaching a wild row. So fits are compared without their worst rows.
+_TRIMMED = 0.25  # of the rows beyond one for each parameter
 _MOST_FLIPS = 500  # sets of parameters whose signs are tried together
 
 
@@ -102,8 +104,12 @@ def _screened(curve: Curve, guesses: Floats, points: Points) -> Floats:
 
 def _loss(curve: Curve, values: Floats, points: Points) -> float:
     """In which all fits tie that are exact but for rounding."""
-    residuals, exact = points.residuals(curve, values), points.rounding
-    return points.loss.total(np.where(np.abs(residuals) < exact, exact, residuals), points.targets)
+    residuals = points.residuals(curve, values)
+    residuals[np.abs(residuals) < points.rounding] = points.rounding
+    counted = np.argsort(np.abs(residuals), kind="stable")
+    if points.loss.is_robust and np.isfinite(residuals).all():
+        counted = counted[: len(counted) - int(_TRIMMED * (len(counted) - curve.count))]
+    return points.loss.total(residuals[counted], points.targets[counted])
 
 
 def _ranked(curve: Curve, found: list[Floats], points: Points) -> list[Floats]:

@@ -87,3 +87,11 @@ def test_relative_error_fits_every_decade_and_a_seed_repeats():
 def test_what_cannot_be_fitted_is_refused(text, message):
     with pytest.raises(GpbenchError, match=message):
         fit_unknowns(text, ["x"], table([1, 2, 3], [1, 4, 9]), Errors(), 0)
+
+
+@pytest.mark.parametrize("loss", ["huber", "absolute"])
+def test_a_robust_fit_puts_no_pole_on_a_sentinel(loss):
+    x = np.linspace(1, 24, 24)
+    y = 40 * x / (3 + x) + 0.2 * np.random.default_rng(5).normal(size=24)
+    y[[0, 17]] = 99_999
+    assert fit_unknowns("V*x/(K + x)", ["x"], table(x, y), Errors(loss), 0).values == pytest.approx([40, 3], rel=0.1)

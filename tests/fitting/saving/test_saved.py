@@ -169,8 +169,8 @@ def test_rows_outside_the_range_and_undefined_rows_are_named(caplog):
     assert predict("a,b\n1,1\n10,1\n-1,-1\n99,\n1,0\n", "--size", 6) == 'prediction\n2.0\n20.0\nnan\n""\n-inf\n'
     assert "outside the training range in 3 of 5 rows" in caplog.text
     assert "'a' is outside 0 to 9 in 2 of 5 rows: rows 3 and 4\n" in caplog.text
-    assert "'b' is outside 1 to 10 in 2 of 5 rows: rows 4, 6\n" in caplog.text
-    assert "undefined or overflows in 2 of 5 rows: rows 4, 6." in caplog.text
+    assert "'b' is outside 1 to 10 in 2 of 5 rows: rows 4 and 6\n" in caplog.text
+    assert "undefined or overflows in 2 of 5 rows: rows 4 and 6." in caplog.text
 
 
 def test_export_prints_each_format():

@@ -14,7 +14,7 @@ import pytest
 from click.testing import CliRunner
 from conftest import command
 
-from gpbench.cli import fit_session
+from gpbench.cli import fit_steps
 from gpbench.cli import gpbench as commands
 from gpbench.errors import GpbenchError
 
@@ -43,7 +43,7 @@ def templates():
 
 @pytest.fixture
 def no_fitting(monkeypatch):
-    return lambda: monkeypatch.setattr(fit_session, "fit_table", lambda *_: pytest.fail("the refusal came too late"))
+    return lambda: monkeypatch.setattr(fit_steps, "fit_table", lambda *_: pytest.fail("the refusal came too late"))
 
 
 def test_every_replaced_model_is_kept_once():
@@ -67,9 +67,9 @@ def test_fits_that_end_together_lose_no_model():
 
 
 def test_a_model_is_saved_elsewhere_if_its_place_is_taken_during_the_fit(monkeypatch):
-    fit_table = fit_session.fit_table
+    fit_table = fit_steps.fit_table
     monkeypatch.setattr(
-        fit_session, "fit_table", lambda *given: Path("model.json").write_text("mine") and fit_table(*given)
+        fit_steps, "fit_table", lambda *given: Path("model.json").write_text("mine") and fit_table(*given)
     )
     with pytest.raises(GpbenchError, match=r"this model is saved in \.gpbench-backup/1/model\.json"):
         fit(LINE)

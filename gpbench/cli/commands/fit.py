@@ -52,7 +52,7 @@ def command(
     """
     from dataclasses import replace
 
-    from gpbench.cli.fit_session import check_outputs, fit_and_save
+    from gpbench.cli.fit_steps import check_outputs, fit_and_save
     from gpbench.datasets.definitions import TableProblem
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table

@@ -52,7 +52,6 @@ def command(
     """
     from dataclasses import replace
 
-    from gpbench.cli.fit_steps import check_outputs, fit_and_save
     from gpbench.datasets.definitions import TableProblem
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table
@@ -69,6 +68,8 @@ def command(
     if given["test_fraction"] == 0:  # which no study may have
         definition = definition.replaced(test_fraction=0.0)
     table = read_table(definition, sigma, weights)
+    from gpbench.cli.fit_steps import check_outputs, fit_and_save  # slow, so a faulty table is reported first
+
     check_outputs(table, out, report)
     request = replace(request, column_units=units_of(units, table.unit_row))
     fit_and_save(table, request, seed, out, report)

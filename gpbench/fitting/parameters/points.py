@@ -55,6 +55,8 @@ class Points(Scatter):
         """The best values near these. It ends when no step promises this share of the loss, or `stop` says so."""
         if not curve.count:
             return values
+        if not self.loss.is_robust:
+            return Solver(curve, self, steps, self.loss.penalty).refined(values, gain, stop)
         delta = self.loss.delta(self.residuals(curve, values))
         for _ in range(_RESCALINGS):
             values = Solver(curve, self, steps, self.loss.penalty, delta).refined(values, gain, stop)

@@ -66,6 +66,8 @@ class DaskExecutor:
         self._workers: dict[str, int] = {}  # the threads of each
         self._threads, self._counted = -1, -1e9
         _DASK_LOG.addFilter(self._is_connected)
+        # At INFO it prints the traceback of a broken send, before the client knows that its scheduler has gone.
+        logging.getLogger("distributed.batched").setLevel(logging.WARNING)
 
     def _is_connected(self, _: object = None) -> bool:
         return bool(self._client.status == "running")

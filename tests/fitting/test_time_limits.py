@@ -15,6 +15,8 @@ import pytest
 from conftest import command
 from ohms_law import fitted, write
 
+CTRL_S, CTRL_Q = b"\x13", b"\x11"  # hold and release a terminal's output
+
 
 @pytest.mark.parametrize("limit", [["--time", 0.6], ["--set", "time_limit=0.6"]])
 @pytest.mark.parametrize("search", [[], ["--set", "population=50", "--set", "max_length=7"]])
@@ -39,9 +41,11 @@ def test_ctrl_c_at_a_terminal_saves_the_best_so_far(kill, presses):
                 assert select.select([ours], [], [], 60)[0]
                 shown += os.read(ours, 4096)
             workers = psutil.Process(process.pid).children(recursive=True)
+            os.write(ours, CTRL_S)  # a fit that cannot clear its line cannot end before the last press
             for _ in range(presses):
                 kill(process.pid, signal.SIGINT)
-                time.sleep(0.05)
+                time.sleep(1)  # signals that come close together reach Python as one
+            os.write(ours, CTRL_Q)
             with suppress(OSError):  # at its end, a terminal fails to be read
                 while select.select([ours], [], [], 60)[0] and (more := os.read(ours, 4096)):
                     shown += more

@@ -60,6 +60,7 @@ class DaskExecutor:
         except (OSError, ValueError) as error:
             raise GpbenchError(f"cannot reach the Dask scheduler at {scheduler}: {error}") from None
         self._killed_worker = distributed.KilledWorker
+        self._connection_closed = distributed.comm.core.CommClosedError
         self._problem: tuple[str, Any] | None = None
         self._in_flight: set[Any] = set()
         self._alone: dict[str, tuple[Any, Future[list[Row]]]] = {}  # by the address of the worker
@@ -131,6 +132,8 @@ class DaskExecutor:
             rows: list[Row] | str = task.result()
         except self._killed_worker:
             return BrokenExecutor()
+        except self._connection_closed:  # which can come before the client's status says so
+            return GpbenchError(_LOST)
         except BaseException as error:
             failed = f"the cluster failed ({error!s:.200}); repeat the command to go on"
             return GpbenchError(failed if self._is_connected() else _LOST)

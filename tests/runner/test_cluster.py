@@ -7,14 +7,16 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from conftest import ROOT, cli, command, exported
 from test_faults import suite, wait_until
 
 import gpbench
+from gpbench.runner.cluster import DaskExecutor
 
-pytest.importorskip("distributed")
+distributed = pytest.importorskip("distributed")
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
@@ -122,3 +124,12 @@ def test_a_scheduler_that_closes_gets_one_line(start_worker, processes, number):
     message = client.communicate(timeout=60)[1]
     assert len(message.splitlines()) == 2, message
     assert message.splitlines()[1].startswith("Error: lost the Dask scheduler")
+
+
+def test_a_broken_connection_is_a_lost_scheduler_before_the_client_knows(monkeypatch):
+    monkeypatch.setattr(distributed, "Client", Mock(return_value=Mock(status="running")))
+    task = Mock(result=Mock(side_effect=distributed.comm.core.CommClosedError("reset by peer")))
+    executor = DaskExecutor("tcp://127.0.0.1:1")
+    outcome = executor._outcome(task)
+    executor.close()
+    assert str(outcome).startswith("lost the Dask scheduler")

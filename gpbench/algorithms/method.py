@@ -25,7 +25,7 @@ class Method(CommonSettings):
     NAME: ClassVar[str]
     VERSION: ClassVar[int]  # goes up whenever a seed would give another result
     OUTSIDE: ClassVar[bool] = False  # it cannot stop itself in time, and makes its own predictions
-    REUSES_PROCESS: ClassVar[bool] = False  # a run leaves nothing behind in its process, so the next may have it
+    START_SECONDS: ClassVar[float] = 0.0  # what a process may need before its first run, as for compiling
     SEEDED: ClassVar[bool] = False  # its runs should repeat even where they are not marked as reproducible
 
     @abstractmethod
@@ -103,6 +103,14 @@ class Method(CommonSettings):
         if self.time_limit is None or not self.user_code():
             return None
         return self.time_limit if self.OUTSIDE else 2 * self.time_limit + 1
+
+    def trial(self, seconds: float) -> Self:
+        """For a brief try, from which the time of a whole run is estimated."""
+        return self.replaced(time_limit=seconds)
+
+    def seconds_to_do(self, seconds: float) -> float:
+        """The CPU time that it takes to do a run of so many seconds, with all that is off the run's clock."""
+        return seconds
 
     def share_done(self, generations: int, evaluations: int) -> float:
         """How far a run has come after so many."""

@@ -7,14 +7,16 @@ from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.own import OwnAlgorithm
+from gpbench.algorithms.peers.eggp import Eggp
 from gpbench.algorithms.peers.estimator import Estimator
 from gpbench.algorithms.peers.gplearn import Gplearn
 from gpbench.algorithms.peers.pyoperon import Pyoperon
+from gpbench.algorithms.peers.pysr import Pysr
 from gpbench.algorithms.peers.rils_rols import RilsRols
 from gpbench.algorithms.presets import DEFAULT, NSGA2
 from gpbench.errors import GpbenchError, lookup
 
-_KINDS: list[type[Method]] = [GP, Laws, Estimator, Gplearn, Pyoperon, RilsRols]
+_KINDS: list[type[Method]] = [GP, Laws, Estimator, Eggp, Gplearn, Pyoperon, Pysr, RilsRols]
 BUILT_IN = {kind.NAME: kind for kind in _KINDS}
 
 SHARED_KEYS = tuple(GP.model_fields)  # what [gp] may hold; each method takes those that it has

@@ -51,3 +51,11 @@ def band(curves: Floats, alpha: float) -> Band:
     """The mean of one curve a problem, with an interval at each point."""
     counts = np.array([np.bincount(drawn, minlength=len(curves)) for drawn in _resamples(len(curves))], float)
     return Band(curves.mean(axis=0), *_bounds(counts @ curves / len(curves), alpha))
+
+
+def median_band(curves: Floats, alpha: float) -> Band:
+    """The median of one curve a problem, with an interval at each point."""
+    # Steps repeat their points, and each distinct one is resampled once.
+    points, places = np.unique(curves, axis=1, return_inverse=True)
+    estimates = np.array([estimate(point, np.median, alpha)[:3] for point in points.T])
+    return Band(*estimates[places.ravel()].T)

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from gpbench.analysis.against_time import EXACT
 from gpbench.analysis.bootstrap import Band, band
 from gpbench.analysis.run_data import RunData
-from gpbench.analysis.standings import by_problem, by_run, complete, own_scores
+from gpbench.analysis.standings import by_problem, complete, own_scores
 from gpbench.analysis.traits import Traits
 from gpbench.engine.arrays import Floats
 from gpbench.results.hdf5 import HISTORY
 
 ACCURATE = 0.999  # SRBench's bar for a model that is as good as a solution
-EXACT = 1e-6  # of the target's deviation: smaller errors are rounding, and their ratios say nothing
 
 _POINTS = 160
 
@@ -22,12 +22,6 @@ class Profile(NamedTuple):
     axis: Floats
     shares: dict[str, Band]  # by method
     problems: int
-
-
-def seconds_to_recover(data: RunData) -> Floats:
-    """By run: its whole time, since only its last model is judged. Infinite if it missed, and NaN if not judged."""
-    recovered = by_run(data, "recovered")
-    return np.where(recovered == 1, data.column("seconds"), np.where(recovered == 0, np.inf, np.nan))
 
 
 def evaluations_to_fit(data: RunData) -> Floats:
@@ -71,9 +65,9 @@ def relative_errors(data: RunData) -> pd.DataFrame:
     return (1 - own_scores(data, "test_r2")).clip(lower=EXACT**2) ** 0.5
 
 
-def seconds_a_recovery(data: RunData) -> pd.DataFrame:
-    """Problems by methods: the time of all runs, divided by the number that recovered the law."""
-    return own_scores(data, "seconds").fillna(np.inf).clip(lower=1e-6) / own_scores(data, "recovered")
+def seconds_a_recovery(data: RunData, needed: Floats) -> pd.DataFrame:
+    """Problems by methods: the seconds that all runs needed, divided by the number that recovered the law."""
+    return by_problem(data, needed, "mean").fillna(np.inf).clip(lower=1e-6) / own_scores(data, "recovered")
 
 
 def performance(costs: pd.DataFrame, traits: dict[str, Traits], alpha: float) -> Profile | None:

@@ -7,8 +7,10 @@ from functools import cache
 
 import pandas as pd
 
+from gpbench.analysis.standings import CLIPPED_R2
 from gpbench.analysis.traits import Traits
 from gpbench.datasets.catalog import srbench
+from gpbench.datasets.catalog.entry import read_index
 from gpbench.suites.published import PublishedTable, Score, read_scores
 from gpbench.suites.source import locate, read_source
 
@@ -27,7 +29,7 @@ def srbench_scores() -> list[Score]:
 
 def is_in_srbench(traits: Traits) -> bool:
     """Known without its results, so that no other study's report reaches for them."""
-    return bool(traits.srbench_name) and not traits.condition.noise and traits.catalog_name in _srbench_problems()
+    return bool(traits.srbench_name) and traits.condition.is_exact and traits.catalog_name in _srbench_problems()
 
 
 @cache
@@ -60,7 +62,8 @@ def lined_up(scores: Iterable[Score], traits: Mapping[str, Traits]) -> dict[str,
         found = {}
         for problem, own in traits.items():
             keys = ((name, own.condition.noise) for name in (_spelling(own.base), *names[own.base]))
-            if key := next((key for key in keys if key in rows), None):
+            key = next((key for key in keys if key in rows), None)
+            if key and not own.condition.relative_noise:  # a table has no way to name that kind
                 found[problem] = rows[key]
         if found:
             tables[measure] = pd.DataFrame([*found.values()], index=[*found])
@@ -71,3 +74,11 @@ def srbench_lined_up(traits: Mapping[str, Traits]) -> dict[str, pd.DataFrame]:
     """By the catalog's word alone: a user's own problem may bear any name."""
     theirs = {name: at._replace(base=at.srbench_name) for name, at in traits.items() if is_in_srbench(at)}
     return lined_up(srbench_scores(), theirs) if theirs else {}
+
+
+def srbench_2025_lined_up(traits: Mapping[str, Traits]) -> dict[str, pd.DataFrame]:
+    """The areas in its paper's heat map, each of which is close to the mean of max(R², 0) over 30 runs."""
+    areas = pd.DataFrame(read_index("srbench2025.tsv")).set_index("method").astype(float).T
+    theirs = {name: at.srbench_name for name, at in traits.items() if at.condition.is_exact}
+    found = {name: areas.loc[dataset] for name, dataset in theirs.items() if dataset in areas.index}
+    return {CLIPPED_R2: pd.DataFrame(found).T} if found else {}

@@ -9,6 +9,7 @@ import pandas as pd
 from gpbench.analysis.bootstrap import Estimate, estimate
 from gpbench.analysis.run_data import RunData, direction
 from gpbench.engine.arrays import Floats
+from gpbench.results.matches import imitations
 from gpbench.suites.published import RATES
 
 
@@ -19,11 +20,19 @@ class Entrant(NamedTuple):
 
 Estimates = dict[Entrant, Estimate]
 
+CLIPPED_R2 = "clipped_r2"  # the test R², or 0 if that is more
+# These are taken over runs and over problems by the mean, and the others by the median.
+AVERAGED = (*RATES, "imitation", "seconds", CLIPPED_R2)
+
 
 def by_run(data: RunData, measure: str) -> Floats:
     """NaN where a run says nothing. A rate is 1 or 0, and a size is the simplified formula's where that is known."""
     if measure in RATES:
         return _recoveries(data, measure)
+    if measure == "imitation":
+        return np.where(np.isnan(_recoveries(data, "recovered")), np.nan, imitations(data.results.runs, data.suite))
+    if measure == CLIPPED_R2:
+        return np.maximum(data.column("test_r2"), 0)
     if measure == "size":
         simplified = data.column("simplified_size")
         return np.where(simplified >= 0, simplified, data.column("size"))
@@ -54,7 +63,7 @@ def by_problem(data: RunData, values: Floats, statistic: str) -> pd.DataFrame:
 
 
 def own_scores(data: RunData, measure: str) -> pd.DataFrame:
-    return by_problem(data, by_run(data, measure), "mean" if measure in (*RATES, "seconds") else "median")
+    return by_problem(data, by_run(data, measure), "mean" if measure in AVERAGED else "median")
 
 
 def complete(scores: pd.DataFrame) -> list[str]:
@@ -72,8 +81,8 @@ class ScoreTables:
     alpha: float
 
     def column(self, measure: str, problems: list[str]) -> Estimates:
-        """The mean over these problems of a rate or a time, and the median of anything else."""
-        statistic = np.mean if measure in (*RATES, "seconds") else np.median
+        """Over these problems."""
+        statistic = np.mean if measure in AVERAGED else np.median
         return {
             Entrant(str(name), published): estimate(scores, statistic, self.alpha)
             for published, tables in ((False, self.own), (True, self.published))

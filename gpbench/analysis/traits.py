@@ -3,24 +3,44 @@
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
+from gpbench.datasets.catalog.entry import Entry
+from gpbench.datasets.catalog.families import FAMILIES, family_of
 from gpbench.datasets.catalog.problems import catalog, entry_of
+from gpbench.datasets.definitions import FormulaProblem
 from gpbench.suites.suite import Outline
 
 ALL = "All"
 
-_FAMILIES = {"feynman_": "Feynman", "strogatz_": "Strogatz"}
-_ORDER = (*_FAMILIES.values(), "SRSD easy", "SRSD medium", "SRSD hard", "Other")
+_BY_SRBENCH_PREFIX = {"feynman_": "Feynman", "strogatz_": "Strogatz"}
+_SRSD = ("SRSD easy", "SRSD medium", "SRSD hard")
+_ORDER = ("Feynman", "Strogatz", *_SRSD, *(family.title for family in FAMILIES.values()), "First principles", "Other")
 
 
 class Condition(NamedTuple):
-    """What a grid of problems varies. Rates under different conditions are not pooled."""
+    """What is done to a problem's rows, or a grid of problems varies. Rates under different ones are not pooled."""
 
     noise: float
     others: tuple[tuple[str, str], ...] = ()
+    relative_noise: float = 0.0
+    random_units: bool = False
 
     def __str__(self) -> str:
-        noise = f"noise {self.noise:g}" if self.noise else "no noise"
-        return ", ".join([noise, *(f"{key} {value}" for key, value in self.others)])
+        if self.noise:
+            return ", ".join([f"noise {self.noise:g}", *self.besides_noise])
+        return ", ".join(self.besides_noise if self.relative_noise else ["no noise", *self.besides_noise])
+
+    @property
+    def besides_noise(self) -> tuple[str, ...]:
+        """In words."""
+        words = [f"relative noise {self.relative_noise:g}"] if self.relative_noise else []
+        if self.random_units:
+            words.append("random units")
+        return (*words, *(f"{key} {value}" for key, value in self.others))
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the rows are as the law or the table gives them, and so as published results had them."""
+        return not (self.noise or self.relative_noise or self.random_units)
 
 
 class Traits(NamedTuple):
@@ -28,7 +48,8 @@ class Traits(NamedTuple):
     family: str
     condition: Condition
     srbench_name: str
-    catalog_name: str
+    catalog_name: str  # none for a fetched law, as a report reads no fetched catalog
+    citation: str = ""
 
     @property
     def is_friedman(self) -> bool:
@@ -38,15 +59,33 @@ class Traits(NamedTuple):
 
 def traits_of(suite: Outline, name: str) -> Traits:
     definition, point = suite.problems[name], suite.problem_grids.get(name)
-    others = tuple((key, str(value)) for key, value in (point.values if point else {}).items() if key != "noise")
-    base, condition = point.grid if point else name, Condition(definition.noise, others)
+    base, condition = point.grid if point else name, _condition(suite, name)
+    if (fetched := family_of(base)) and isinstance(definition, FormulaProblem):
+        return Traits(base, fetched.title, condition, "", "", fetched.citation)
     if (entry := entry_of(name, definition)) is None:
         return Traits(base, "Other", condition, "", "")
-    family = next((family for prefix, family in _FAMILIES.items() if entry.srbench_name.startswith(prefix)), "Other")
     listed = next(known for known, other in catalog().items() if other is entry)
+    return Traits(base, _family(listed, entry), condition, entry.srbench_name, listed, entry.citation)
+
+
+def _condition(suite: Outline, name: str) -> Condition:
+    definition, point = suite.problems[name], suite.problem_grids.get(name)
+    varied = point.values if point else {}
+    others = tuple((key, str(value)) for key, value in varied.items() if key not in Condition._fields)
+    if isinstance(definition, FormulaProblem):
+        return Condition(definition.noise, others, definition.relative_noise, definition.random_units)
+    return Condition(definition.noise, others)
+
+
+def _family(listed: str, entry: Entry) -> str:
     if entry.difficulty:
-        family = f"SRSD {entry.difficulty}"
-    return Traits(base, family, condition, entry.srbench_name, listed)
+        return f"SRSD {entry.difficulty}"
+    if listed.startswith("first-principles:"):
+        return "First principles"
+    for prefix, family in _BY_SRBENCH_PREFIX.items():
+        if entry.srbench_name.startswith(prefix):
+            return family
+    return "Other"
 
 
 def by_family(traits: Mapping[str, Traits], problems: Iterable[str]) -> dict[str, list[str]]:
@@ -60,4 +99,4 @@ def by_condition(traits: Mapping[str, Traits], problems: Iterable[str]) -> dict[
     groups: dict[Condition, list[str]] = {}
     for name in problems:
         groups.setdefault(traits[name].condition, []).append(name)
-    return dict(sorted(groups.items(), key=lambda group: group[0].noise))
+    return dict(sorted(groups.items(), key=lambda group: (group[0].noise, group[0].relative_noise)))

@@ -1,6 +1,7 @@
 """Options and ways of printing that several commands share."""
 
 import csv
+import os
 import shlex
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -17,8 +18,20 @@ FOLDER = click.Path(path_type=Path, file_okay=False)
 
 _LONGEST_RULE = 100  # a formula in the last column can be many lines long
 
+
+def _use_mirror(context: click.Context, option: click.Parameter, folder: Path | None) -> None:
+    """Loading a suite may fetch too, so the mirror is set for the whole command."""
+    if folder is not None:
+        os.environ["GPBENCH_MIRROR"] = str(folder)
+
+
 mirror = click.option(
-    "--mirror", type=PATH, metavar="DIR", help="Take datasets from DIR/host/path, never the network [GPBENCH_MIRROR]."
+    "--mirror",
+    type=PATH,
+    metavar="DIR",
+    callback=_use_mirror,
+    expose_value=False,
+    help="Take datasets from DIR/host/path, never the network [GPBENCH_MIRROR].",
 )
 
 

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, StrictBool, StrictFloat, model_validator
 
+from gpbench.datasets.units import in_random_units
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.model import Model
 from gpbench.schema import FileName, OrNone, Positive, PositiveCount, Schema, Whole, one_of
@@ -86,6 +87,7 @@ class Sampling(Schema):
 
 
 Share = Annotated[StrictFloat, Field(gt=0, lt=1)]
+Noise = Annotated[StrictFloat, Field(ge=0)]
 Irrelevant = Annotated[Whole, Field(ge=0, le=10_000)]
 
 
@@ -95,7 +97,7 @@ class Protocol(Schema):
     validation_fraction: OrNone[Share] = None  # of all rows, like test_fraction
     folds: OrNone[Annotated[Whole, Field(ge=2, le=10**9)]] = None
     train_rows: OrNone[PositiveCount] = None  # fewer rows are the first of more
-    noise: Annotated[StrictFloat, Field(ge=0)] = 0.0
+    noise: Noise = 0.0
     noise_scale: Annotated[str, one_of("noise scale", "deviation", "rms")] = "deviation"
     seeded_as: OrNone[str] = None  # the name that seeds the runs, if not the problem's own: a grid's points share one
 
@@ -113,13 +115,17 @@ class FormulaProblem(Protocol):
     test: Sampling | None = None  # folds take its place
     extra_tests: dict[str, Sampling] = Field(default_factory=dict)
     irrelevant: Irrelevant = 0  # further variables, on which the target does not depend
+    relative_noise: Noise = 0.0  # its deviation in each row, as a share of that row's target
+    random_units: StrictBool = False  # each column, and the target, is multiplied by a factor of its own
     redraw: StrictBool = False  # a random point without a usable target is replaced
     # For the two classic targets that the engine cannot express. `formula` then only describes them.
     numpy_target: Annotated[str, one_of("target", "harmonic", "power")] | None = None
 
     @property
     def truth(self) -> str | None:
-        return None if self.numpy_target else self.formula
+        if self.numpy_target:
+            return None
+        return in_random_units(self.formula, self.variables) if self.random_units else self.formula
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -184,6 +190,8 @@ class Shared(Splitting):
     """A suite's `[data]`. Each problem takes the keys that its kind has."""
 
     irrelevant: Irrelevant = 0
+    relative_noise: Noise = 0.0
+    random_units: StrictBool = False
 
 
 class CatalogProblem(Splitting):

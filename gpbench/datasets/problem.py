@@ -65,7 +65,7 @@ Tables = dict[str, tuple[Dataset, Dataset | None]]
 _AFTER_READING = {*Splitting.model_fields, "truth"}
 
 
-def prepare(name: str, definition: Definition, mirror: Path | None = None, tables: Tables | None = None) -> Problem:
+def prepare(name: str, definition: Definition, tables: Tables | None = None) -> Problem:
     """Read, fetch or try out a problem's data, so that any fault shows before the first run.
 
     `tables` keeps what was read, so that the points of a grid share one copy.
@@ -81,7 +81,7 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None, table
     tables = {} if tables is None else tables
     key = repr([setting for setting in definition if setting[0] not in _AFTER_READING])
     if key not in tables:
-        tables[key] = _read(definition, mirror)
+        tables[key] = _read(definition)
     table, test = tables[key]
     try:
         check_rows(definition, len(table.y))
@@ -97,13 +97,13 @@ def prepare(name: str, definition: Definition, mirror: Path | None = None, table
     return Problem(name, definition, table.variables, data_hash, table, test)
 
 
-def _read(definition: CatalogProblem | TableProblem, mirror: Path | None) -> tuple[Dataset, Dataset | None]:
+def _read(definition: CatalogProblem | TableProblem) -> tuple[Dataset, Dataset | None]:
     # Imported here, because workers need neither the network's libraries nor the spreadsheets'.
     from gpbench.datasets.catalog.published import load_published
     from gpbench.datasets.tables.reader import read_dataset
 
     if isinstance(definition, CatalogProblem):
-        return load_published(definition.dataset, mirror), None
+        return load_published(definition.dataset), None
     table, layout, *_ = read_dataset(definition)
     if definition.test_file is None:
         return table, None

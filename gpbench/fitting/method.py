@@ -11,7 +11,7 @@ from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import read_method
 from gpbench.errors import GpbenchError
 from gpbench.suites.methods import read_changes
-from gpbench.suites.source import Table, merge, nested
+from gpbench.suites.tables import Table, merge, nested
 
 log = logging.getLogger(__name__)
 

@@ -1,5 +1,7 @@
 """What the judge adds to a run's row."""
 
+import json
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +11,35 @@ from gpbench.judge.srbench import recovered_srbench
 from gpbench.judge.verdict import MISMATCH, NO, recovered
 from gpbench.models.model import Model
 from gpbench.results.hdf5 import JUDGE_VERSION, JUDGED, VERDICTS
+from gpbench.results.matches import matched
 
 
 def judged(run: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The judge's columns for a run of a method with these settings. Those that do not apply are blank."""
-    return JUDGED | _findings(run, problem, settings) | {"judge_version": JUDGE_VERSION}
+    columns = _columns(run, problem, settings) | {"judge_version": JUDGE_VERSION}
+    return columns | {"checkpoints": _with_verdicts(run, columns, problem, settings)}
+
+
+def _with_verdicts(
+    run: Mapping[str, Any], last: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]
+) -> str:
+    """The run's checkpoints, each judged like a run that ended there. `last` has the findings on its final model."""
+    if not run.get("checkpoints"):
+        return ""
+    checkpoints = json.loads(run["checkpoints"])
+    for checkpoint in checkpoints:
+        if checkpoint["model"] == run.get("model"):
+            checkpoint |= {name: last[name] for name in JUDGED}
+        else:
+            checkpoint |= _columns({"status": "ok"} | checkpoint, problem, settings)
+    return json.dumps(checkpoints)
+
+
+def _columns(run: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:
+    columns = JUDGED | _findings(run, problem, settings)
+    if problem.truth:
+        columns["matched"] = matched(run.get("test_r2", math.nan), run.get("test_mse", math.nan))
+    return columns
 
 
 def _findings(run: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:

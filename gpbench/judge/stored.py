@@ -19,7 +19,7 @@ from gpbench.results.study import Study
 from gpbench.suites.suite import Suite
 
 
-def judge_file(path: Path, suite: Suite | None = None, mirror: Path | None = None) -> Results:
+def judge_file(path: Path, suite: Suite | None = None) -> Results:
     """Judge every run afresh and replace the file. A user's tables, and the truths beside them, come from `suite`."""
     store.read(path, [])  # before the lock, which would leave a folder behind for a mistyped name
     with store.writing(path) as writer:
@@ -27,7 +27,7 @@ def judge_file(path: Path, suite: Suite | None = None, mirror: Path | None = Non
         study = _with_truths(results.study, suite)
         runs = results.runs.assign(unchecked=unchecked(results))
         to_check = {*runs.loc[runs["unchecked"], "problem"]}
-        problems = {name: _problem(study, name, suite, mirror, name in to_check) for name in runs["problem"].unique()}
+        problems = {name: _problem(study, name, suite, name in to_check) for name in runs["problem"].unique()}
         rows = tqdm(runs.to_dict("records"), unit="run", leave=False, disable=None)
         found = pd.DataFrame([_judged_again(run, problems[run["problem"]], study) for run in rows])
         columns = {name: found[name].astype(runs[name].dtype) for name in found}
@@ -55,11 +55,11 @@ def _with_truths(study: Study, suite: Suite | None) -> Study:
     return study.replaced(suite=study.suite.replaced(problems=problems))
 
 
-def _problem(study: Study, name: str, suite: Suite | None, mirror: Path | None, needs_rows: bool) -> Problem:
+def _problem(study: Study, name: str, suite: Suite | None, needs_rows: bool) -> Problem:
     definition, data = study.suite.problems[name], study.data[name]
     if isinstance(definition, FormulaProblem) or not (definition.truth or needs_rows):  # there is no table to read
         return Problem(name, definition, data.variables, data.hash)
-    problem = study.problem(name, suite.problems if suite else {}, mirror)
+    problem = study.problem(name, suite.problems if suite else {})
     if not study.has_seen(problem):
         raise GpbenchError(f"{name}: the data is not what the runs saw; restore it, and judge again")
     return problem

@@ -18,7 +18,7 @@ from gpbench.report.compose import compose
 from gpbench.report.document import Cell, Document, Figure, Table
 from gpbench.report.publish import gather
 from gpbench.report.revised_suite import under_suite
-from gpbench.report.scope import Scope
+from gpbench.report.scope import Scope, read_budget
 from gpbench.report.shown_study import show_each
 from gpbench.report.wording import BLANK
 from gpbench.suites.loader import load_suite
@@ -40,6 +40,7 @@ def read_report(
     metric: str | None = None,
     baseline: str | None = None,
     suite: Suite | str | os.PathLike[str] | None = None,
+    at: str | float | None = None,
 ) -> "Report":
     """Return what `gpbench report` writes, under the same options, as `tables`, `printed` tables and `figures`."""
     studies = gather([Path(path)])
@@ -47,7 +48,8 @@ def read_report(
     if edited:
         studies = under_suite(studies, edited)
     scope = Scope.read(studies.values(), _names(methods), _names(problems), labels)
-    [view] = show_each(studies, metric, baseline, replace(scope, tables=edited.problems if edited else {})).values()
+    scope = replace(scope, tables=edited.problems if edited else {}, budget=read_budget(at))
+    [view] = show_each(studies, metric, baseline, scope).values()
     return Report(compose(view))
 
 

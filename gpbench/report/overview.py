@@ -5,12 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from gpbench.analysis import profiles
-from gpbench.analysis.standings import pareto_ranks
+from gpbench.analysis.against_time import EXACT
+from gpbench.analysis.standings import AVERAGED, pareto_ranks
 from gpbench.analysis.traits import by_condition
 from gpbench.report.document import Figure, Table
 from gpbench.report.figures.by_problem import deferred
-from gpbench.report.sections import leaderboard_tables, leaderboards, time_limits, times
-from gpbench.report.sections.leaderboard_tables import RULES, level
+from gpbench.report.sections import against_time, leaderboard_tables, leaderboards, srbf, time_limits, times
+from gpbench.report.sections.estimates import level
+from gpbench.report.sections.leaderboard_tables import RULES
 from gpbench.report.sections.leaderboards import Leaderboard, Leaderboards
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import measure_name
@@ -32,25 +34,33 @@ def overview(view: ShownStudy) -> Overview:
     contenders = view.contenders
     headlines = _headlines(view, found) if contenders is view else _headlines(contenders, leaderboards.find(contenders))
     tables = [
+        srbf.table(view),
         *(leaderboard_tables.published_recovery(view, contest) for contest in found.recovery),
         *(leaderboard_tables.own_recovery(view, contest) for contest in alone),
         *(leaderboard_tables.accuracy(view, contest) for contest in found.accuracy),
     ]
-    figures = [figure for contest in alone for figure in _noise(contest)]
+    is_wide = len({place.base for place in view.traits.values()}) >= _FEWEST_FOR_PROFILES
+    figures: list[Figure] = []
+    if against_time.has_checkpoints(view):
+        tables.append(against_time.table(view))
+    if against_time.has_checkpoints(view) or (is_wide and own):
+        figures += filter(None, [against_time.figure(view)])
+    figures += [figure for contest in alone for figure in _noise(contest)]
     figures += map(_ladder, found.recovery)
     figures += [figure for contest in found.accuracy or _all_problems(view) for figure in _pareto(contest)]
-    if len({place.base for place in view.traits.values()}) >= _FEWEST_FOR_PROFILES:
+    if is_wide:
         figures += [*_solved(view), *_performance(view)]
     # A figure may be shown without the tables, and so repeats what a time limit left.
     cut_off = time_limits.notes(view, view.data.problems)
     figures = [replace(figure, caption=" ".join([figure.caption, *cut_off])) for figure in figures]
-    return Overview([*headlines, *leaderboard_tables.unjudged(view), *found.left_out], tables, figures)
+    return Overview([*headlines, *leaderboard_tables.unjudged(view), *found.left_out], [*filter(None, tables)], figures)
 
 
 def _headlines(view: ShownStudy, found: Leaderboards) -> list[str]:
     own = leaderboards.own_recovery(view)
     rates = [own, *found.recovery] if own else found.recovery
     lines = [line for contest in rates for line in leaderboard_tables.recovery_headlines(contest)]
+    lines = [*srbf.headlines(view), *lines, *leaderboard_tables.imitations_headline(view)]
     return [*lines, *map(leaderboard_tables.accuracy_headline, found.accuracy)]
 
 
@@ -61,12 +71,12 @@ def _all_problems(view: ShownStudy) -> list[Leaderboard]:
 
 def _noise(contest: Leaderboard) -> Iterator[Figure]:
     """A figure for each setting of whatever else the problems' grids vary."""
-    series: dict[tuple[tuple[str, str], ...], dict[float, list[str]]] = {}
+    series: dict[tuple[str, ...], dict[float, list[str]]] = {}
     for condition, problems in by_condition(contest.traits, contest.problems).items():
-        series.setdefault(condition.others, {})[condition.noise] = problems
+        series.setdefault(condition.besides_noise, {})[condition.noise] = problems
     for number, (others, levels) in enumerate(series.items(), 1):
         if len(levels) > 1:
-            setting = "".join(f", with {key} {value}" for key, value in others)
+            setting = "".join(f", with {other}" for other in others)
             caption = (
                 f"Laws recovered against the noise on the training targets{setting}. "
                 f"Bars are {level(contest.board.alpha)}."
@@ -85,6 +95,8 @@ def _ladder(contest: Leaderboard) -> Figure:
 
 
 def _pareto(contest: Leaderboard) -> Iterator[Figure]:
+    if contest.measure in AVERAGED:  # SRBench 2025's, which has no sizes to go with it
+        return
     if len(fronts := pareto_ranks(contest.scores, contest.sizes, contest.measure)) > 1:
         hollow = f"Hollow points are from {contest.paper} and were not rerun. " if contest.paper else ""
         caption = (
@@ -96,35 +108,29 @@ def _pareto(contest: Leaderboard) -> Iterator[Figure]:
 
 
 def _solved(view: ShownStudy) -> Iterator[Figure]:
-    data, fits = view.data, f"Test R² above {profiles.ACCURATE}"
-    costs = {
-        ("Law recovered", "CPU seconds"): (profiles.seconds_to_recover(data), data.column("seconds")),
-        (fits, "Evaluations"): (profiles.evaluations_to_fit(data), data.column("evaluations")),
-    }
-    solved = {key: profiles.solved(data, view.traits, *cost, view.alpha) for key, cost in costs.items()}
-    panels = {key: profile for key, profile in solved.items() if profile}
-    recovery = f"A law counts as recovered, by {RULES['recovered']}, from the end of its run."
-    notes = {
-        "Law recovered": " ".join([recovery, *times.start_up(view)]),
-        fits: "Only a run's result is tested. It counts from the first generation that held it, or else from the "
-        "run's end.",
-    }
-    if panels:
+    data = view.data
+    costs = profiles.evaluations_to_fit(data)
+    if profile := profiles.solved(data, view.traits, costs, data.column("evaluations"), view.alpha):
         caption = (
-            "The share of runs that solved their problem within a cost, averaged over problems. "
-            f"{' '.join(notes[title] for title, _ in panels)} Bands are {level(view.alpha)}."
+            "The share of runs that solved their problem within a cost, averaged over problems. Only a run's result is "
+            "tested. It counts from the first generation that held it, or else from the run's end. "
+            f"Bands are {level(view.alpha)}."
         )
+        panels = {(f"Test R² above {profiles.ACCURATE}", "Evaluations"): profile}
         yield deferred("solved", caption, _PLOTS, "shares", view.methods, panels, "Solved (%)")
 
 
 def _performance(view: ShownStudy) -> Iterator[Figure]:
     costs = {
         "Test RMSE": profiles.relative_errors(view.data),
-        "Time to recover": profiles.seconds_a_recovery(view.data),
+        "Time to recover": profiles.seconds_a_recovery(view.data, view.timeline.seconds_needed()),
     }
-    recovery = "The time to recover a law is that of all runs, divided by the number that did."
+    recovery = (
+        "The time to recover a law is that of all runs, divided by the number that did. Those count only until the "
+        "checkpoint from which they held it."
+    )
     notes = {
-        "Test RMSE": f"Median errors below {profiles.EXACT:g} of the target's deviation count as equal.",
+        "Test RMSE": f"Median errors below {EXACT:g} of the target's deviation count as equal.",
         "Time to recover": " ".join([recovery, *times.notes(view, view.data.problems)]),
     }
     panels = {

@@ -1,9 +1,15 @@
 """Which of a study's methods and problems a report shows, in which order, and under which names."""
 
+import math
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import pandas as pd
+
+from gpbench.analysis.answers import at_budget, lack_checkpoints
 from gpbench.analysis.missing_mae import with_mae
 from gpbench.datasets.definitions import Definition
 from gpbench.errors import GpbenchError, lookup
@@ -11,6 +17,9 @@ from gpbench.results import store
 from gpbench.results.revise import renamed
 from gpbench.results.store import Results
 from gpbench.suites.suite import GRID_KEYS, GridPoint, SuiteRecord, check_labels, choose, labels_of, nameable
+
+# Numbers with their units, or one number. Left to itself, pandas would read 1,5s as 15 seconds.
+_A_TIME = re.compile(r"((\d+\.?\d*|\.\d+) ?[a-z]+ ?)+|\d+\.?\d*|\.\d+")
 
 
 @dataclass(frozen=True)
@@ -21,6 +30,7 @@ class Scope:
     problems: Sequence[str] | None = None
     labels: Mapping[str, str] = field(default_factory=dict)  # over the suite's
     tables: Mapping[str, Definition] = field(default_factory=dict)  # the suite's problems, if it is at hand
+    budget: float | None = None  # the CPU seconds at which every run is stopped
 
     @classmethod
     def read(
@@ -47,6 +57,19 @@ class Scope:
         return bool(is_shown.any())
 
 
+def read_budget(budget: str | float | None) -> float | None:
+    """The seconds in a number, or in a time such as 10s, 2min or 1h."""
+    if budget is None:
+        return None
+    text, seconds = str(budget).strip().lower(), math.nan
+    if _A_TIME.fullmatch(text):
+        with suppress(ValueError, OverflowError):
+            seconds = pd.Timedelta(text).total_seconds() if text[-1].isalpha() else float(text)
+    if not 0 < seconds < math.inf:
+        raise GpbenchError(f"a budget is a CPU time above 0, such as 10s, 0.5s, 2min or 1h; got {budget!r:.40}")
+    return seconds
+
+
 def _in_order(
     suites: list[SuiteRecord], kind: str, names: Iterable[str] | None, labels: Mapping[str, str]
 ) -> list[str] | None:
@@ -71,11 +94,15 @@ class Shown:
     problems: dict[str, str]
     hidden_methods: list[str]  # those with runs that are left out, as claims and baselines now call them
     hidden_problems: list[str]
+    without_checkpoints: list[str]  # the methods that cannot say what they had within the budget
 
 
 def show(whole: Results, scope: Scope, needs_mae: bool) -> Shown:
     suite = whole.study.suite
     part = restricted(whole, scope.of(suite, "methods"), scope.of(suite, "problems"))
+    silent = []
+    if scope.budget:
+        part, silent = at_budget(part, scope.budget), lack_checkpoints(part, scope.budget)
     part = with_mae(part, scope.tables) if needs_mae else part
     labels = suite.report.labels | dict(scope.labels)
     names, hidden = {}, {}
@@ -94,7 +121,10 @@ def show(whole: Results, scope: Scope, needs_mae: bool) -> Shown:
         for name, point in results.study.suite.grids.items()
     }
     results = results.with_suite(grids=grids, report=results.study.suite.report.replaced(labels={}))
-    return Shown(results, part.study.suite, names["methods"], names["problems"], hidden["methods"], hidden["problems"])
+    silent = [names["methods"][name] for name in silent]
+    return Shown(
+        results, part.study.suite, names["methods"], names["problems"], hidden["methods"], hidden["problems"], silent
+    )
 
 
 def _mentioned(suite: SuiteRecord, kind: str) -> list[str]:

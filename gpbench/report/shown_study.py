@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cache, cached_property, partial
 
 from gpbench.analysis import significance
+from gpbench.analysis.against_time import Timeline
 from gpbench.analysis.choice import Choice, choose
 from gpbench.analysis.run_data import RunData, Sample
 from gpbench.analysis.significance import PairedTest, Ranking
@@ -38,7 +39,8 @@ class ShownStudy:
         self._shown = shown = show(results, scope or Scope(), "mae" in self.metrics or _speaks_of_mae(stored))
         self.data = data = RunData(shown.results, shown.hidden_methods, shown.hidden_problems)
         self.suite, self.methods, self.alpha = data.suite, data.methods, data.suite.report.alpha
-        self.unlabelled = shown.unlabelled
+        self.unlabelled, self.without_checkpoints = shown.unlabelled, shown.without_checkpoints
+        self.budget = scope.budget if scope else None
         if not data.methods:
             among = " among these methods and problems" if len(results.runs) else ""
             raise GpbenchError(f"{stored.name} has no finished run{among} yet")
@@ -69,6 +71,10 @@ class ShownStudy:
         return {label: traits_of(self.unlabelled, names[label]) for label in self.data.problems}
 
     @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.data, self.traits, self.alpha)
+
+    @cached_property
     def choice(self) -> Choice | None:
         return choose(self.data, self.metrics[0])
 
@@ -81,6 +87,7 @@ class ShownStudy:
         baselines = dict.fromkeys(self.choice.stand_ins.get(name, name) for name in self.baselines)
         if view.baselines:
             view.baselines = [name for name in baselines if name in view.methods] or view.baselines
+        view.budget = self.budget
         view.traits = {name: self.traits[name] for name in view.data.problems}
         return view
 

@@ -10,6 +10,7 @@ METRIC_NOTES = {"r2": " R² is 1 − SSE/SST.", "pearson_r2": " r² is the squar
 _OTHER_MEASURES = {
     "size": "model size",
     "simplified_size": "simplified size",
+    "clipped_r2": "max(test R², 0)",
     "depth": "model depth",
     "seconds": "time",
     "evaluations": "evaluations",

@@ -21,6 +21,7 @@ from gpbench.engine.objective import METRICS
 from gpbench.results import store
 from gpbench.results.caveats import caveats
 from gpbench.results.hdf5 import ARRAYS, HISTORY, JUDGED, KEY, evaluations_axis, logged_names
+from gpbench.results.matches import imitations
 from gpbench.results.store import Results
 
 log = logging.getLogger(__name__)
@@ -35,7 +36,7 @@ def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.D
     """
     if history:
         return _read_history(Path(path))
-    results = store.read(Path(path), without=["history", "front", "environment"])
+    results = store.read(Path(path), without=["history", "front", "checkpoints", "environment"])
     suite = results.study.suite
     columns = ["problem", "method", "run", "status", "model", "size", "depth", "seconds", "evaluations"]
     columns += [f"{split}_{metric}" for split in splits_of(suite.problems.values()) for metric in METRICS]
@@ -43,6 +44,7 @@ def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.D
     table = results.runs.reindex(columns=[*columns, *absolute, *JUDGED])
     for name in ("size", "depth", "evaluations", "simplified_size"):
         table[name] = _counts(table[name].to_numpy())
+    table["imitation"] = imitations(results.runs, suite)
     table.insert(0, "suite", suite.name)
     table.insert(1, "seed", suite.seed)
     table = table.join(_grid_values(results))

@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpbench.errors import GpbenchError
+from gpbench.results.matches import matched
 from gpbench.results.study import Study
 from gpbench.version import VERSION
 
@@ -22,12 +23,12 @@ FORMAT_VERSION = 3
 JUDGE_VERSION = 2  # goes up with any change that gives a stored model another verdict or size
 
 KEY = ["problem", "method", "run"]
-VERDICTS = ("recovered", "recovered_srbench")
-_FORMULAS = ("model", "front", "mismatched_formula")
-TEXT = ("problem", "method", "status", "reason", *_FORMULAS, "environment", "log_names", *VERDICTS)
+VERDICTS = ("recovered", "recovered_srbench")  # on a run's formula
+_FORMULAS = ("model", "front", "mismatched_formula", "checkpoints")
+TEXT = ("problem", "method", "status", "reason", *_FORMULAS, "environment", "log_names", *VERDICTS, "matched")
 COUNTS = ("run", "size", "depth", "evaluations", "simplified_size", "judge_version")  # -1 where unknown
 # What a run has that the judge has not seen.
-JUDGED: dict[str, str | int] = {**dict.fromkeys(VERDICTS, ""), "simplified_size": -1}
+JUDGED: dict[str, str | int] = {"recovered": "", "matched": "", "recovered_srbench": "", "simplified_size": -1}
 HISTORY = ("train_rmse", "train_pearson_r2", "test_rmse", "test_pearson_r2", "size")
 # The columns that hold an array a run, with a row a generation, and what a run has that stored none.
 ARRAYS: dict[str, NDArray[Any]] = {
@@ -37,7 +38,7 @@ ARRAYS: dict[str, NDArray[Any]] = {
 }
 _SINCE_FORMAT_2 = ("history_evaluations", "log", "log_names")
 # What stands for a column that an older file lacks.
-_BLANKS = JUDGED | {"mismatched_formula": ""}
+_BLANKS = JUDGED | {"mismatched_formula": "", "checkpoints": ""}
 
 _WIDEST_FIXED_TEXT = 1 << 26  # bytes for a whole column
 _CHUNK_BYTES = 1 << 19
@@ -144,6 +145,8 @@ def decode(path: Path, columns: Collection[str] | None, without: Collection[str]
                 stored = [name for name in listed if name not in ("history_length", "log_names")]
                 names = [name for name in stored if (columns is None or name in columns) and name not in without]
                 table = {name: _read(file, name) for name in names if name != "history"}
+                if "matched" in names and "matched" not in file["runs"]:
+                    table["matched"] = _matches(file, study)
                 runs = pd.DataFrame(table | (_read_generations(file) if "history" in names else {}))
                 if {*KEY, "status"} - {*stored} or not ({*runs["problem"]} <= study.data.keys() & study.suite.problems):
                     raise KeyError("its runs do not match its study")
@@ -187,6 +190,16 @@ def _read(file: h5py.File, name: str) -> Any:
         raw = file["runs"][name][:].tolist()
         return pd.Series([seen.get(text) or seen.setdefault(text, text.decode()) for text in raw], dtype=object)
     return file["runs"][name][:]
+
+
+def _matches(file: h5py.File, study: Study) -> pd.Series:
+    """For a file from before `matched` was stored. One with only failed runs has no errors at all."""
+    problems = _read(file, "problem")
+    errors = (
+        _read(file, name) if name in file["runs"] else [np.nan] * len(problems) for name in ("test_r2", "test_mse")
+    )
+    verdicts = pd.Series(map(matched, *errors), dtype=object)
+    return verdicts.where(problems.isin([name for name, own in study.suite.problems.items() if own.truth]), "")
 
 
 def _read_generations(file: h5py.File) -> dict[str, pd.Series]:

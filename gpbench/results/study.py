@@ -1,7 +1,6 @@
 """What a results file says about its runs, and when runs from two places may share one."""
 
 from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from pydantic import Field
@@ -72,19 +71,17 @@ class Study(Schema):
     def planned(self) -> set[Key]:
         return {key for request in self.requests for key in request.planned()}
 
-    def problem(
-        self, name: str, given: Mapping[str, Definition], mirror: Path | None = None, tables: Tables | None = None
-    ) -> Problem:
+    def problem(self, name: str, given: Mapping[str, Definition], tables: Tables | None = None) -> Problem:
         """With its data. A results file does not say where a user's table lies, so their suite must give that."""
         stored = self.suite.problems[name]
         if not isinstance(stored, TableProblem):
-            return prepare(name, stored, mirror, tables)
+            return prepare(name, stored, tables)
         if not isinstance(own := given.get(name), TableProblem):
             raise GpbenchError(f"the problem {name} reads {stored.file}; pass the suite that defines it with --suite")
         try:
-            return prepare(name, own.replaced(truth=stored.truth), mirror, tables)
+            return prepare(name, own.replaced(truth=stored.truth), tables)
         except GpbenchError:  # unless the suite says tidy = true, the runs may have seen totals or row numbers
-            return prepare(name, own.replaced(truth=stored.truth, tidy=own.tidy is True), mirror, tables)
+            return prepare(name, own.replaced(truth=stored.truth, tidy=own.tidy is True), tables)
 
     def has_seen(self, problem: Problem) -> bool:
         """Whether this is the data that the runs saw."""

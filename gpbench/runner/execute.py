@@ -4,6 +4,7 @@ import json
 import math
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -24,7 +25,7 @@ from gpbench.errors import GpbenchError
 from gpbench.judge.mismatch import follows_predictions, set_aside
 from gpbench.models.evaluation import mean_absolute_error
 from gpbench.models.printer import to_results_text
-from gpbench.search.outcome import Generation, Outcome
+from gpbench.search.outcome import Checkpoint, Generation, Outcome
 from gpbench.version import VERSION
 
 Row = dict[str, Any]
@@ -60,6 +61,8 @@ def execute_run(batch: Batch, problem: Problem, run: int) -> Row:
         outcome = method.solve(sets["train"].X, sets["train"].y, sets["train"].variables, seed, batch.threads)
         reproducible &= outcome.reproducible
         row = _score(outcome, sets)
+        if outcome.checkpoints is not None and not row.get("mismatched_formula"):
+            row["checkpoints"] = json.dumps(_score_checkpoints(outcome.checkpoints, sets))
         if outcome.predict and not method.OUTSIDE:
             row["own_predictions"] = 1.0
     except Exception as error:
@@ -97,6 +100,17 @@ def _score(outcome: Outcome, sets: dict[str, Dataset]) -> Row:
     if outcome.history or outcome.front:
         row |= _history_and_front(outcome, scores["train"][1:], scores["test"][1:], variables)
     return row
+
+
+def _score_checkpoints(checkpoints: Sequence[Checkpoint], sets: dict[str, Dataset]) -> list[Row]:
+    """Each is scored like a run that ended there. One that only repeats the answer before it is left out."""
+    rows: list[Row] = []
+    for checkpoint in checkpoints:
+        with suppress(GpbenchError):  # a run that ended with such a model would have failed
+            row = _score(Outcome(checkpoint.seconds, checkpoint.answer), sets)
+            if not rows or row["model"] != rows[-1]["model"]:
+                rows.append({"limit": checkpoint.limit} | row)
+    return rows
 
 
 def _history_and_front(outcome: Outcome, train: Floats, test: Floats, variables: Sequence[str]) -> Row:

@@ -57,7 +57,7 @@ def estimate(plan: Plan) -> list[Estimate]:
 def _try(batch: Batch, problem: Problem, allowance: float) -> Estimate:
     settings = batch.settings
     limit = min(_OUTSIDE_TRIAL_SECONDS if settings.OUTSIDE else allowance, settings.time_limit or math.inf)
-    trial = replace(batch, settings=settings.replaced(time_limit=limit))
+    trial = replace(batch, settings=settings.trial(limit))
     started = time.monotonic()
     row = (execute_limited if trial.settings.kill_after else execute_run)(trial, problem, batch.runs[0])
     if "time limit" in row.get("reason", ""):
@@ -68,6 +68,7 @@ def _try(batch: Batch, problem: Problem, allowance: float) -> Estimate:
     seconds, done = row["seconds"], settings.share_done(len(row.get("history", ())), row.get("evaluations", 0))
     # A peer's trial runs to the limit by the clock, whatever its budget, and so it may have less CPU time.
     done = done if done and (seconds >= limit or settings.OUTSIDE) else 1.0
-    scoring = 0 if trial.settings.kill_after else time.monotonic() - started - seconds
-    seconds = min(seconds / done, settings.time_limit or math.inf) + scoring
+    has_own_process = trial.settings.kill_after or settings.OUTSIDE  # whose start is not paid for every run
+    scoring = 0 if has_own_process else time.monotonic() - started - seconds
+    seconds = settings.seconds_to_do(min(seconds / done, settings.time_limit or math.inf)) + scoring
     return Estimate(batch, seconds * len(batch.runs), "extrapolated" if done < 0.9 else "")

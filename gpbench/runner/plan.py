@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from gpbench.algorithms.defaults import defaults_of
+from gpbench.algorithms.peers.guests import close_guests
 from gpbench.datasets.problem import Problem, Tables, prepare
 from gpbench.datasets.repeats import repeated_share, repeats_warning
 from gpbench.errors import GpbenchError
@@ -50,6 +51,7 @@ def pinned(suite: Suite) -> Suite:
             methods[name] = method.pinned()
         except GpbenchError as error:
             raise GpbenchError(f"{suite.name}: methods.{name}.{error}") from None
+    close_guests()  # the workers have their own
     return suite.replaced(methods=methods)
 
 
@@ -75,7 +77,6 @@ def make_plan(
     shard: tuple[int, int],
     retry: bool,
     redo: Collection[str],
-    mirror: Path | None,
 ) -> Plan:
     request = Request(problems=tuple(chosen.problems), methods=tuple(chosen.methods), runs=chosen.runs, shard=shard)
     wanted = request.planned()
@@ -87,7 +88,7 @@ def make_plan(
         if advice := method.advice():
             log.warning("%s: %s.", name, advice)
     tables: Tables = {}
-    problems = {name: prepare(name, definition, mirror, tables) for name, definition in chosen.problems.items()}
+    problems = {name: prepare(name, definition, tables) for name, definition in chosen.problems.items()}
     _check_pairs(chosen, problems)
     study = _with_defaults(describe(chosen, problems, [request]), chosen)
     if repeated := {name: data.repeated for name, data in study.data.items() if data.repeated}:

@@ -42,7 +42,6 @@ class Options:
     shard: tuple[int, int] | None = None
     scheduler: str | None = None
     retry_failed: bool = False
-    mirror: Path | None = None
     redo: Iterable[str] | None = None
 
     def path(self, suite: Suite) -> Path:
@@ -52,7 +51,7 @@ class Options:
     def plan(self, suite: Suite) -> Plan:
         chosen = suite.narrowed(self.problems, self.methods)
         redo = self.redone(suite)
-        return make_plan(suite, chosen, self.path(suite), self.shard or (1, 1), self.retry_failed, redo, self.mirror)
+        return make_plan(suite, chosen, self.path(suite), self.shard or (1, 1), self.retry_failed, redo)
 
     def redone(self, suite: Suite) -> list[str]:
         names = [*choose(suite.methods, self.redo or (), "method", suite.grids)]

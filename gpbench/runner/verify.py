@@ -41,11 +41,11 @@ class Findings:
     repeated: int = 0
 
 
-def verify(path: Path, rerun: int = 0, suite: Suite | None = None, mirror: Path | None = None) -> Findings:
+def verify(path: Path, rerun: int = 0, suite: Suite | None = None) -> Findings:
     """Score every stored model again, and repeat `rerun` runs. A user's code and tables come only from `suite`."""
     results, findings = store.read(path), Findings()
     study = results.study
-    problems = _problems(study, suite, {*results.runs["problem"]}, mirror, findings)
+    problems = _problems(study, suite, {*results.runs["problem"]}, findings)
     finished: list[Row] = results.runs[results.runs["status"] == "ok"].to_dict("records")
     rows = [row for row in finished if row["problem"] in problems]
     own = [row for row in rows if not (study.suite.methods[row["method"]].outside or row.get("own_predictions") == 1)]
@@ -73,13 +73,11 @@ def _name(row: Row) -> str:
     return f"{row['method']} on {row['problem']}, run {row['run']}"
 
 
-def _problems(
-    study: Study, suite: Suite | None, used: set[str], mirror: Path | None, findings: Findings
-) -> dict[str, Problem]:
+def _problems(study: Study, suite: Suite | None, used: set[str], findings: Findings) -> dict[str, Problem]:
     problems = {}
     tables: Tables = {}
     for name in (name for name in study.suite.problems if name in used):
-        problem = study.problem(name, suite.problems if suite else {}, mirror, tables)
+        problem = study.problem(name, suite.problems if suite else {}, tables)
         changes = differences(study.suite.problems[name], problem.definition)
         findings.faults += [f"{name}: {change}" for change in changes]
         if study.has_seen(problem):
@@ -102,6 +100,7 @@ def _same(stored: Any, found: Any, tolerance: float = 0) -> bool:
 def _score_again(row: Row, problem: Problem, sets: dict[str, Data]) -> Iterator[str]:
     try:
         front = json.loads(row["front"] or "[]")
+        front += json.loads(row["checkpoints"] or "[]")
         trees = [parse(entry["model"], problem.variables)[0] for entry in (row, *front)]
     except (ValueError, KeyError, TypeError) as error:
         yield f"a model does not parse: {error}"
@@ -112,7 +111,7 @@ def _score_again(row: Row, problem: Problem, sets: dict[str, Data]) -> Iterator[
             for column, found in zip((f"{split}_{metric}" for metric in METRICS), scores, strict=True):
                 stored = entry.get(column, math.nan if entry is row else found)
                 if not _same(stored, found, tolerance):
-                    model = "its model" if entry is row else "a model on its front"
+                    model = "its model" if entry is row else "a model on its front or at a checkpoint"
                     wrong.append(f"{column} is stored as {stored!r}, but {model} gives {found!r}")
         stored = row.get(f"{split}_mae", math.nan)  # NaN in a run from before MAE was stored
         if not (math.isnan(stored) or _same(stored, found := mean_absolute_error(trees[0], data), tolerance)):
@@ -191,7 +190,7 @@ def _repeat(
         repeats = [row for rows in dispatch(batches, problems, executor) for row in rows]
     for repeat in to_frame(repeats).to_dict("records"):
         row = stored[tuple(repeat[key] for key in KEY)]
-        passed_over = ("seconds", "environment", *unrecorded(row), *_unsettled(row, repeat))
+        passed_over = ("seconds", "checkpoints", "environment", *unrecorded(row), *_unsettled(row, repeat))
         variables = problems[row["problem"]].variables
         # A column that a later release added is not in the row, and one that it dropped is not in the repeat.
         keys = [key for key in row if key in repeat and key not in passed_over]

@@ -41,6 +41,24 @@ class Generation(NamedTuple):
     log: dict[str, float]
 
 
+FIRST_CHECKPOINT = 0.125  # seconds; a study of many shorter runs pays nothing for checkpoints
+
+
+class Checkpoint(NamedTuple):
+    """A run's answer before its end."""
+
+    seconds: float  # of CPU time, by which it had this answer
+    limit: float  # the doubling time that it stands for, which a peer may overrun
+    answer: Candidate
+
+
+@dataclass(frozen=True, kw_only=True)
+class PeerResult(Result):
+    """With a peer's earlier answers: the seconds and the limit of each, and its tree."""
+
+    earlier: Sequence[tuple[float, float, Tree]] | None  # None if it cannot say
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding(Result):
     """A result with the last three facts of an Outcome."""
@@ -58,6 +76,7 @@ class Outcome:
     evaluations: int | None = None
     history: Sequence[Generation] = ()
     front: Sequence[Candidate] = ()  # smallest first
+    checkpoints: Sequence[Checkpoint] | None = None  # None if it cannot say what it had before its end
     predict: Callable[[Floats], Floats] | None = None  # where the predictions are not the model's
     reproducible: bool = True  # as far as the run could see
     ending: str = ""  # why the search ended, as a sentence, if it says

@@ -15,6 +15,7 @@ from gpbench.search.brief import Brief
 from gpbench.search.internal.archive import Archive
 from gpbench.search.internal.arrays import as_count, as_vector
 from gpbench.search.internal.budget import Budget
+from gpbench.search.internal.checkpoints import Checkpoints
 from gpbench.search.internal.crew import Crew
 from gpbench.search.internal.grove import Grove
 from gpbench.search.internal.standardising import Standardiser, check_single
@@ -29,13 +30,15 @@ LOG_LIMIT = 100  # names
 
 
 class LoopRules(NamedTuple):
-    """How `Run.generations` ends. Built-in algorithms watch the budget themselves, and need neither rule."""
+    """How a run follows an algorithm's loop. The first two rules are for those that do not watch their budget."""
 
     overdraft: bool = False
     """A generation that the budget cannot pay for is finished all the same; see overdraft.py."""
     follows_offers: bool = False
     """For a loop that offers first and breeds afterwards: a line of the history has the cost at its last offer, and
     children that were paid for get one more generation in which to be offered."""
+    offers_its_pick: bool = False
+    """The algorithm picks by more than fitness, so its answer so far is its latest offer, and not its best."""
 
 
 class Milestone(NamedTuple):
@@ -71,6 +74,8 @@ class Run:
         self._budget = Budget(settings, data.rows, crew, brief.stop)
         self._on_champion: Callable[[Tree], None] | None = None
         self._archive = Archive(as_batch([], self._grove), self._rows)
+        self._checkpoints = Checkpoints(crew.clock)
+        self._last_offer = as_batch([], self._grove)
         self._loss: str | LossFunction = "rmse"
         self._latest: Objective | None = None
         self._generation = -1
@@ -183,7 +188,10 @@ class Run:
         if self._budget.overdraft.is_drawn:
             self._budget.overdraft.note_use()
             return
+        self._checkpoints.note(self._finalists)
         self._archive.offer(batch, values, objective)
+        if self._loop.offers_its_pick:
+            self._last_offer = batch
         self._budget.ends_on_time = self._generation < 0
         self._spent_at_offer = self._budget.whole_evaluations
         self._open_overdraft()
@@ -202,6 +210,10 @@ class Run:
             self._names.add(name)
             if not self._budget.overdraft.is_drawn:
                 self._log[name] = float(value)
+
+    def _finalists(self) -> Trees:
+        """Those that the answer would be chosen from, if the run ended now."""
+        return self._last_offer if self._loop.offers_its_pick else self.front
 
     def _open_overdraft(self) -> None:
         """Without a loop there is no generation to finish, and without an offer no result to fall back on."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from gpbench.errors import GpbenchError
 from gpbench.schema import flatten, whole
-from gpbench.suites.source import Table, merge, nested
 from gpbench.suites.suite import GridPoint
+from gpbench.suites.tables import Table, merge, nested
 
 GRID_LIMIT = 1000
 _EXAMPLES = {"methods": "tournament_size = [2, 7]", "problems": "noise = [0, 0.1]"}

@@ -18,8 +18,9 @@ from gpbench.suites.methods import BadChange, Changes, Shared, check_changes, re
 from gpbench.suites.paper import Paper, read_numbers
 from gpbench.suites.problems import resolve_problems
 from gpbench.suites.published import read_published
-from gpbench.suites.source import WRITTEN_GP, Table, locate, merge, read_source
+from gpbench.suites.source import WRITTEN_GP, locate, read_source
 from gpbench.suites.suite import GRID_KEYS, Suite, check_labels, labels_of, nameable
+from gpbench.suites.tables import Table, merge
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,8 @@ from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import SHARED_KEYS, kind_of, read_method
 from gpbench.errors import GpbenchError, lookup
-from gpbench.suites.source import Table, anchor_code, merge, nested
+from gpbench.suites.source import anchor_code
+from gpbench.suites.tables import Table, merge, nested
 
 log = logging.getLogger(__name__)
 

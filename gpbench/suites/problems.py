@@ -1,11 +1,12 @@
 """Resolves a suite's `[problems]` and `[data]` into definitions, with one for each point of a problem's grid."""
 
-from gpbench.datasets.catalog.problems import catalog, problem_table
+from gpbench.datasets.catalog.problems import find, problem_table
 from gpbench.datasets.definitions import Definition, FormulaProblem, Shared, Splitting, read_definition
-from gpbench.errors import GpbenchError, lookup
+from gpbench.errors import GpbenchError
 from gpbench.suites import grid
-from gpbench.suites.source import Table, merge, names_catalog_entry
+from gpbench.suites.spreading import names_catalog_entry
 from gpbench.suites.suite import GridPoint
+from gpbench.suites.tables import Table, merge
 
 PROBLEM_LIMIT = 100_000
 
@@ -39,7 +40,7 @@ def _from_catalog(name: str, table: Table) -> tuple[str, Table]:
             own = {key: value for key, value in table.items() if key != "dataset"}
             return name, merge(problem_table(str(table["dataset"])), own)
         if names_catalog_entry(table):
-            exact = lookup(name, catalog(), "dataset")
+            exact, _ = find(name)
             return exact, merge(problem_table(exact), table)
     except GpbenchError as error:
         raise GpbenchError(f"problems.{name}: {error} (a problem of your own needs a file or a formula)") from None

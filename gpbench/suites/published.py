@@ -14,7 +14,7 @@ from gpbench.datasets.tables.numbers import Stored, decimal_mark, is_missing, is
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import FileName, Schema
 
-RATES = ("recovered", "recovered_srbench")
+RATES = ("recovered", "recovered_srbench", "matched")
 
 # Each column's own name, then what papers call it, in the spelling of `_folded`.
 _HEADINGS = {
@@ -28,6 +28,7 @@ _HEADINGS = {
     "size": "size|model size|median size|complexity|nodes",
     "recovered": "recovered|recovery|recovery rate",
     "recovered_srbench": "recovered srbench|solution rate|symbolic solution rate",
+    "matched": "matched|numeric recovery|numeric recovery rate",
 }
 _ROLES = {heading: role for role, headings in _HEADINGS.items() for heading in headings.split("|")}
 _KEYS, _MEASURES = [*_HEADINGS][:3], [*_HEADINGS][3:]

@@ -1,21 +1,20 @@
 """Suite files as plain tables: finding them, reading them, and following `extends`."""
 
+import os
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from gpbench.datasets.catalog.problems import find_all, stands_for_several
-from gpbench.datasets.definitions import KINDS
 from gpbench.errors import GpbenchError, lookup, suggest
+from gpbench.suites.spreading import spread
 from gpbench.suites.suite import choose
+from gpbench.suites.tables import Table, merge
 from gpbench.system.files import decode, read_bytes
 
 BUILT_IN = Path(__file__).parent
 SIZE_LIMIT = 1 << 20
 NESTING_LIMIT = 16
-
-Table = dict[str, Any]
 
 WRITTEN_GP = "written_gp"  # in a source: the keys of [gp] that a user wrote, and no built-in suite
 
@@ -25,11 +24,17 @@ _CONDITIONS = ("population", "generations", "max_evaluations", "time_limit", "fu
 _BY_NAME = ("methods", "problems", "primitives", "published")
 _TABLES = ("gp", "primitives", "data", "methods", "problems", "report", "paper", "published")
 _KEYS = ("name", "description", "extends", "inherit_methods", "inherit_problems", "runs", "seed", "claims", *_TABLES)
+_FILE_KEYS = ("file", "test_file", "catalog")
 _CODE_KEYS = ("algorithm", "selection", "crossover", "mutation", "fitness", "estimator", "formula")
 
 
 def built_in_suites() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
+
+
+def written(name: str) -> Table:
+    """A built-in suite's file as it stands. Unlike loading the suite, this fetches no catalog."""
+    return _parse(locate(name))
 
 
 def locate(name: str, folder: Path = Path()) -> Path:
@@ -41,22 +46,6 @@ def locate(name: str, folder: Path = Path()) -> Path:
         remedy = suggest(Path(name).name, built_in_suites() + nearby)
         raise GpbenchError(f"no suite or file is called {name!r}; {remedy}")
     return folder / name
-
-
-def merge(base: Mapping[str, Any], update: Mapping[str, Any]) -> Table:
-    """Tables merge by key; anything else is replaced."""
-    merged = dict(base)
-    if "range" in base and update.keys() & {"points", "step"}:  # a sample is random or a grid, and TOML cannot unset
-        merged = {key: value for key, value in base.items() if key not in ("points", "step")}
-    for key, value in update.items():
-        both = isinstance(value, Mapping) and isinstance(merged.get(key), Mapping)
-        merged[key] = merge(merged[key], value) if both else value
-    return merged
-
-
-def nested(dotted: str, value: Any) -> Table:
-    key, dot, rest = dotted.partition(".")
-    return {key: nested(rest, value) if dot else value}
 
 
 def read_source(path: Path, children: tuple[Path, ...] = (), written: frozenset[str] = frozenset()) -> Table:
@@ -155,32 +144,13 @@ def _normalised(table: Table, path: Path) -> Table:
     for kind in ("problems", "published"):
         for name, own in suite[kind].items():
             own = suite[kind][name] = _table(own, f"{kind}.{name}")
-            own |= {key: str(folder / own[key]) for key in ("file", "test_file") if isinstance(own.get(key), str)}
-    suite["problems"] = _spread(suite["problems"])
+            own |= {key: str(folder / own[key]) for key in _FILE_KEYS if isinstance(own.get(key), str)}
+    suite["problems"] = spread(suite["problems"])
     if isinstance(numbers := suite["paper"].get("numbers"), str):
         # A copy of a built-in suite still finds that suite's numbers.
         is_borrowed = (BUILT_IN / numbers).is_file() and not (folder / numbers).is_file()
         suite["paper"]["numbers"] = BUILT_IN / numbers if is_borrowed else folder / numbers
     return suite
-
-
-def _spread(problems: Table) -> Table:
-    """A catalog's group or a pattern gives its table to each problem that it stands for. A name's own table wins."""
-    spread: Table = {}
-    patterns = [name for name, table in problems.items() if names_catalog_entry(table) and stands_for_several(name)]
-    for pattern in patterns:
-        spread |= {name: merge(spread.get(name, {}), problems[pattern]) for name in find_all(pattern)}
-    spelling = {name.casefold(): name for name in spread}
-    for name, table in problems.items():
-        if name not in patterns:
-            name = spelling.get(name.casefold(), name)
-            spread[name] = merge(spread.get(name, {}), table)
-    return spread
-
-
-def names_catalog_entry(problem: Table) -> bool:
-    """Whether a problem's table only changes the entry that bears its name."""
-    return not problem.keys() & {*KINDS, "target", "variables"}
 
 
 def anchor_code(method: Table, folder: Path) -> Table:
@@ -197,6 +167,16 @@ def anchor_code(method: Table, folder: Path) -> Table:
         return f"{folder / place}:{name}" if place.endswith(".py") else value
 
     anchored = {key: anchor(value) if key in _CODE_KEYS else value for key, value in method.items()}
+    if isinstance(python := method.get("python"), str):
+        anchored["python"] = _anchor_python(python, folder)
     if isinstance(method.get("grid"), dict):
         anchored["grid"] = anchor_code(method["grid"], folder)
     return anchored
+
+
+def _anchor_python(python: str, folder: Path) -> str:
+    """Links are not followed, as a virtual environment's Python is one. A bare name is left to the PATH."""
+    path = folder.absolute() / os.path.expanduser(python)  # noqa: PTH111 (pathlib's raises on an unknown user)
+    if os.path.isdir(path) and python.strip():  # noqa: PTH112 (a name that is too long is no error here)
+        return str(path / "bin" / "python")
+    return str(path) if "/" in python else python

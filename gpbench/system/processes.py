@@ -4,14 +4,19 @@ None of them, and nothing that they start, outlives this process, however it die
 """
 
 import ctypes
+import math
 import os
+import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import threading
+import warnings
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
+from pathlib import Path
 from typing import IO, Any, TypeVar, cast
 
 import psutil
@@ -20,8 +25,10 @@ from loky.backend.context import LokyContext
 
 T = TypeVar("T")
 
-_ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 _PR_SET_CHILD_SUBREAPER = 36
+# A conda environment's packages may need the variables that its scripts set, as Julia does.
+_ACTIVATE = 'shopt -s nullglob; for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script" >&2; done'
 
 _semaphores: list[Any] = []  # in a worker: that of its pool
 
@@ -52,11 +59,11 @@ class Pool:
         context = LokyContext()
         # For messages either way. Unlike an event or a shared number, it has no lock that a dying worker could keep.
         self.semaphore = context.Semaphore(0)
+        # It replaces a worker whose memory has grown, as after one large problem. No run is lost by that.
+        warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
         self._group = _Group()
         arguments = os.getpid(), self._group.id, self.semaphore, prepare
-        self._pool = ProcessPoolExecutor(
-            count, context=context, initializer=_start, initargs=arguments, env=_ONE_THREAD
-        )
+        self._pool = ProcessPoolExecutor(count, context=context, initializer=_start, initargs=arguments, env=ONE_THREAD)
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         """A terminal sends Ctrl-C to a newborn worker too. While that is blocked, it cannot print a traceback."""
@@ -92,16 +99,25 @@ def _start(parent: int, group: int, semaphore: Any, prepare: Callable[[], None] 
 class Interpreter:
     """Python with these arguments, for work that may crash or must be stopped from outside."""
 
-    def __init__(self, *arguments: str, environment: Mapping[str, str] = {}, quiet: bool = False) -> None:
+    def __init__(
+        self, *arguments: str, environment: Mapping[str, str] = {}, quiet: bool = False, python: str | None = None
+    ) -> None:
+        """`python` is that of another environment, in place of our own."""
+        # Without -P, a file in the working folder could stand in for a module.
+        command, variables = _activated(python) if python else ([sys.executable, "-P"], {})
         self._group = _Group()
-        self.process = subprocess.Popen(
-            [sys.executable, "-P", *arguments],  # without -P, a file in the folder could stand in for a module
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL if quiet else None,
-            env=os.environ | dict(environment),
-            process_group=self._group.id,
-        )
+        try:
+            self.process = subprocess.Popen(
+                [*command, *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL if quiet else None,
+                env=os.environ | variables | dict(environment),
+                process_group=self._group.id,
+            )
+        except OSError:
+            self._group.close()
+            raise
         self.answers = cast(IO[bytes], self.process.stdout)
         self._requests = cast(IO[bytes], self.process.stdin)
 
@@ -117,8 +133,26 @@ class Interpreter:
     def kill(self) -> None:
         _kill(_family(self.process.pid))
 
+    @contextmanager
+    def deadline(self, seconds: float | None) -> Iterator[threading.Event]:
+        """Kill it if the block takes longer than this. The event then says so."""
+        late = threading.Event()
+
+        def stop() -> None:
+            late.set()
+            self.kill()
+
+        timer = threading.Timer(min(seconds or math.inf, threading.TIMEOUT_MAX), stop)
+        timer.start()
+        try:
+            yield late
+        finally:
+            timer.cancel()
+
     def close(self, patience: float = 0) -> None:
         """End its input, give it so many seconds to leave, and kill what is left of it."""
+        if self.answers.closed:
+            return
         family = _family(self.process.pid) if self.is_alive else []  # while those that left the group can be traced
         try:
             with suppress(BrokenPipeError):
@@ -130,6 +164,16 @@ class Interpreter:
             self._group.close()
             self.answers.close()
             self.process.wait()
+
+
+def _activated(python: str) -> tuple[list[str], dict[str, str]]:
+    """The command and the variables that start this Python as if its environment had been activated."""
+    folder = Path(shutil.which(python) or python).parent
+    variables = {"PATH": f"{folder}{os.pathsep}{os.environ.get('PATH', os.defpath)}"}
+    if not (folder.parent / "conda-meta").is_dir():
+        return [python], variables
+    command = ["bash", "-c", f'{_ACTIVATE}; exec "$0" "$@"', python]
+    return command, variables | {"CONDA_PREFIX": str(folder.parent)}
 
 
 def adopt_orphans() -> None:

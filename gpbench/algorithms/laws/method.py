@@ -11,6 +11,7 @@ from gpbench.errors import GpbenchError
 from gpbench.search import Result, Run
 from gpbench.search.losses import relative_weights
 from gpbench.search.numeric import Floats
+from gpbench.search.run import LoopRules
 from gpbench.search.run_settings import RunSettings
 
 _USABLE = (*FUNCTIONS, *STAND_INS.values())
@@ -47,6 +48,9 @@ class Laws(Method, LawSettings):
 
     def share_done(self, generations: int, evaluations: int) -> float:
         return evaluations / self.max_evaluations if self.max_evaluations else generations / _USUAL_ROUNDS
+
+    def _loop_rules(self) -> LoopRules:
+        return LoopRules(offers_its_pick=True)
 
     def _run_settings(self) -> RunSettings:
         """The search counts its own rounds, so `generations` is as high as it may be."""

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from gpbench.algorithms.peers.guests import Guest
 from gpbench.algorithms.peers.peer import UNLIMITED, Peer
 from gpbench.models.curve import Curve, Scatter, Solver
 from gpbench.models.model import Model, tree_of
-from gpbench.search import Result, Run, Tree
+from gpbench.search import Run, Tree
 from gpbench.search.numeric import Floats
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
@@ -20,7 +21,7 @@ _STEPS = 50
 class RilsRols(Peer):
     NAME = "rils-rols"
     VERSION = 1
-    REGRESSOR = "rils_rols.rils_rols:RILSROLSRegressor"
+    DRIVER = "rils_rols"
     # Its build needs pybind11, and does not say so.
     INSTALL = "pip install pybind11 setuptools wheel && pip install --no-build-isolation rils-rols"
 
@@ -32,17 +33,8 @@ class RilsRols(Peer):
     def _evaluation_limit(self) -> float:
         return float(self._params()["max_fit_calls"])
 
-    def _fit(self, regressor: Any, inputs: Floats, targets: Floats) -> None:
-        # Its last step asks SymPy for a text that it never predicts with, in a thread that may run on for ever.
-        regressor.call_model_symplify = lambda: None
-        regressor.fit(np.ascontiguousarray(inputs), targets)  # it reads any array as if it lay row by row
-
-    def _predict(self, regressor: Any, inputs: Floats) -> Any:
-        return regressor.predict(np.ascontiguousarray(inputs))
-
-    def _read(self, regressor: Any, run: Run) -> Result:
-        tree = restored(regressor.model, self._predict(regressor, run.rows.X), run)
-        return Result(tree, evaluations=regressor.fit_calls)
+    def _tree(self, formula: str, guest: Guest, run: Run) -> Tree:
+        return restored(formula, self._ask(guest, "predict", inputs=np.asarray(run.rows.X)), run)
 
 
 def restored(text: str, predictions: Floats, run: Run) -> Tree:

@@ -5,7 +5,7 @@ import inspect
 import re
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import metadata
@@ -45,6 +45,10 @@ class UserCode(Schema):
         if not all(self.function.rpartition(":")):
             raise ValueError(f"write {self.function!r} as file.py:name or module:name")
         return self
+
+    @property
+    def is_file(self) -> bool:
+        return self.function.rpartition(":")[0].endswith(".py")
 
 
 def read_code(value: Any) -> UserCode:
@@ -103,26 +107,24 @@ def blaming(code: UserCode) -> Iterator[None]:
 
 @cache
 def package_version(item: Callable[..., Any]) -> str:
-    return versions(metadata.packages_distributions().get(item.__module__.partition(".")[0], []))
-
-
-def versions(packages: Iterable[str]) -> str:
+    packages = metadata.packages_distributions().get(item.__module__.partition(".")[0], [])
     return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(packages)))
 
 
 def pinned(code: UserCode) -> UserCode:
     """With its hashes, and the text of a file and of its siblings."""
     place, bare = code.function.rpartition(":")[0], UserCode(function=code.function, params=code.params)
-    if not place.endswith(".py"):
-        return bare.replaced(**_hashes(_installed_source(place, load(bare))))
+    if not code.is_file:
+        return hashed(bare, _installed_source(place, load(bare)))
     source = read_source(Path(place))
     siblings = find_siblings(Path(place), source)
     hashes = {file: code_hash(text) for file, text in siblings.files}
-    return bare.replaced(**{"source": source, "siblings": siblings, "sibling_hashes": hashes} | _hashes(source))
+    return hashed(bare, source).replaced(source=source, siblings=siblings, sibling_hashes=hashes)
 
 
-def _hashes(source: str | None) -> dict[str, Any]:
-    return {} if source is None else {"source_hash": text_hash(source), "code_hash": code_hash(source)}
+def hashed(code: UserCode, source: str | None) -> UserCode:
+    """Compiled code has no source, and gets no hashes."""
+    return code if source is None else code.replaced(source_hash=text_hash(source), code_hash=code_hash(source))
 
 
 @cache

@@ -19,6 +19,7 @@ def command() -> None:
 @click.option("--pmlb", is_flag=True, help="List PMLB's regression datasets instead.")
 def list_(pattern: str | None, pmlb: bool) -> None:
     """List the catalog, or the part that a pattern such as 'feynman:*' or a group such as srsd:easy stands for."""
+    from gpbench.datasets.catalog.families import FAMILIES
     from gpbench.datasets.catalog.overview import overview
     from gpbench.datasets.catalog.problems import catalog, find_all
 
@@ -26,7 +27,9 @@ def list_(pattern: str | None, pmlb: bool) -> None:
     names = find_all(pattern) if pattern else [name for name in catalog() if ":" not in name]
     options.print_table(["Name", "Rows", "Features", "Data", "Description"], list(map(overview, names)), "lrrll")
     if not pattern:
-        click.echo("\nTo list a family, add 'feynman:*', 'strogatz:*', 'srsd:*' or 'pmlb:*'.", err=True)
+        prefixes = dict.fromkeys([*(name.partition(":")[0] for name in catalog() if ":" in name), *FAMILIES])
+        families = [f"'{prefix}:*'" for prefix in prefixes]
+        click.echo(f"\nTo list a family, add its pattern: {', '.join(families)}.", err=True)
 
 
 @command.command()
@@ -43,7 +46,7 @@ def show(name: str) -> None:
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option("--suite", "source", metavar="NAME|FILE", help="Fetch what this suite needs.")
 @options.mirror
-def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> None:
+def fetch(names: tuple[str, ...], source: str | None) -> None:
     """Download datasets. With no name, those of both papers. srbench-results is SRBench's published results."""
     from gpbench.analysis.published import is_in_srbench
     from gpbench.analysis.traits import traits_of
@@ -64,7 +67,7 @@ def fetch(names: tuple[str, ...], source: str | None, mirror: Path | None) -> No
     for name, entry in entries.items():
         try:
             if entry.sources:
-                fetch_one(name, entry, mirror)
+                fetch_one(name, entry)
             state = "ready" if entry.sources else "generated from its formula; nothing to fetch"
             click.echo(f"{name}: {state}", err=True)
         except GpbenchError as error:

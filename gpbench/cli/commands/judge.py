@@ -9,7 +9,7 @@ from gpbench.cli import options
 @click.argument("results", type=options.PATH)
 @click.option("--suite", "source", metavar="FILE", help="The suite, where the study has your own tables.")
 @options.mirror
-def command(results: Path, source: str | None, mirror: Path | None) -> None:
+def command(results: Path, source: str | None) -> None:
     """Judge which stored models recovered their problem's law.
 
     Sets recovered, recovered_srbench and simplified_size for every run. `gpbench run` does this as it goes, so it is
@@ -18,7 +18,7 @@ def command(results: Path, source: str | None, mirror: Path | None) -> None:
     from gpbench.judge.stored import judge_file
     from gpbench.suites.loader import load_suite
 
-    runs = judge_file(results, load_suite(source) if source else None, mirror).runs
+    runs = judge_file(results, load_suite(source) if source else None).runs
     click.echo(f"Runs judged: {(runs['recovered'] != '').sum():,} of {len(runs):,}.")
     if (runs["recovered"] != "").any():
         verdicts = ["yes", "no", "undecided"]

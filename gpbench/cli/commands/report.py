@@ -15,6 +15,7 @@ from gpbench.errors import GpbenchError
 )
 @click.option("--metric", metavar="M", help="mse, rmse, mae, r2 or pearson_r2 [the suite's].")
 @click.option("--baseline", metavar="METHOD", help="Test the other methods against this one [the suite's].")
+@click.option("--at", metavar="TIME", help="Report each run's answer within this CPU time, such as 10s or 2min.")
 @click.option("--methods", multiple=True, metavar="A,B", help="Only these methods, in this order.")
 @click.option("--problems", multiple=True, metavar="A,B", help="Only these problems; 'strogatz:*' is a pattern.")
 @click.option("--label", "labels", multiple=True, metavar="NAME=TEXT", help="Show a method or a problem as TEXT.")
@@ -26,6 +27,7 @@ def command(
     form: str | None,
     metric: str | None,
     baseline: str | None,
+    at: str | None,
     methods: tuple[str, ...],
     problems: tuple[str, ...],
     labels: tuple[str, ...],
@@ -38,13 +40,14 @@ def command(
     """
     from gpbench.report.compose import compose
     from gpbench.report.publish import as_text, default_paths, gather, write_studies
-    from gpbench.report.scope import Scope
+    from gpbench.report.scope import Scope, read_budget
     from gpbench.report.screen import screen
     from gpbench.report.shown_study import show_each
     from gpbench.suites.suite import nameable
 
     if summary and form and out is None:
         raise GpbenchError("--summary prints plain text; leave out --format, or add --out for a folder in that format")
+    budget = read_budget(at)
     studies, tables = gather(results or default_paths()), {}
     if source:
         from gpbench.report.revised_suite import under_suite
@@ -57,7 +60,7 @@ def command(
     chosen = dict(_label(text, known) for text in labels)
     known += [*chosen.values(), *(label for own in suites for label in own.report.labels.values())]
     scope = Scope.read(studies.values(), options.names(methods, known), options.names(problems, known), chosen)
-    views = show_each(studies, metric, baseline, replace(scope, tables=tables))
+    views = show_each(studies, metric, baseline, replace(scope, tables=tables, budget=budget))
     if len(views) > 1 and form == "html" and out is None:
         raise GpbenchError(f"one page holds one study, but these are {', '.join(views)}; name a file, or use --out")
     entries = write_studies(views, form, out) if out else {}

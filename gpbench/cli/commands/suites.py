@@ -11,12 +11,24 @@ def command(name: str | None) -> None:
     cec2015 is Chen, Xue and Zhang's paper at IEEE CEC 2015, not the optimisation contest of that name.
     """
     from gpbench.errors import lookup
-    from gpbench.suites.loader import load_suite
     from gpbench.suites.source import built_in_suites, locate
 
     if name:
         click.echo(locate(lookup(name, built_in_suites(), "suite")).read_text(encoding="utf-8"), nl=False)
         return
-    suites = map(load_suite, built_in_suites())
-    rows = [(suite.name, len(suite.methods), len(suite.problems), suite.runs, suite.description) for suite in suites]
+    rows = list(map(_row, built_in_suites()))
     options.print_table(["Suite", "Methods", "Problems", "Runs", "Description"], rows, "lrrrl")
+
+
+def _row(name: str) -> tuple[str, int, int, int, str]:
+    """A list needs no network, so a suite of fetched laws is counted from its file."""
+    from gpbench.datasets.catalog.families import family_of
+    from gpbench.suites.loader import load_suite
+    from gpbench.suites.source import written
+
+    file = written(name)
+    tables = file.get("problems", {}).items()
+    if fetched := sum(table.get("sample", family.laws) for pattern, table in tables if (family := family_of(pattern))):
+        return name, len(file["methods"]), fetched, file["runs"], file["description"]
+    suite = load_suite(name)
+    return name, len(suite.methods), len(suite.problems), suite.runs, suite.description

@@ -16,7 +16,7 @@ _SHOWN = 50
 )
 @click.option("--suite", "source", metavar="FILE", help="The suite, where the study has your own tables or code.")
 @options.mirror
-def command(results: Path, rerun: int, source: str | None, mirror: Path | None) -> None:
+def command(results: Path, rerun: int, source: str | None) -> None:
     """Score every stored model again, and compare bit for bit.
 
     Exits with 1 if anything differs, and with 4 if --rerun could repeat no run.
@@ -24,7 +24,7 @@ def command(results: Path, rerun: int, source: str | None, mirror: Path | None) 
     from gpbench.runner.verify import verify
     from gpbench.suites.loader import load_suite
 
-    findings = verify(results, rerun, load_suite(source) if source else None, mirror)
+    findings = verify(results, rerun, load_suite(source) if source else None)
     for fault in findings.faults[:_SHOWN]:
         click.echo(fault)
     if len(findings.faults) > _SHOWN:

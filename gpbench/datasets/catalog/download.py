@@ -69,16 +69,15 @@ def _refuse_to_replace(name: str, entry: Entry) -> None:
             )
 
 
-def fetch(name: str, entry: Entry, mirror: Path | None = None) -> Source:
+def fetch(name: str, entry: Entry) -> Source:
     """Return the first source whose files are in the data folder, getting them if need be.
 
-    With a mirror, given or in GPBENCH_MIRROR, files come from MIRROR/host/path and the network is never used.
+    With a mirror in GPBENCH_MIRROR, files come from MIRROR/host/path and the network is never used.
     """
     if source := cached_source(name, entry):
         return source
     _refuse_to_replace(name, entry)
-    if mirror is None and os.environ.get("GPBENCH_MIRROR"):
-        mirror = Path(os.environ["GPBENCH_MIRROR"])
+    mirror = Path(os.environ["GPBENCH_MIRROR"]) if os.environ.get("GPBENCH_MIRROR") else None
     faults: list[str] = []
     for source in entry.sources:
         if all(_fetch_file(file, local_path(name, file), mirror, faults) for file in source.files):

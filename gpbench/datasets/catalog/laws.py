@@ -4,7 +4,7 @@ feynman.tsv follows PMLB's metadata, and srsd.tsv follows Martinek's FastSRB; NO
 is written variable:low:high, and then log or integer, and signed, where those apply.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from gpbench.datasets.catalog.entry import Entry, File, Source, read_index
@@ -76,6 +76,13 @@ def strogatz() -> Iterator[tuple[str, Entry]]:
             feature_count=2,
         )
         yield f"strogatz:{name}", entry
+
+
+def first_principles(pmlb: Mapping[str, Entry]) -> Iterator[tuple[str, Entry]]:
+    """PMLB's tables, each with the form that SRBench 2025 accepts. Its constants are fitted to all rows."""
+    for row in read_index("first-principles.tsv"):
+        changes = {"description": row["description"], "citation": "aldeia2025", "problem": {"truth": row["truth"]}}
+        yield f"first-principles:{row['name']}", pmlb[f"pmlb:first_principles_{row['name']}"].replaced(**changes)
 
 
 def _problem(row: dict[str, str]) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from gpbench.datasets.catalog.download import cached_source, local_path
+from gpbench.datasets.catalog.families import family_of
 from gpbench.datasets.catalog.problems import cite, find
 from gpbench.datasets.definitions import FormulaProblem, Sampling
 
@@ -34,9 +35,11 @@ def facts(name: str) -> Iterator[tuple[str, str]]:
         yield "Formula", problem.formula + (" (computed by NumPy)" if problem.numpy_target else "")
         for split, sampling in problem.samplings.items():
             yield split.capitalize(), describe(sampling, problem.variables)
-    for source in entry.sources:
+    family = family_of(name)
+    sources = family.download.sources if family else entry.sources
+    for source in sources:
         for file in source.files:
-            yield from (("Source" if source is entry.sources[0] else "Fallback", url) for url in file.urls)
+            yield from (("Source" if source is sources[0] else "Fallback", url) for url in file.urls)
             yield "", f"sha256 {file.sha256}"
         if source.note:
             yield "", source.note
@@ -54,5 +57,6 @@ def describe(sampling: Sampling, variables: tuple[str, ...], rows: int | None = 
         sign = "±" if sampling.is_signed(variable) else ""
         ranges.setdefault(f"{kind}in {sign}[{low:g}, {high:g}]", []).append(variable)
     where = "; ".join(f"{', '.join(names)} {text}" for text, names in ranges.items())
-    points = "grid" if sampling.step else "random" if sampling.distribution or sampling.signed else "uniform"
+    is_uniform = not sampling.signed and all(sampling.distribution_of(name) == "uniform" for name in variables)
+    points = "grid" if sampling.step else "uniform" if is_uniform else "random"
     return f"{rows or sampling.rows(variables):,} {points} points; {where}"

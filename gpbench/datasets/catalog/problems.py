@@ -10,6 +10,7 @@ from typing import Any
 
 from gpbench.datasets.catalog import laws
 from gpbench.datasets.catalog.entry import Entry, File, Source, read_index
+from gpbench.datasets.catalog.families import entries_of, family_of
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem
 from gpbench.errors import lookup
 
@@ -24,7 +25,8 @@ def _read_toml(name: str) -> dict[str, Any]:
 def catalog() -> dict[str, Entry]:
     entries = {name: Entry.check(table, name) for name, table in _read_toml("published.toml").items()}
     entries |= {name: Entry.check(table, name) for name, table in _read_toml("synthetic.toml").items()}
-    return entries | dict(chain(laws.feynman(), laws.strogatz(), laws.srsd(), _pmlb()))
+    entries |= chain(laws.feynman(), laws.strogatz(), laws.srsd(), _pmlb())
+    return entries | dict(laws.first_principles(entries))
 
 
 def _pmlb() -> Iterator[tuple[str, Entry]]:
@@ -43,8 +45,16 @@ def _pmlb() -> Iterator[tuple[str, Entry]]:
 
 
 def find(name: str) -> tuple[str, Entry]:
-    name = lookup(name, catalog(), "dataset")
-    return name, catalog()[name]
+    entries = _entries_for(name)
+    if name not in entries:
+        name = lookup(name, entries, "dataset")
+    return name, entries[name]
+
+
+def _entries_for(name: str) -> dict[str, Entry]:
+    """Those among which a name or a pattern is sought. A fetched family is fetched only for its own names."""
+    family = family_of(name)
+    return entries_of(family) if family else catalog()
 
 
 def is_called(name: str, pattern: str) -> bool:
@@ -56,7 +66,7 @@ def is_called(name: str, pattern: str) -> bool:
 def stands_for_several(name: str) -> bool:
     """Whether this is a group, or a pattern that fits some of the catalog."""
     if "*" in name or "?" in name:
-        return any(is_called(known, name) for known in catalog())
+        return any(is_called(known, name) for known in _entries_for(name))
     return name.casefold() in _groups()
 
 
@@ -66,11 +76,11 @@ def _groups() -> set[str]:
 
 
 def find_all(pattern: str) -> list[str]:
-    return [name for name in catalog() if is_called(name, pattern)] or [find(pattern)[0]]
+    return [name for name in _entries_for(pattern) if is_called(name, pattern)] or [find(pattern)[0]]
 
 
 def entry_of(name: str, definition: Definition) -> Entry | None:
-    """The entry that a suite's problem comes from. A formula of the user's own may bear a catalog's name."""
+    """The shipped entry that a suite's problem comes from. A formula of the user's own may bear a catalog's name."""
     if isinstance(definition, CatalogProblem):
         return catalog().get(definition.dataset)
     entry = catalog().get(definition.seeded_as or name)

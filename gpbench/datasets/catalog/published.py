@@ -14,11 +14,11 @@ from gpbench.errors import GpbenchError
 from gpbench.models.model import Model
 
 
-def load_published(name: str, mirror: Path | None = None) -> Dataset:
+def load_published(name: str) -> Dataset:
     name, entry = find(name)
     if not entry.sources:
         raise GpbenchError(f"{name} is a formula, not a table; `gpbench datasets generate` samples it")
-    source = fetch(name, entry, mirror)
+    source = fetch(name, entry)
     return read_source(entry, source, [local_path(name, file) for file in source.files])
 
 

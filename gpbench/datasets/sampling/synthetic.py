@@ -9,6 +9,7 @@ import numpy as np
 
 from gpbench.datasets.definitions import FormulaProblem, Protocol, Sampling
 from gpbench.datasets.sample import Dataset
+from gpbench.datasets.units import TARGET, unit_factor
 from gpbench.engine.arrays import Floats
 from gpbench.engine.data import mean_and_deviation
 from gpbench.engine.random import Random, derive_seed
@@ -41,12 +42,18 @@ def draw(problem: FormulaProblem, seed: int) -> dict[str, Dataset]:
         inputs, targets = _sample(problem, name, random)
         # Whoever has only noisy rows to learn from has only noisy rows to choose settings on.
         if name != "test" and name not in problem.extra_tests:
-            targets = with_noise(targets, problem, random)
+            clean, targets = targets, with_noise(targets, problem, random)
+            if problem.relative_noise:
+                errors = Random(derive_seed(seed, name, "relative noise")).normal(len(clean))
+                targets = targets + problem.relative_noise * clean * errors
         if problem.irrelevant:
             # Each is distributed like a real variable, so that its values do not give it away.
             likes = enumerate(islice(cycle(problem.variables), problem.irrelevant))
             extras = [_irrelevant(sampling, like, len(targets), derive_seed(seed, name, i)) for i, like in likes]
             inputs = np.column_stack([inputs, *extras])
+        if problem.random_units:
+            inputs = inputs * [unit_factor(problem.formula, column) for column in range(inputs.shape[1])]
+            targets = targets * unit_factor(problem.formula, TARGET)
         sets[name] = Dataset(inputs, targets, problem.inputs, "target")
     return sets
 

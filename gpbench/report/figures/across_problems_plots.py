@@ -8,16 +8,23 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
+from gpbench.analysis.against_time import ERROR, Curves
+from gpbench.analysis.bootstrap import Band
 from gpbench.analysis.profiles import Profile
 from gpbench.analysis.standings import Entrant, best_first
 from gpbench.analysis.traits import by_family
+from gpbench.engine.arrays import Floats
 from gpbench.report.figures.canvas import blank, legend, panels, scale_axis, shortened, styles
+from gpbench.report.sections.against_time import TITLES
 from gpbench.report.sections.leaderboard_tables import RULES
 from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.wording import measure_name
+from gpbench.results.hdf5 import VERDICTS
+from gpbench.wording import count
 
 _GREY = "#8a8a8a"
 _LARGEST = 1e100
+_WORST_ERROR = 3.0  # deviations; the mean has 1, and how much worse than that a model is says nothing
 # Where a point's label may go, in the order of preference: its direction from the point.
 _DIRECTIONS = ((1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1))
 
@@ -39,7 +46,7 @@ def _percent_axis(panel: Axes, side: str, top: int = 100) -> None:
 
 def recovery_against_noise(contest: Leaderboard, levels: dict[float, list[str]]) -> Figure:
     families = by_family(contest.traits, [name for problems in levels.values() for name in problems])
-    cells = [(family, rule) for family in families for rule in RULES]
+    cells = [(family, rule) for family in families for rule in VERDICTS]  # under noise, hardly a run matches
     titles = [f"{family}: {RULES[rule]}" if len(families) > 1 else RULES[rule] for family, rule in cells]
     figure, axes = panels(titles, 1.05 if len(families) > 1 else 1.5, longest=60)
     looks, drawn = _styles(contest), {}
@@ -163,3 +170,33 @@ def shares(methods: list[str], profiles: dict[tuple[str, str], Profile], label: 
     legend(figure, drawn)
     axes[0].set_ylabel(label)
     return figure
+
+
+def against_time(methods: list[str], budgets: Floats, curves: dict[str, Curves]) -> Figure:
+    """A panel for each measure, one above the other."""
+    figure, axes = panels([count(found.problems, "problem") for found in curves.values()], 1.25, columns=1)
+    looks, drawn = styles(methods), {}
+    for panel, (measure, found) in zip(axes, curves.items(), strict=True):
+        for method, band in found.by_method.items():
+            value, low, high = _shown_errors(band) if measure == ERROR else 100 * np.array(band)
+            style, shade = looks[method], min(0.13, 0.35 / len(found.by_method))
+            panel.fill_between(budgets, low, high, step="post", fc=style["color"], alpha=shade, lw=0)
+            panel.step(budgets, value, where="post", linewidth=0.9, **style)
+            drawn[method] = Line2D([], [], linewidth=1.2, **style)
+        scale_axis(panel, "x", "seconds", budgets[0], budgets[-1])
+        panel.set(xlim=(budgets[0], budgets[-1]), ylabel=TITLES[measure])
+        if measure == ERROR:
+            errors = np.concatenate([_shown_errors(band)[0] for band in found.by_method.values()])
+            shown = errors[~np.isnan(errors)].tolist() or [1.0]
+            scale_axis(panel, "y", ERROR, min(shown), max(shown))
+            panel.grid(axis="y")
+        else:
+            _percent_axis(panel, "y")
+    legend(figure, drawn)
+    axes[-1].set_xlabel("CPU seconds")
+    return figure
+
+
+def _shown_errors(band: Band) -> Floats:
+    """Nothing is drawn while most problems have no answer."""
+    return np.where(np.isfinite(band.value), np.minimum(np.array(band), _WORST_ERROR), np.nan)

@@ -54,7 +54,7 @@ def _by_method(methods: list[str], counts: tuple[int, ...]) -> str:
 
 def unequal_budgets(view: ShownStudy, problems: list[str] | None = None) -> list[str]:
     """A sentence if the methods' budgets or times differ on these problems, and otherwise none."""
-    if len(view.methods) < 2:
+    if len(view.methods) < 2 or view.budget:
         return []
     data, problems = view.data, view.data.problems if problems is None else problems
     limits = {

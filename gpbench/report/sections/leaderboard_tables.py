@@ -1,64 +1,28 @@
 """The tables of a report's opening page, and the sentences that say who won."""
 
-import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 
-from gpbench.analysis.bootstrap import Estimate
-from gpbench.analysis.standings import Entrant, Estimates, best_first, by_run, pareto_ranks
+from gpbench.analysis.standings import AVERAGED, Entrant, Estimates, best_first, by_run, pareto_ranks
 from gpbench.analysis.traits import by_condition, by_family
 from gpbench.report.document import Cell, Table
 from gpbench.report.sections import caveats, time_limits, times
 from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
+from gpbench.report.sections.estimates import count_cell, estimate_cell, level, percent, rate_cell
 from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, measure_name, number, score
 from gpbench.suites.published import RATES
 from gpbench.wording import count, listed, some
 
-RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule"}
+RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule", "matched": "srbf's numeric rule"}
 
+MATCHED = "A run has matched if it leaves at most 2^-23 of the test variance unexplained, whatever its formula."
+_IMITATION = "An imitation matches with a formula that is not the law, and is larger than it."
 _NAMED = 3  # of the study's methods, in a headline
 _EVALUATIONS = " Evaluations are a median run's, out of its own budget, where a method came near a time limit."
-
-
-def level(alpha: float) -> str:
-    return f"{100 * (1 - alpha):g}% bootstrap intervals over problems"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:.1f}"
-
-
-def _percent_bound(share: float) -> str:
-    return _percent(share) if 0 < share < 0.01 or 0.99 < share < 1 else f"{100 * share:.0f}"
-
-
-def _cell(
-    column: Estimates,
-    entrant: Entrant,
-    show: Callable[[float], str],
-    best: Callable[..., float] | None = None,
-    bound: Callable[[float], str] | None = None,
-) -> Cell:
-    """In bold if it is the column's `best`, and with its interval if there is a way to show a `bound`."""
-    if (found := column.get(entrant)) is None:
-        return Cell(BLANK)
-    values = [round(other.value, 12) for other in column.values()]
-    bold = best is not None and len({*values}) > 1 and round(found.value, 12) == best(values)
-    interval = f" [{bound(found.low)}, {bound(found.high)}]" if bound and not math.isnan(found.low) else ""
-    numbers = {"{}": found.value, "{} low": found.low, "{} high": found.high} if bound else {}
-    return Cell(show(found.value) + interval, bold, found.value, numbers)
-
-
-def _rate_cell(column: Estimates, entrant: Entrant) -> Cell:
-    return _cell(column, entrant, _percent, max, _percent_bound)
-
-
-def _count_cell(found: Estimate) -> Cell:
-    return Cell(str(found.problems), value=found.problems)
 
 
 def _name_cell(contest: Leaderboard, entrant: Entrant) -> Cell:
@@ -76,17 +40,21 @@ def own_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
     rows, conditions = [], by_condition(contest.traits, contest.problems)
     families = by_family(contest.traits, contest.problems)
     limited = bool(time_limits.cut_off(view, contest.problems))
+    has_imitations = any(share.value for share in contest.board.column("imitation", contest.problems).values())
     for family, members in families.items():
         for condition, problems in by_condition(contest.traits, members).items():
             label = family  # which is All, if there is only one
             if len(conditions) > 1:
                 label = f"{family}, {condition}" if len(families) > 1 else str(condition)
             *rates, seconds = (contest.board.column(measure, problems) for measure in (*RATES, "seconds"))
+            imitated = contest.board.column("imitation", problems)
             cut_off = time_limits.cut_off(view, problems)
             for entrant in rates[0]:
-                row = [Cell(label), Cell(entrant.name), _count_cell(rates[0][entrant])]
-                row += [_rate_cell(column, entrant) for column in rates]
-                row.append(_cell(seconds, entrant, number))
+                row = [Cell(label), Cell(entrant.name), count_cell(rates[0][entrant])]
+                row += [rate_cell(column, entrant) for column in rates]
+                if has_imitations:
+                    row.append(estimate_cell(imitated, entrant, percent))
+                row.append(estimate_cell(seconds, entrant, number))
                 if limited:
                     row.append(time_limits.cell(cut_off.get(entrant.name)))
                 rows.append(row)
@@ -94,7 +62,12 @@ def own_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
         f"Laws recovered, in percent of each problem's runs and averaged over N problems, with {level(view.alpha)}, "
         f"and a run's mean CPU time. The best is in bold. The study has {runs_of_each(view, contest.problems)}."
     )
-    header = ["Problems", "Method", "N", *RULES.values(), "Seconds"]
+    caption += f" {MATCHED}"
+    header = ["Problems", "Method", "N", RULES["recovered"], RULES["recovered_srbench"], "Matched"]
+    if has_imitations:
+        header.append("Imitations")
+        caption += f" {_IMITATION}"
+    header.append("Seconds")
     if limited:
         header.append("Evaluations")
         caption += _EVALUATIONS
@@ -121,7 +94,7 @@ def _misses(view: ShownStudy, problems: list[str]) -> list[str]:
         if undecided := int((runs[rule] == "undecided").sum()):
             kinds.append(f"{count(undecided, 'run')} undecided by {name}")
     if failed := int((~finished).sum()):
-        kinds.append(count(failed, "failed run"))
+        kinds.append(count(failed, "failed or late run" if view.budget else "failed run"))
     if bare := int((finished & (runs["recovered"] == "")).sum()):
         kinds.append(f"{count(bare, 'run')} without a formula")
     return [f"Counted as not recovered: {listed(kinds)}."] if kinds else []
@@ -154,9 +127,9 @@ def published_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
         seconds, cut_off = contest.board.column("seconds", problems), time_limits.cut_off(view, problems)
         for entrant in best_first(rates[0], contest.measure):
             row = [Cell(str(condition))] if several else []
-            row += [_name_cell(contest, entrant), _count_cell(rates[0][entrant]), _rate_cell(rates[0], entrant)]
-            row += [_cell(column, entrant, _percent, max) for column in rates[1:]]
-            row.append(_cell(seconds, entrant, number))
+            row += [_name_cell(contest, entrant), count_cell(rates[0][entrant]), rate_cell(rates[0], entrant)]
+            row += [estimate_cell(column, entrant, percent, max) for column in rates[1:]]
+            row.append(estimate_cell(seconds, entrant, number))
             if limited:
                 row.append(time_limits.cell(None if entrant.published else cut_off.get(entrant.name)))
             rows.append(row)
@@ -180,25 +153,30 @@ def accuracy(view: ShownStudy, contest: Leaderboard) -> Table:
     seconds, fronts = board.column("seconds", problems), pareto_ranks(contest.scores, contest.sizes, measure)
     rows = []
     for entrant in best_first(contest.scores, measure):
-        row = [_name_cell(contest, entrant), _count_cell(contest.scores[entrant])]
-        row.append(_cell(contest.scores, entrant, show, best, _coarse if measure.endswith("r2") else show))
-        row += [_cell(column, entrant, show, best) for column in without]
-        row.append(_cell(contest.ranks, entrant, "{:.2f}".format, min))
-        row.append(_cell(contest.sizes, entrant, "{:,.0f}".format, min))
+        row = [_name_cell(contest, entrant), count_cell(contest.scores[entrant])]
+        row.append(estimate_cell(contest.scores, entrant, show, best, _coarse if measure.endswith("r2") else show))
+        row += [estimate_cell(column, entrant, show, best) for column in without]
+        row.append(estimate_cell(contest.ranks, entrant, "{:.2f}".format, min))
+        row.append(estimate_cell(contest.sizes, entrant, "{:,.0f}".format, min))
         row.append(Cell(str(fronts.get(entrant, BLANK)), value=fronts.get(entrant)))
-        rows.append([*row, _cell(seconds, entrant, number)])
-    caption = f"Median {measure_name(measure)} and size: over each problem's runs, then over problems, with "
+        rows.append([*row, estimate_cell(seconds, entrant, number)])
+    average, size = _average(measure), "median size" if measure in AVERAGED else "size"
+    caption = f"{average} {measure_name(measure)} and {size}: over each problem's runs, then over problems, with "
     caption += f"{level(board.alpha)}.{_among(contest) if contest.paper else ''}"
-    header = ["Method", "N", "Median"]
+    header = ["Method", "N", average]
     if without:
-        caption += f" \u201cNo fri\u201d is the median on the {len(real)} without _fri_ in their names."
+        caption += f" \u201cNo fri\u201d is the {average.lower()} on the {len(real)} without _fri_ in their names."
         header.append("No fri")
     caption += " Rank is the mean over problems"
     if contest.paper:
         caption += ", and each of the study's methods is ranked alone among the published ones"
-    caption += ". Front is the Pareto rank by the two medians, and CPU s a run's mean CPU seconds."
+    caption += ". Front is the Pareto rank by score and size, and CPU s a run's mean CPU seconds."
     notes = [*(contest.notes or unequal_budgets(view, problems)), _size_note(view, problems), *_caveats(view, contest)]
     return Table(contest.name, caption, [*header, "Rank", "Size", "Front", "CPU s"], rows, notes=notes)
+
+
+def _average(measure: str) -> str:
+    return "Mean" if measure in AVERAGED else "Median"
 
 
 def _coarse(r2: float) -> str:
@@ -223,7 +201,7 @@ def recovery_headlines(contest: Leaderboard) -> Iterator[str]:
     for condition in dict.fromkeys([order[0], order[-1]]):
         rates = contest.board.column(contest.measure, conditions[condition])
         where = f"{count(len(conditions[condition]), 'problem')} with {condition}"
-        standing = _standing(contest, rates, lambda share: f"{_percent(share)}%")
+        standing = _standing(contest, rates, lambda share: f"{percent(share)}%")
         yield f"Laws recovered by {RULES[contest.measure]}, on {where}: {standing}"
 
 
@@ -231,7 +209,8 @@ def accuracy_headline(contest: Leaderboard) -> str:
     standing = _standing(contest, contest.scores, partial(score, measure=contest.measure))
     if contest.paper:  # a median can turn on one problem, and the ranks may tell otherwise
         standing += f" By mean rank, {_first_by_rank(contest)}."
-    return f"Median {measure_name(contest.measure)} on {count(len(contest.problems), 'problem')}: {standing}"
+    what = f"{_average(contest.measure)} {measure_name(contest.measure)}"
+    return f"{what} on {count(len(contest.problems), 'problem')}: {standing}"
 
 
 def _first_by_rank(contest: Leaderboard) -> str:
@@ -261,20 +240,49 @@ def _standing(contest: Leaderboard, column: Estimates, show: Callable[[float], s
     return text
 
 
-def verdicts(view: ShownStudy) -> Table | None:
+def imitations_headline(view: ShownStudy) -> list[str]:
     runs = view.data.results.runs
+    imitated = runs[by_run(view.data, "imitation") == 1]
+    if imitated.empty:
+        return []
+    counts = [f"{len(own):,} of {name}" for name, own in imitated.groupby("method", sort=False)]
+    return [f"Runs that match the test rows with a formula that is larger than the law, and is not it: {some(counts)}."]
+
+
+def verdicts(view: ShownStudy) -> Table | None:
     problems = list(view.scores("recovered").dropna(how="all").index)
     if not problems:
         return None
-    found = {rule: (runs[rule] == "yes").to_numpy() for rule in RATES}
-    counted, rows = ~np.isnan(by_run(view.data, "recovered")), []
+    counted = ~np.isnan(by_run(view.data, "recovered"))
+    found = {measure: by_run(view.data, measure) == 1 for measure in (*RATES, "imitation")}
+    rows = []
     for problem in problems:
         rows.append([Cell(problem)])
         for every in (view.data.rows(problem, method) for method in view.methods):
             cell = every[counted[every]]
-            ours, theirs = (int(found[rule][cell].sum()) for rule in RATES)
-            numbers: dict[str, float] = {"{}": ours, "{} by SRBench": theirs, "{} runs": len(cell)}
-            text = f"{ours} ({theirs}) of {len(cell)}"
-            rows[-1].append(Cell(text, value=ours, numbers=numbers) if len(cell) else Cell(BLANK))
-    caption = f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}."
+            rows[-1].append(_verdict_cell({measure: int(found[measure][cell].sum()) for measure in found}, len(cell)))
+    caption = (
+        f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}. "
+        "Where others matched too, the number that matched follows."
+    )
+    if found["imitation"].any():
+        caption += f" * marks imitations among them. {_IMITATION}"
     return Table("verdicts", caption, ["Problem", *view.methods], rows)
+
+
+def _verdict_cell(found: dict[str, int], runs: int) -> Cell:
+    if not runs:
+        return Cell(BLANK)
+    text = f"{found['recovered']} ({found['recovered_srbench']}) of {runs}"
+    if found["matched"] > found["recovered"] or found["imitation"]:
+        text += f", {found['matched']} matched"
+    if found["imitation"]:
+        text += "*"
+    numbers: dict[str, float] = {
+        "{}": found["recovered"],
+        "{} by SRBench": found["recovered_srbench"],
+        "{} runs": runs,
+        "{} matched": found["matched"],
+        "{} imitations": found["imitation"],
+    }
+    return Cell(text, value=found["recovered"], numbers=numbers)

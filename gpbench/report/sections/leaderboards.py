@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from gpbench.analysis import published
-from gpbench.analysis.standings import Estimates, ScoreTables, complete
+from gpbench.analysis.standings import CLIPPED_R2, Estimates, ScoreTables, complete
 from gpbench.analysis.traits import Traits
 from gpbench.datasets.catalog import srbench
 from gpbench.errors import GpbenchError
@@ -19,8 +19,8 @@ from gpbench.wording import count
 
 log = logging.getLogger(__name__)
 
-_ACCURACIES = ("test_r2", "test_rmse", "test_mse", "test_pearson_r2")
-_FILE_NAMES = {"recovered": "recovery", "recovered_srbench": "solutions"}
+_ACCURACIES = ("test_r2", "test_rmse", "test_mse", "test_pearson_r2", CLIPPED_R2)
+_FILE_NAMES = {"recovered": "recovery", "recovered_srbench": "solutions", "matched": "matches"}
 
 
 @dataclass(frozen=True)
@@ -73,6 +73,7 @@ def find(view: ShownStudy) -> Leaderboards:
         remedy = f"Run `gpbench datasets fetch {srbench.NAME}` with a network or a mirror, and report again."
         log.warning("SRBench's published results are left out: %s.", error)
         contests.left_out.append(f"SRBench's published results are left out, as they could not be fetched. {remedy}")
+    _enter(contests, view, "srbench2025", "SRBench 2025", published.srbench_2025_lined_up(view.traits), None)
     for number, (paper, table) in enumerate(view.suite.published.items(), 1):
         scores = published.lined_up(table.scores, view.traits)
         _enter(contests, view, f"published-{number}", paper, scores, [*table.protocol])
@@ -90,7 +91,7 @@ def find(view: ShownStudy) -> Leaderboards:
 
 
 def _board(view: ShownStudy, scores: dict[str, pd.DataFrame]) -> ScoreTables:
-    own = {measure: view.scores(measure) for measure in (*RATES, *_ACCURACIES, "size", "seconds")}
+    own = {measure: view.scores(measure) for measure in (*RATES, "imitation", *_ACCURACIES, "size", "seconds")}
     return ScoreTables(own, scores, view.alpha)
 
 

@@ -1,5 +1,6 @@
 """How a study's set-up differs from that of the published results beside it."""
 
+from gpbench.analysis.standings import CLIPPED_R2
 from gpbench.datasets.catalog.problems import catalog
 from gpbench.datasets.definitions import Definition, FormulaProblem
 from gpbench.datasets.sampling.splits import split_rows
@@ -7,9 +8,10 @@ from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import number
 from gpbench.suites.published import RATES
-from gpbench.wording import listed, span
+from gpbench.wording import listed, some, span
 
 _SRBENCH_ROWS = 10_000
+_SRBENCH_2025_ROWS = 40_000
 _SRBENCH_TEST_FRACTION = 0.25
 
 
@@ -18,6 +20,8 @@ def differences(view: ShownStudy, problems: list[str], measure: str, stated: lis
     ours = [_our_effort(view, problems), *unequal_budgets(view, problems)]
     if stated is not None:
         return [*ours, *(stated or ["The paper's budgets, data and splits may differ; the suite does not say how."])]
+    if measure == CLIPPED_R2:
+        return [*ours, *_BLACK_BOX_2025, *_scaling(view, standardised=True), *_row_limits(view, problems)]
     theirs = _GROUND_TRUTH if measure in RATES else _BLACK_BOX
     return [*ours, *theirs, *_scaling(view, measure not in RATES), *_departures(view, problems, measure)]
 
@@ -31,12 +35,28 @@ _BLACK_BOX = (
     "on other machines and other splits. It drew its 10,000 training rows with replacement.",
     "Its sizes are each method's own count, so they compare only roughly.",
 )
+_BLACK_BOX_2025 = (
+    "SRBench 2025 made 30 runs, each with a grid search over hyperparameters and up to an hour a fit, on other "
+    "machines and other 75/25 splits.",
+    "Its figures are the areas in its paper's heat map, to two decimals. They are close to the mean of max(R², 0).",
+)
 
 
 def _our_effort(view: ShownStudy, problems: list[str]) -> str:
     seconds = view.scores("seconds").loc[problems].mean().dropna()
     times = " to ".join(dict.fromkeys(map(number, (seconds.min(), seconds.max()))))
     return f"This study made {runs_of_each(view, problems)}. A method's runs took {times} CPU seconds on average."
+
+
+def _row_limits(view: ShownStudy, problems: list[str]) -> list[str]:
+    """The problems that this study cuts to fewer training rows than SRBench 2025 allows."""
+    cut = []
+    for name in problems:
+        definition, rows = view.suite.problems[name], catalog()[view.traits[name].catalog_name].rows
+        theirs = min(_SRBENCH_2025_ROWS, (1 - _SRBENCH_TEST_FRACTION) * rows)
+        if (definition.train_rows or getattr(definition, "max_train_rows", None) or theirs) < theirs:
+            cut.append(name)
+    return [f"It allowed {_SRBENCH_2025_ROWS:,} training rows, more than this study on {some(cut)}."] if cut else []
 
 
 def _scaling(view: ShownStudy, standardised: bool) -> list[str]:

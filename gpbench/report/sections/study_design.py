@@ -36,8 +36,10 @@ def _description(view: ShownStudy) -> Text:
     if inexact:
         text += f" Runs of {listed(inexact)} depend on outside code or on a clock,"
         text += " so they may not repeat to the last bit."
-    listed_as = (view.traits[name].catalog_name for name in view.data.problems)
-    return Text(text, tuple(dict.fromkeys(key for name in listed_as if name and (key := catalog()[name].citation))))
+    if view.budget:
+        text += f" Each run is reported with the answer that it had within {view.budget:g} CPU seconds."
+    citations = (view.traits[name].citation for name in view.data.problems)
+    return Text(text, tuple(dict.fromkeys(filter(None, citations))))
 
 
 def as_written(value: Any) -> str:
@@ -118,6 +120,10 @@ def _samples(problem: FormulaProblem) -> Iterator[str]:
     if problem.train_rows and problem.is_cut:
         yield f"{problem.train_rows:,} training rows."
     yield from _noise(problem, bool(problem.validation or problem.validation_fraction), bool(problem.folds))
+    if problem.relative_noise:
+        yield f"Noise in the training sample: {problem.relative_noise:g} of each row's own target."
+    if problem.random_units:
+        yield f"In random units, in which the law is {problem.truth}."
 
 
 def _noise(problem: Definition, on_validation: bool, on_test: bool) -> Iterator[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpbench.errors import GpbenchError
 from gpbench.report import wording
-from gpbench.report.sections import grids, leaderboard_tables, leaderboards, replication, time_limits
+from gpbench.report.sections import grids, leaderboard_tables, leaderboards, replication, srbf, time_limits
 from gpbench.report.sections.budgets import runs_of_each, unequal_budgets
 from gpbench.report.sections.caveats import picked_on_test, repeated_rows, same_data
 from gpbench.report.shown_study import ShownStudy
@@ -26,7 +26,8 @@ def summarise_file(path: Path) -> list[str]:
     except GpbenchError as error:  # the runs are done and safe, whatever their report still needs
         return [f"No summary: {error}."]
     judged = leaderboards.own_recovery(view.contenders)
-    return summarise(view, [*leaderboard_tables.recovery_headlines(judged)] if judged else [])
+    recovery = leaderboard_tables.recovery_headlines(judged) if judged else []
+    return summarise(view, [*srbf.headlines(view.contenders), *recovery])
 
 
 def summarise(view: ShownStudy, standings: Sequence[str] = ()) -> list[str]:
@@ -44,7 +45,7 @@ def findings(view: ShownStudy, standings: Sequence[str], splits: Sequence[str]) 
     if standings:  # which may speak of published methods
         winners = [f"Among the study's methods, o{winner[1:]}" for winner in winners]
     warnings = [f"{caveat}." for caveat in caveats(view.data.results.runs)]
-    lines = [_size(view), *repeated_rows(view, problems), *_left_out(view), *warnings, *standings]
+    lines = [_size(view), *_budget(view), *repeated_rows(view, problems), *_left_out(view), *warnings, *standings]
     lines += [*time_limits.notes(view, problems), *winners]
     if view.chosen and (winner := _winner(view.chosen, "test")):
         lines.append(f"With each grid's settings chosen on validation rows: o{winner[1:]}")
@@ -60,10 +61,22 @@ def _size(view: ShownStudy) -> str:
     if not missing and len({len(view.data.rows(problem, name)) for problem in problems for name in view.methods}) > 1:
         text += f" ({runs_of_each(view, problems)})"
     if failed:
-        text += f"; {failed:,} failed"
+        text += f"; {failed:,} failed or had no answer yet" if view.budget else f"; {failed:,} failed"
     if missing:
         text += f"; the study is unfinished, with {missing:,} to go"
     return f"{text}."
+
+
+def _budget(view: ShownStudy) -> list[str]:
+    if not view.budget:
+        return []
+    text = (
+        f"Every run is stopped at {view.budget:g} CPU seconds, with its result if it had ended, and otherwise with "
+        "its last checkpoint by then. One without an answer ranks last."
+    )
+    if view.without_checkpoints:
+        text += f" Runs of {some(view.without_checkpoints)} stored no checkpoints, so those that took longer have none."
+    return [text]
 
 
 def _left_out(view: ShownStudy) -> list[str]:

@@ -17,7 +17,7 @@ from gpbench.search.internal.crew import Crew
 from gpbench.search.internal.overdraft import Overdrawn
 from gpbench.search.internal.standardising import Standardiser
 from gpbench.search.objective import LossFunction, Objective
-from gpbench.search.outcome import Candidate, Finding, Generation, Outcome, Result
+from gpbench.search.outcome import Candidate, Checkpoint, Finding, Generation, Outcome, PeerResult, Result
 from gpbench.search.run import LoopRules, Run
 from gpbench.search.run_settings import RunSettings
 from gpbench.search.trees import Batch, Tree, Trees, nodes_of, roots_of
@@ -57,6 +57,7 @@ class Attempt:
             # A function may refer to the run, and a cycle would keep the data alive.
             run._loss, run._on_champion = "rmse", None
         run._end_generation(even_if_quiet=False)
+        run._checkpoints.note(run._finalists)
         result = self._result(returned, name)
         return self._from_outside(result, name) if result.predict else self._from_trees(result)
 
@@ -93,13 +94,27 @@ class Attempt:
                 raise GpbenchError(f"{name} offered no tree and returned none; call run.offer(trees, objective)")
             if not len(run.front):
                 raise GpbenchError(f"no tree that {name} offered had a finite fitness")
-            penalty = run._settings.size_penalty
-            best = int(referee._in_float64(run.front).argmin()) if referee._is_rough else -1
-            returned = run.front[referee.most_economical(run.front, penalty) if penalty else best]
+            returned = self._pick(run.front, referee)
         result = Result(returned, front=run.front) if isinstance(returned, Tree) else returned
         if not (isinstance(result, Result) and (isinstance(result.tree, Tree) or (result.predict and not result.tree))):
             raise GpbenchError(f"{name} returned {type(returned).__name__}, not nothing, one Tree or a Result with one")
         return result
+
+    def _pick(self, front: Trees, referee: Objective) -> Tree:
+        if penalty := self.run._settings.size_penalty:
+            return front[referee.most_economical(front, penalty)]
+        if referee._is_rough:
+            return front[int(referee._in_float64(front).argmin())]
+        return front[-1]
+
+    def _checkpoints(self, seconds: float) -> list[Checkpoint] | None:
+        """Those before the run's end. They are made into models only now, off its clock."""
+        referee = self.run._archive.referee
+        if referee is None:
+            return None
+        held = [(time, finalists) for time, finalists in self.run._checkpoints.held if time < seconds]
+        answers = self._deliver([self._pick(finalists, referee) for _, finalists in held], referee) if held else []
+        return [Checkpoint(time, time, answer) for (time, _), answer in zip(held, answers, strict=True)]
 
     def _from_trees(self, result: Result) -> Outcome:
         run = self.run
@@ -116,6 +131,7 @@ class Attempt:
             evaluations=run._budget.whole_evaluations,
             history=[Generation(next(champions) if line.champion else None, *line[1:]) for line in run._history],
             front=sorted(self._deliver(result.front, objective), key=lambda member: member.size),
+            checkpoints=self._checkpoints(seconds) if result.seconds is None else None,
             reproducible="numpy_random" not in vars(run),
         )
         if isinstance(result, Finding):
@@ -137,7 +153,11 @@ class Attempt:
         size = None if result.size is None else int(result.size)
         evaluations = None if result.evaluations is None else int(result.evaluations)
         history = [Generation(None, *line[1:]) for line in self.run._history]
-        return Outcome(seconds, best, size, evaluations, history, predict=predict, reproducible=False)
+        outcome = Outcome(seconds, best, size, evaluations, history, predict=predict, reproducible=False)
+        if not isinstance(result, PeerResult) or result.earlier is None:
+            return outcome
+        earlier = [Checkpoint(time, limit, self._deliver([tree], None)[0]) for time, limit, tree in result.earlier]
+        return replace(outcome, checkpoints=earlier)
 
     def _deliver(self, trees: Batch, objective: Objective | None) -> list[Candidate]:
         # A champion often reigns for many generations, and is made into a model once.

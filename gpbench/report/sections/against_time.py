@@ -1,0 +1,81 @@
+"""Recovery and test error against CPU seconds, as a table and as a figure."""
+
+import numpy as np
+
+from gpbench.analysis.against_time import ERROR, EXACT, Curves, Timeline
+from gpbench.analysis.answers import OVERRUN
+from gpbench.engine.arrays import Floats
+from gpbench.report.document import Cell, Figure, Table
+from gpbench.report.figures.by_problem import deferred
+from gpbench.report.sections import times
+from gpbench.report.sections.estimates import level, percent
+from gpbench.report.shown_study import ShownStudy
+from gpbench.report.wording import BLANK, number
+from gpbench.wording import some
+
+TITLES = {"recovered": "Recovered (%)", "matched": "Matched (%)", ERROR: "Test error"}
+
+_POINTS = 160
+_MOST_BUDGETS = 6  # rows of the table, for each measure
+_MARGIN = 1.3  # of the axis, so that the first step and the last can be seen
+
+
+def has_checkpoints(view: ShownStudy) -> bool:
+    """Whether any run tells of an answer before its last."""
+    return not view.data.results.runs["checkpoints"].isin(["", "[]"]).all()
+
+
+def _curves(timeline: Timeline, budgets: Floats) -> dict[str, Curves]:
+    return {measure: curves for measure in TITLES if (curves := timeline.curves(measure, budgets))}
+
+
+def figure(view: ShownStudy) -> Figure | None:
+    timeline = view.timeline
+    budgets = np.geomspace(timeline.first / _MARGIN, timeline.last * _MARGIN, _POINTS)
+    if not (curves := _curves(timeline, budgets)):
+        return None
+    caption = (
+        f"What the methods had found within a CPU time. {' '.join(_explained(view))} Bands are {level(view.alpha)}."
+    )
+    return deferred("against-time", caption, "across_problems_plots", "against_time", view.methods, budgets, curves)
+
+
+def table(view: ShownStudy) -> Table | None:
+    budgets = _budgets(view.timeline)
+    rows = []
+    for measure, curves in _curves(view.timeline, np.array(budgets)).items():
+        for place, budget in enumerate(budgets):
+            values = {method: float(band.value[place]) for method, band in curves.by_method.items()}
+            cells = [_cell(values, method, measure) for method in view.methods]
+            rows.append([Cell(TITLES[measure]), Cell(f"{budget:.3g}", value=budget), *cells])
+    if not rows:
+        return None
+    caption = "What the methods had found within a CPU time. The best in each row is in bold."
+    return Table("against-time", caption, ["Measure", "Seconds", *view.methods], rows, 2, notes=_explained(view))
+
+
+def _budgets(timeline: Timeline) -> list[float]:
+    """The last doubling times, and then the time by which every run had ended."""
+    powers = np.arange(np.ceil(np.log2(timeline.first)), np.log2(timeline.last))
+    return [*(2.0**powers).tolist(), timeline.last][-_MOST_BUDGETS:]
+
+
+def _cell(values: dict[str, float], method: str, measure: str) -> Cell:
+    if not np.isfinite(value := values.get(method, np.nan)):
+        return Cell(BLANK)
+    best = min(values.values()) if measure == ERROR else max(values.values())
+    is_best = value == best and len({*values.values()}) > 1
+    return Cell(number(value) if measure == ERROR else percent(value), is_best, value)
+
+
+def _explained(view: ShownStudy) -> list[str]:
+    lines = [
+        "Each run counts with its latest answer, which it chose on the training rows. Rates are means over problems.",
+        f"The test error is the median RMSE in deviations of the target, down to {EXACT:g}.",
+    ]
+    if any(view.suite.methods[name].settings.get("time_limit") for name in view.methods):
+        lines.append(f"An answer that came up to {OVERRUN - 1:.0%} after its time limit counts at that limit.")
+    runs = view.data.results.runs
+    if silent := list(runs.loc[(runs["status"] == "ok") & (runs["checkpoints"] == ""), "method"].unique()):
+        lines.append(f"Runs of {some(silent)} stored no earlier answers, and count from their ends.")
+    return [*lines, *times.start_up(view)]

@@ -5,7 +5,8 @@ PIP = $(BIN)/pip --quiet --disable-pip-version-check
 CYTHON = $(wildcard $(foreach folder,gpbench/engine gpbench/engine/tuning,$(folder)/*.pyx $(folder)/*.pxd))
 CORE = pyproject.toml setup.py $(CYTHON) $(wildcard gpbench/engine/include/*.h)
 STUDIES = cec2015 gecco2023 coefficients
-LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench feynman
+LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench feynman \
+	livermore2 phybench syneq srsd-dummy first-principles peers
 
 .PHONY: run install test checked test-checked test-clang test-arm test-lowest lint wheel benchmarks reports clean
 

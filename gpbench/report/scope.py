@@ -3,11 +3,8 @@
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Self
-
-import pandas as pd
 
 from gpbench.analysis.answers import at_budget, lack_checkpoints
 from gpbench.analysis.missing_mae import with_mae
@@ -18,8 +15,13 @@ from gpbench.results.revise import renamed
 from gpbench.results.store import Results
 from gpbench.suites.suite import GRID_KEYS, GridPoint, SuiteRecord, check_labels, choose, labels_of, nameable
 
-# Numbers with their units, or one number. Left to itself, pandas would read 1,5s as 15 seconds.
-_A_TIME = re.compile(r"((\d+\.?\d*|\.\d+) ?[a-z]+ ?)+|\d+\.?\d*|\.\d+")
+_TIME = re.compile(r"(?P<number>(\d+\.?\d*|\.\d+)(e[-+]?\d+)?) *(?P<unit>[a-z]*)")
+_SECONDS_IN = {
+    "ms": 0.001,
+    **dict.fromkeys(["", "s", "sec", "secs", "second", "seconds"], 1.0),
+    **dict.fromkeys(["m", "min", "mins", "minute", "minutes"], 60.0),
+    **dict.fromkeys(["h", "hour", "hours"], 3600.0),
+}
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,8 @@ def read_budget(budget: str | float | None) -> float | None:
     """The seconds in a number, or in a time such as 10s, 2min or 1h."""
     if budget is None:
         return None
-    text, seconds = str(budget).strip().lower(), math.nan
-    if _A_TIME.fullmatch(text):
-        with suppress(ValueError, OverflowError):
-            seconds = pd.Timedelta(text).total_seconds() if text[-1].isalpha() else float(text)
+    time = _TIME.fullmatch(str(budget).strip().lower())
+    seconds = float(time["number"]) * _SECONDS_IN.get(time["unit"], 0) if time else 0
     if not 0 < seconds < math.inf:
         raise GpbenchError(f"a budget is a CPU time above 0, such as 10s, 0.5s, 2min or 1h; got {budget!r:.40}")
     return seconds

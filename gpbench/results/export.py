@@ -20,7 +20,7 @@ from gpbench.engine.arrays import Floats
 from gpbench.engine.objective import METRICS
 from gpbench.results import store
 from gpbench.results.caveats import caveats
-from gpbench.results.hdf5 import ARRAYS, HISTORY, JUDGED, KEY, evaluations_axis, logged_names
+from gpbench.results.hdf5 import ARRAYS, HISTORY, KEY, VERDICTS, evaluations_axis, logged_names
 from gpbench.results.matches import imitations
 from gpbench.results.store import Results
 
@@ -41,13 +41,13 @@ def read_results(path: str | os.PathLike[str], *, history: bool = False) -> pd.D
     columns = ["problem", "method", "run", "status", "model", "size", "depth", "seconds", "evaluations"]
     columns += [f"{split}_{metric}" for split in splits_of(suite.problems.values()) for metric in METRICS]
     absolute = [name for split in splits_of(suite.problems.values()) if (name := f"{split}_mae") in results.runs]
-    table = results.runs.reindex(columns=[*columns, *absolute, *JUDGED])
+    table = results.runs.reindex(columns=[*columns, *absolute, *VERDICTS, "simplified_size"])
     for name in ("size", "depth", "evaluations", "simplified_size"):
         table[name] = _counts(table[name].to_numpy())
-    table["imitation"] = imitations(results.runs, suite)
     table.insert(0, "suite", suite.name)
     table.insert(1, "seed", suite.seed)
     table = table.join(_grid_values(results))
+    table = table.assign(matched=results.runs["matched"], imitation=imitations(results.runs, suite))
     if (results.runs["mismatched_formula"] != "").any():
         table["mismatched_formula"] = results.runs["mismatched_formula"]
     for caveat in caveats(results.runs):

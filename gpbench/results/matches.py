@@ -21,11 +21,12 @@ def matched(test_r2: float, test_mse: float) -> str:
 
 
 def imitations(runs: pd.DataFrame, suite: Outline) -> NDArray[np.bool_]:
-    """Which runs match the test rows with a formula that is not the law, and is larger than it."""
-    suspects = ((runs["matched"] == "yes") & (runs["recovered"] == "no")).to_numpy()
+    """Which runs match the test rows with a formula that is larger than the law, and was not found to be the law."""
+    suspects = ((runs["matched"] == "yes") & runs["recovered"].isin(["no", "undecided"])).to_numpy()
+    sizes = runs["simplified_size"].where(runs["simplified_size"] >= 0, runs["size"]).to_numpy()
     law_sizes = [_size_of(suite.problems[name].truth) for name in runs["problem"][suspects]]
     found = np.zeros(len(runs), bool)
-    found[suspects] = runs["simplified_size"][suspects].to_numpy() > law_sizes
+    found[suspects] = sizes[suspects] > law_sizes
     return found
 
 

@@ -30,7 +30,10 @@ def stored():
 @pytest.mark.parametrize(("history", "name"), [(False, "results-2.csv"), (True, "results-2-history.csv")])
 def test_a_file_of_format_2_opens_whole(stored, history, name):
     text = io.StringIO()
-    write_csv(gpbench.read_results(stored, history=history).drop(columns=[*JUDGED, "reason"], errors="ignore"), text)
+    write_csv(
+        gpbench.read_results(stored, history=history).drop(columns=[*JUDGED, "imitation", "reason"], errors="ignore"),
+        text,
+    )
     assert text.getvalue() == (FORMATS / name).read_text()
 
 

@@ -20,7 +20,7 @@ from gpbench.wording import count, listed, some
 RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule", "matched": "srbf's numeric rule"}
 
 MATCHED = "A run has matched if it leaves at most 2^-23 of the test variance unexplained, whatever its formula."
-_IMITATION = "An imitation matches with a formula that is not the law, and is larger than it."
+_IMITATION = "An imitation matches with a formula that is larger than the law, and was not found to be the law."
 _NAMED = 3  # of the study's methods, in a headline
 _EVALUATIONS = " Evaluations are a median run's, out of its own budget, where a method came near a time limit."
 
@@ -245,8 +245,8 @@ def imitations_headline(view: ShownStudy) -> list[str]:
     imitated = runs[by_run(view.data, "imitation") == 1]
     if imitated.empty:
         return []
-    counts = [f"{len(own):,} of {name}" for name, own in imitated.groupby("method", sort=False)]
-    return [f"Runs that match the test rows with a formula that is larger than the law, and is not it: {some(counts)}."]
+    counts = [f"{count(len(own), 'run')} of {name}" for name, own in imitated.groupby("method", sort=False)]
+    return [f"Imitations, which match with a formula that is larger than the law: {some(counts)}."]
 
 
 def verdicts(view: ShownStudy) -> Table | None:

@@ -65,9 +65,9 @@ def headlines(view: ShownStudy) -> list[str]:
         if len(order) > _NAMED:
             ours.append(f"and {len(order) - _NAMED} more")
         theirs = [f"{row.method} {percent(row.matched[family.prefix])}% in {row.seconds} s" for row in _PUBLISHED]
-        laws = "all" if len(problems) == family.laws else f"{len(problems):,} of"
+        laws = "all" if len(problems) == family.laws else f"{len(problems):,}"
         lines.append(
-            f"Matched on {laws} {family.title}'s {family.laws:,} laws: {', '.join(ours)}. "
+            f"Matched on {laws} of {family.title}'s {family.laws:,} laws: {', '.join(ours)}. "
             f"Published by srbf, on {_MACHINE}: {', '.join(theirs)}."
         )
     return lines

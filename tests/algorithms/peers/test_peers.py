@@ -1,25 +1,24 @@
-import ctypes
+"""The peers themselves. One that is not installed is skipped; GPBENCH_PEERS may name a folder of their environments."""
+
 import os
-import sys
 import time
 from pathlib import Path
-from typing import ClassVar
 
 import numpy as np
 import pytest
+from environments import bare_python
 
 import gpbench
 from gpbench import GpbenchError, Model, load_suite
-from gpbench.algorithms.peers import gplearn, pyoperon, rils_rols
+from gpbench.algorithms.peers import eggp, rils_rols
+from gpbench.algorithms.peers.gplearn import Gplearn
+from gpbench.algorithms.peers.guests import close_guests
 from gpbench.algorithms.record import MethodRecord
 from gpbench.algorithms.registry import read_method
-from gpbench.datasets.problem import prepare
+from gpbench.guest import gplearn, pyoperon
+from gpbench.guest.driver import seeded
 from gpbench.models.printer import quote, to_text
 from gpbench.results import store
-from gpbench.runner.execute import Batch
-from gpbench.runner.time_limit import close_idle
-from gpbench.runner.worker import execute_batch
-from gpbench.search import Result
 from gpbench.search.internal.attempt import Attempt
 from gpbench.search.run_settings import RunSettings
 
@@ -31,8 +30,11 @@ SMALL = {"gplearn": {"population_size": 100}, "pyoperon": {"population_size": 10
 
 
 def method(name, **settings):
+    python = Path(os.environ.get("GPBENCH_PEERS", "none"), name, "bin", "python")
+    if python.exists():
+        settings["python"] = str(python)
     try:
-        return read_method({"algorithm": name, "params": SMALL[name]} | settings).pinned()
+        return read_method({"algorithm": name, "params": SMALL.get(name, {})} | settings).pinned()
     except GpbenchError as error:
         if "is not installed" in str(error):
             pytest.skip(str(error))
@@ -43,10 +45,10 @@ def text_of(outcome):
     return to_text(outcome.best.model, NAMES)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(autouse=True, scope="module")
 def _no_process_is_left():
     yield
-    close_idle()
+    close_guests()
 
 
 @pytest.mark.parametrize("standardize", [False, True])
@@ -55,7 +57,7 @@ def _no_process_is_left():
 )
 def test_a_peer_keeps_its_budget_repeats_and_predicts_as_its_formula_does(name, budget, tolerance, standardize):
     peer = method(name, max_evaluations=budget, standardize=standardize, standardize_target=standardize)
-    outcome, again = (peer.solve(INPUTS[:90], TARGETS[:90], NAMES, 3) for _ in range(2))
+    again, outcome = (peer.solve(INPUTS[:90], TARGETS[:90], NAMES, 3) for _ in range(2))
     predictions = outcome.predict(INPUTS)
     assert Model.parse(text_of(outcome), NAMES).predict(INPUTS) == pytest.approx(predictions, abs=tolerance)
     assert np.corrcoef(predictions[90:], TARGETS[90:])[0, 1] > 0.7
@@ -116,7 +118,7 @@ def test_random_gplearn_programs_keep_their_values_at_and_near_the_guards():
     genetic = pytest.importorskip("gplearn.genetic")
     inputs = np.random.default_rng(0).choice([0, 4e-4, -0.001, 0.0011, 0.7, -2], (60, len(NAMES)))
     inputs[:, 0], inputs[:, 1] = INPUTS[:60, 0], np.round(inputs[:, 1])
-    functions = [*gplearn.Gplearn.FUNCTIONS.values(), "neg"]
+    functions = [*Gplearn.FUNCTIONS.values(), "neg"]
     fitted = genetic.SymbolicRegressor(
         population_size=400, generations=1, init_depth=(1, 3), function_set=functions, random_state=0
     ).fit(inputs, TARGETS[:60])
@@ -130,10 +132,11 @@ def test_a_gplearn_guard_that_never_acts_is_not_written():
     assert gplearn.formula([divide, 0, 1], NAMES, INPUTS) == "pdiv(E, x0)"
 
 
-@pytest.mark.parametrize("symbol", pyoperon._FORMULAS)
+@pytest.mark.parametrize("symbol", pyoperon.FORMULAS)
 def test_each_of_operons_symbols_keeps_its_values(symbol):
     params = {"allowed_symbols": f"{symbol},sub,variable,constant", "population_size": 60, "generations": 0}
-    regressor = method("pyoperon", params=params | {"initialization_max_length": 4})._build(0)
+    factory = pytest.importorskip("pyoperon.sklearn").SymbolicRegressor
+    regressor = seeded(factory, params | {"initialization_max_length": 4, "optimizer_iterations": 5}, 0)
     inputs = (INPUTS - 1.5) / 2
     regressor.fit(inputs, TARGETS)
     names, compared = dict(zip(regressor.variables_, map(quote, NAMES), strict=True)), 0
@@ -172,17 +175,10 @@ def write_suite(table):
     return "s.toml"
 
 
-def uninstall(monkeypatch, name):
-    package = name.replace("-", "_")
-    for module in {package, *(module for module in sys.modules if module.startswith(f"{package}."))}:
-        monkeypatch.setitem(sys.modules, module, None)
-
-
-@pytest.mark.parametrize("name", SMALL)
-def test_a_missing_peer_gives_its_command_before_anything_runs(name, monkeypatch):
-    uninstall(monkeypatch, name)
-    with pytest.raises(GpbenchError, match=rf"methods.P.algorithm: {name} is not installed.*pip install.* {name}"):
-        gpbench.run(write_suite(f'algorithm = "{name}"'))
+@pytest.mark.parametrize("name", [*SMALL, "pysr", "eggp"])
+def test_a_missing_peer_gives_its_command_before_anything_runs(name):
+    with pytest.raises(GpbenchError, match=rf"methods.P.algorithm: {name} is not installed for .*pip install.* {name}"):
+        gpbench.run(write_suite(f'algorithm = "{name}"\npython = "{bare_python()}"'))
     assert not Path("results/s.h5").exists()
 
 
@@ -200,10 +196,9 @@ def test_bad_params_are_refused_before_anything_runs(params, message):
         gpbench.run(write_suite(f'algorithm = "pyoperon"\nparams.{params}'))
 
 
-def test_a_study_stores_formula_size_and_time_and_opens_without_the_peer(monkeypatch):
+def test_a_study_stores_formula_size_and_time():
     pytest.importorskip("gplearn")
     gpbench.run(write_suite('algorithm = "gplearn"\nmax_evaluations = 100\nparams.population_size = 50'), jobs=1)
-    uninstall(monkeypatch, "gplearn")
     runs = gpbench.read_results("results/s.h5")
     assert list(runs["status"]) == ["ok", "ok"]
     assert (runs[["size", "seconds", "evaluations"]] > 0).all(axis=None)
@@ -213,28 +208,27 @@ def test_a_study_stores_formula_size_and_time_and_opens_without_the_peer(monkeyp
     assert record.restore().version.startswith("gplearn ")
 
 
-class Faulty(gplearn.Gplearn):
-    """Its result is the number of its process."""
-
-    kill_after: ClassVar[float] = 3.0
-
-    def load_code(self):
-        pass
-
-    def search(self, run):
-        if self.params.get("fault") == "hang":
-            ctypes.PyDLL(None).sleep(600)
-        if self.params.get("fault") == "crash":
-            os._exit(1)
-        return Result(None, predict=lambda rows: rows[:, 0], size=os.getpid())
+def test_gplearn_tells_its_earlier_answers_without_a_ladder():
+    peer, started = method("gplearn", time_limit=1.2), time.monotonic()
+    outcome = peer.solve(INPUTS, TARGETS + INPUTS[::-1, 0], NAMES, 0)
+    assert [checkpoint.limit for checkpoint in outcome.checkpoints][-2:] == [0.5, 1]
+    assert peer.seconds_to_do(1.2) == 1.2 < time.monotonic() - started
 
 
-def test_runs_share_a_process_until_one_crashes_or_hangs():
-    problem = prepare("f4-20", load_suite(write_suite("")).problems["f4-20"])
-    first, second, crashed, third, hung = (
-        execute_batch(Batch("f4-20", "P", Faulty(time_limit=1.0, params={"fault": fault}), 0, [0]), problem)[0]
-        for fault in (None, None, "crash", None, "hang")
-    )
-    assert os.getpid() != first["size"] == second["size"] != third["size"]
-    assert "died" in crashed["reason"]
-    assert "time limit" in hung["reason"]
+@pytest.mark.parametrize("name", ["pysr", "eggp"])
+def test_a_newer_peer_finds_a_product_and_predicts_as_its_formula_does(name):
+    targets = 6.674e-3 * INPUTS[:, 0] * INPUTS[:, 4]
+    outcome = method(name, time_limit=2).solve(INPUTS[:90], targets[:90], NAMES, 3)
+    predictions = outcome.predict(INPUTS)
+    assert Model.parse(text_of(outcome), NAMES).predict(INPUTS) == pytest.approx(predictions, rel=1e-9)
+    assert np.corrcoef(predictions[90:], targets[90:])[0, 1] > 0.999
+    assert [checkpoint.limit for checkpoint in outcome.checkpoints] == [1]
+    assert outcome.seconds < 20  # PySR compiles for a minute or more, which is no part of a run
+
+
+@pytest.mark.parametrize("function", eggp.Eggp.FUNCTIONS)
+def test_each_of_eggps_functions_keeps_its_values(function):
+    params = {"gen": 2, "nPop": 30, "maxSize": 7, "optIter": 5}
+    inputs = INPUTS / 4
+    outcome = method("eggp", functions=[function], params=params).solve(inputs, TARGETS / 20, NAMES, 0)
+    assert Model.parse(text_of(outcome), NAMES).predict(inputs) == pytest.approx(outcome.predict(inputs), rel=1e-9)

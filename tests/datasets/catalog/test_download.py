@@ -126,7 +126,8 @@ def test_a_file_put_in_place_by_hand_needs_no_network(server):
     assert not server.requests
 
 
-def test_a_mirror_never_touches_the_network(server):
+def test_a_mirror_never_touches_the_network(server, monkeypatch):
+    monkeypatch.setenv("GPBENCH_MIRROR", "mirror")
     with pytest.raises(GpbenchError, match="not in the mirror"):
         download.fetch("demo", entry(server, "good"))
     assert not server.requests

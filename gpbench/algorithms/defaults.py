@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from gpbench.algorithms.method import Method
-from gpbench.algorithms.peers.estimator import Estimator
+from gpbench.algorithms.peers.guest_estimator import GuestEstimator
 from gpbench.algorithms.peers.peer import Peer
 from gpbench.algorithms.user.code import UserCode, extras, load, source_of
 from gpbench.guest.driver import SEED_PARAMETERS, THREAD_PARAMETERS
@@ -20,7 +20,7 @@ def defaults_of(method: Method) -> dict[str, JsonValue]:
     """By the dotted key that would set each in a suite. This loads the method's code."""
     if isinstance(method, Peer):
         return {f"params.{name}": value for name, value in method.params_by_gpbench().items()}
-    if isinstance(method, Estimator) and method.python:  # this Python cannot import its code
+    if isinstance(method, GuestEstimator):  # this Python cannot import its code
         return {}
     defaults = {}
     for role, code in method.user_code().items():

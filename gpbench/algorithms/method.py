@@ -108,12 +108,12 @@ class Method(CommonSettings):
         """For a brief try, from which the time of a whole run is estimated."""
         return self.replaced(time_limit=seconds)
 
-    def seconds_to_do(self, seconds: float) -> float:
-        """The CPU time that it takes to do a run of so many seconds, with all that is off the run's clock."""
+    def seconds_with_ladder(self, seconds: float) -> float:
+        """What a run of so many seconds costs in all. A peer does it under shorter limits too, off the run's clock."""
         return seconds
 
     def share_done(self, generations: int, evaluations: int) -> float:
-        """How far a run has come after so many."""
+        """How far a run has come after so many, or 0 if there is no telling."""
         return 1.0
 
     @classmethod

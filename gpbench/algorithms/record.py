@@ -98,6 +98,11 @@ class MethodRecord(Schema):
                 return method.untimed_budget()
         return self.settings.get("max_evaluations")
 
+    def seconds_with_ladder(self, seconds: float) -> float:
+        with suppress(GpbenchError):
+            return self.restore().seconds_with_ladder(seconds)
+        return seconds
+
     def _has_code_hash(self) -> bool:
         return any(value for key, value in flatten(self.settings) if key.endswith(".code_hash"))
 

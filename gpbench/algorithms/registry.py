@@ -10,6 +10,7 @@ from gpbench.algorithms.own import OwnAlgorithm
 from gpbench.algorithms.peers.eggp import Eggp
 from gpbench.algorithms.peers.estimator import Estimator
 from gpbench.algorithms.peers.gplearn import Gplearn
+from gpbench.algorithms.peers.guest_estimator import GuestEstimator
 from gpbench.algorithms.peers.pyoperon import Pyoperon
 from gpbench.algorithms.peers.pysr import Pysr
 from gpbench.algorithms.peers.rils_rols import RilsRols
@@ -28,9 +29,10 @@ def kind_of(table: Mapping[str, Any]) -> type[Method]:
     if not isinstance(named, str) or ":" in named or named.endswith(".py"):
         return OwnAlgorithm
     try:
-        return BUILT_IN[lookup(named, [*BUILT_IN, DEFAULT, NSGA2], "algorithm")]
+        kind = BUILT_IN[lookup(named, [*BUILT_IN, DEFAULT, NSGA2], "algorithm")]
     except GpbenchError as error:
         raise GpbenchError(f"algorithm: {error} (your own is written file.py:name)") from None
+    return GuestEstimator if kind is Estimator and "python" in table else kind
 
 
 def read_method(table: Any, where: str = "") -> Method:

@@ -8,12 +8,13 @@ import numpy as np
 
 from gpbench.results.hdf5 import ARRAYS, COUNTS, JUDGED, KEY, TEXT, to_frame
 from gpbench.results.store import Results
+from gpbench.suites.published import RATES
 
 Row = dict[str, Any]
 
 # A search looks at its clock only between steps, so it ends a little late. Up to this factor it has kept its limit.
 OVERRUN = 1.25
-NO_ANSWER = "it had no answer within the budget"
+_NO_ANSWER = "it had no answer within the budget"
 
 _OF_THE_WHOLE_RUN = (*KEY, "reproducible", "environment", "judge_version")
 
@@ -35,6 +36,7 @@ def answers_of(run: Row, time_limit: float | None) -> list[Answer]:
 
 
 def _counted(seconds: float, limit: float | None) -> float:
+    """The time from which an answer counts."""
     if limit is not None and limit < seconds <= OVERRUN * limit:
         return limit
     return seconds
@@ -63,21 +65,24 @@ def at_budget(results: Results, budget: float) -> Results:
 
 
 def _stopped(run: Row, answers: list[Answer], budget: float) -> Row:
-    if not answers or answers[-1].seconds <= budget:
+    has_failed = not answers
+    if has_failed or answers[-1].seconds <= budget:
         return run
-    within = [place for place, answer in enumerate(answers) if answer.seconds <= budget]
+    within = [number for number, answer in enumerate(answers, 1) if answer.seconds <= budget]
     if not within:
-        return _blank(run) | {"status": "failed", "reason": NO_ANSWER} | _misses(run)
-    so_far = json.loads(run["checkpoints"])[: within[-1] + 1]
-    return answers[within[-1]].row | {"seconds": budget, "checkpoints": json.dumps(so_far)}
+        return _unanswered(run)
+    reached = max(within)  # the number of its checkpoints so far
+    so_far = json.loads(run["checkpoints"])[:reached]
+    return answers[reached - 1].row | {"seconds": budget, "checkpoints": json.dumps(so_far)}
 
 
-def _misses(run: Row) -> Row:
-    """Verdicts for a run without an answer, so that its method still has a rate."""
-    return {name: "no" for name in JUDGED if isinstance(run[name], str) and run[name]}
+def _unanswered(run: Row) -> Row:
+    """It is a miss by each rule that judged the whole run, so that its method still has those rates."""
+    misses = {rate: "no" for rate in RATES if run[rate]}
+    return _blank(run) | {"status": "failed", "reason": _NO_ANSWER} | misses
 
 
-def lack_checkpoints(results: Results, budget: float) -> list[str]:
+def without_checkpoints(results: Results, budget: float) -> list[str]:
     """The methods with a run that went on beyond the budget, and cannot say what it had by then."""
     runs = results.runs
     is_late = np.array([bool(answers) and answers[-1].seconds > budget for answers in all_answers(results)], bool)

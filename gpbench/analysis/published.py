@@ -63,7 +63,7 @@ def lined_up(scores: Iterable[Score], traits: Mapping[str, Traits]) -> dict[str,
         for problem, own in traits.items():
             keys = ((name, own.condition.noise) for name in (_spelling(own.base), *names[own.base]))
             key = next((key for key in keys if key in rows), None)
-            if key and not own.condition.relative_noise:  # a table has no way to name that kind
+            if key and not own.condition.relative_noise:  # other noise is another problem, and other units are not
                 found[problem] = rows[key]
         if found:
             tables[measure] = pd.DataFrame([*found.values()], index=[*found])

@@ -31,6 +31,13 @@ class EggpDriver(Driver):
             predictions = super().predict(inputs)
         return np.full(len(inputs), predictions)  # a constant model gives one number
 
+    def _fit(self, inputs: Floats, targets: Floats) -> None:
+        results = self.regressor.fit(inputs, targets).results
+        # If no model has a constant, its rows end in a stray comma. That shifts their cells, and breaks its `predict`.
+        has_latex_for_code = str(results["Numpy"].iloc[0]).startswith("$")
+        if has_latex_for_code:
+            self.regressor.results = results.reset_index().iloc[:, :-1].set_axis(results.columns, axis="columns")
+
     def _load(self) -> Any:
         os.environ["GHCRTS"] = "-N1"  # one thread; it would take four
         return super()._load()

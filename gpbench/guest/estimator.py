@@ -6,6 +6,7 @@ import atexit
 import inspect
 import sys
 import tempfile
+from functools import cache
 from importlib import import_module, metadata
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -24,24 +25,33 @@ class EstimatorDriver(Driver):
         self._formula_params = formula["params"] if formula else {}
 
     def version(self) -> str:
-        if sys.version_info < (3, 10):
-            return ""  # it cannot tell which package a module belongs to
-        packages = metadata.packages_distributions().get(self.factory.__module__.partition(".")[0], [])
-        return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(packages)))
+        return package_version(self.factory)
 
     def sources(self) -> dict[str, str | None]:
         """The texts of the modules that define the regressor and the formula's function."""
         return {"estimator": _source(self.factory), "formula": _source(self._formula)}
 
-    def is_regressor(self, params: dict[str, Any]) -> bool:
-        regressor = self.factory(**params)
-        return hasattr(regressor, "fit") and hasattr(regressor, "predict")
+    def builds_regressor(self, params: dict[str, Any]) -> bool:
+        return is_regressor(self.factory(**params))
 
     def findings(self) -> dict[str, Any]:
         if self._formula is None:
             return {}
         found = self._formula(self.regressor, column_names(self.inputs), **self._formula_params)
         return formula_and_size(found)
+
+
+def is_regressor(item: Any) -> bool:
+    return hasattr(item, "fit") and hasattr(item, "predict")
+
+
+@cache
+def package_version(item: Any) -> str:
+    """The packages that hold the item's module, with their versions."""
+    if sys.version_info < (3, 10):
+        return ""  # it cannot tell which package a module belongs to
+    packages = metadata.packages_distributions().get(item.__module__.partition(".")[0], [])
+    return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(packages)))
 
 
 def formula_and_size(found: Any) -> dict[str, Any]:

@@ -79,7 +79,8 @@ def _call(name: str, operands: Sequence[str], last: Floats) -> str:
     guarded = np.abs(last) <= _GUARD
     if name in _GUARDED and guarded.all():
         return "1" if name == "div" else "0"
-    if name in _GUARDED and (guarded if name == "inv" else last[guarded]).any():
+    differs = guarded if name == "inv" else guarded & (last != 0)  # pdiv and plog have a guard of their own at 0
+    if name in _GUARDED and differs.any():
         return _GUARDED[name].format(*operands, on=_ON.format(operands[-1]))
     return _FORMULAS[name].format(*operands) if name in _FORMULAS else f"{name}({', '.join(operands)})"
 

@@ -17,10 +17,10 @@ from gpbench.results.matches import matched
 def judged(run: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The judge's columns for a run of a method with these settings. Those that do not apply are blank."""
     columns = _columns(run, problem, settings) | {"judge_version": JUDGE_VERSION}
-    return columns | {"checkpoints": _with_verdicts(run, columns, problem, settings)}
+    return columns | {"checkpoints": _judged_checkpoints(run, columns, problem, settings)}
 
 
-def _with_verdicts(
+def _judged_checkpoints(
     run: Mapping[str, Any], last: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]
 ) -> str:
     """The run's checkpoints, each judged like a run that ended there. `last` has the findings on its final model."""

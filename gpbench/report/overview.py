@@ -126,8 +126,8 @@ def _performance(view: ShownStudy) -> Iterator[Figure]:
         "Time to recover": profiles.seconds_a_recovery(view.data, view.timeline.seconds_needed()),
     }
     recovery = (
-        "The time to recover a law is that of all runs, divided by the number that did. Those count only until the "
-        "checkpoint from which they held it."
+        "The time to recover a law is that of all runs, divided by the number that did. A run that did "
+        "counts only until the checkpoint from which it held the law."
     )
     notes = {
         "Test RMSE": f"Median errors below {EXACT:g} of the target's deviation count as equal.",

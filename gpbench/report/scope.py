@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from gpbench.analysis.answers import at_budget, lack_checkpoints
+from gpbench.analysis.answers import at_budget, without_checkpoints
 from gpbench.analysis.missing_mae import with_mae
 from gpbench.datasets.definitions import Definition
 from gpbench.errors import GpbenchError, lookup
@@ -102,7 +102,7 @@ def show(whole: Results, scope: Scope, needs_mae: bool) -> Shown:
     part = restricted(whole, scope.of(suite, "methods"), scope.of(suite, "problems"))
     silent = []
     if scope.budget:
-        part, silent = at_budget(part, scope.budget), lack_checkpoints(part, scope.budget)
+        part, silent = at_budget(part, scope.budget), without_checkpoints(part, scope.budget)
     part = with_mae(part, scope.tables) if needs_mae else part
     labels = suite.report.labels | dict(scope.labels)
     names, hidden = {}, {}

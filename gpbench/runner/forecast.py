@@ -36,7 +36,9 @@ def progress(results: Results) -> list[Progress]:
     cells = []
     for cell in ((problem, method) for problem in suite.problems for method in suite.methods):
         guess = by_problem.get(cell[0], by_problem.mean()) * by_method.get(cell[1], 1.0)
-        left = missing[cell] * means.get(cell, guess) if len(means) else None
+        left = None
+        if len(means):
+            left = missing[cell] * suite.methods[cell[1]].seconds_with_ladder(means.get(cell, guess))
         done, failed = counts.get((*cell, "ok"), 0), counts.get((*cell, "failed"), 0)
         cells.append(Progress(*cell, done, failed, missing[cell], left))
     return [cell for cell in cells if cell.done or cell.failed or cell.missing]
@@ -66,9 +68,11 @@ def _try(batch: Batch, problem: Problem, allowance: float) -> Estimate:
         return Estimate(batch, 0, f"fails: {row['reason']}")
     # A run that ended before the trial's limit is whole, whatever its budget.
     seconds, done = row["seconds"], settings.share_done(len(row.get("history", ())), row.get("evaluations", 0))
+    if settings.OUTSIDE and not done:
+        return Estimate(batch, seconds * len(batch.runs), "at least")
     # A peer's trial runs to the limit by the clock, whatever its budget, and so it may have less CPU time.
     done = done if done and (seconds >= limit or settings.OUTSIDE) else 1.0
     has_own_process = trial.settings.kill_after or settings.OUTSIDE  # whose start is not paid for every run
     scoring = 0 if has_own_process else time.monotonic() - started - seconds
-    seconds = settings.seconds_to_do(min(seconds / done, settings.time_limit or math.inf)) + scoring
+    seconds = settings.seconds_with_ladder(min(seconds / done, settings.time_limit or math.inf)) + scoring
     return Estimate(batch, seconds * len(batch.runs), "extrapolated" if done < 0.9 else "")

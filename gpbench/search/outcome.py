@@ -52,11 +52,17 @@ class Checkpoint(NamedTuple):
     answer: Candidate
 
 
+class EarlierTree(NamedTuple):
+    """A checkpoint as a peer gives it, before its tree is made into a model."""
+
+    seconds: float
+    limit: float
+    tree: Tree
+
+
 @dataclass(frozen=True, kw_only=True)
 class PeerResult(Result):
-    """With a peer's earlier answers: the seconds and the limit of each, and its tree."""
-
-    earlier: Sequence[tuple[float, float, Tree]] | None  # None if it cannot say
+    earlier: Sequence[EarlierTree]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,7 +18,7 @@ from gpbench.suites.methods import BadChange, Changes, Shared, check_changes, re
 from gpbench.suites.paper import Paper, read_numbers
 from gpbench.suites.problems import resolve_problems
 from gpbench.suites.published import read_published
-from gpbench.suites.source import WRITTEN_GP, locate, read_source
+from gpbench.suites.source import SAMPLES, WRITTEN_GP, locate, read_source
 from gpbench.suites.suite import GRID_KEYS, Suite, check_labels, labels_of, nameable
 from gpbench.suites.tables import Table, merge
 
@@ -60,6 +60,7 @@ def parse_setting(assignment: str) -> tuple[str, Any]:
 
 def _resolve(source: Table, changes: Changes) -> Suite:
     shared, data, written = source.pop("gp"), source.pop("data"), source.pop(WRITTEN_GP)
+    del source[SAMPLES]
     if primitives := source.pop("primitives"):
         SpaceSettings.check({"primitives": primitives})
         shared = merge({"primitives": primitives}, shared)

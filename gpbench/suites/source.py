@@ -17,6 +17,7 @@ SIZE_LIMIT = 1 << 20
 NESTING_LIMIT = 16
 
 WRITTEN_GP = "written_gp"  # in a source: the keys of [gp] that a user wrote, and no built-in suite
+SAMPLES = "samples"  # in a source: the sizes of its samples, which a suite that extends it inherits
 
 # What a built-in suite's method may spend and build on. Unlike its fitness or tuning, these do not make it what it is.
 _CONDITIONS = ("population", "generations", "max_evaluations", "time_limit", "functions", "max_length", "initial_depth")
@@ -32,7 +33,7 @@ def built_in_suites() -> list[str]:
     return sorted(path.stem for path in BUILT_IN.glob("*.toml"))
 
 
-def written(name: str) -> Table:
+def as_written(name: str) -> Table:
     """A built-in suite's file as it stands. Unlike loading the suite, this fetches no catalog."""
     return _parse(locate(name))
 
@@ -66,6 +67,7 @@ def read_source(path: Path, children: tuple[Path, ...] = (), written: frozenset[
     if parent_name is None:
         if any(names is not None for names in chosen.values()):
             raise GpbenchError("inherit_methods and inherit_problems need extends")
+        own["problems"], own[SAMPLES], _ = spread(own["problems"], {})
         return own
     parent_path = locate(str(parent_name), path.parent)
     try:
@@ -78,6 +80,11 @@ def read_source(path: Path, children: tuple[Path, ...] = (), written: frozenset[
     parent = {key: value for key, value in parent.items() if key not in ("description", "paper", "claims")}
     parent["report"].pop("correction", None)
     names_before = {*parent["methods"], *parent["problems"]}
+    samples = parent.pop(SAMPLES)
+    if chosen["problems"] == []:  # nothing of the parent's problems is kept
+        samples = {}
+    own["problems"], own[SAMPLES], passed_over = spread(own["problems"], samples)
+    parent["problems"] = {name: table for name, table in parent["problems"].items() if name not in passed_over}
     for key, names in chosen.items():
         if not (names is None or (isinstance(names, list) and all(isinstance(name, str) for name in names))):
             raise GpbenchError(f"inherit_{key}: should be a list of names")
@@ -145,7 +152,6 @@ def _normalised(table: Table, path: Path) -> Table:
         for name, own in suite[kind].items():
             own = suite[kind][name] = _table(own, f"{kind}.{name}")
             own |= {key: str(folder / own[key]) for key in _FILE_KEYS if isinstance(own.get(key), str)}
-    suite["problems"] = spread(suite["problems"])
     if isinstance(numbers := suite["paper"].get("numbers"), str):
         # A copy of a built-in suite still finds that suite's numbers.
         is_borrowed = (BUILT_IN / numbers).is_file() and not (folder / numbers).is_file()
@@ -170,6 +176,8 @@ def anchor_code(method: Table, folder: Path) -> Table:
     if isinstance(python := method.get("python"), str):
         anchored["python"] = _anchor_python(python, folder)
     if isinstance(method.get("grid"), dict):
+        if "python" in map(str.lower, method["grid"]):
+            raise GpbenchError("a grid cannot vary python, as no path is stored; write a method for each environment")
         anchored["grid"] = anchor_code(method["grid"], folder)
     return anchored
 

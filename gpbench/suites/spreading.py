@@ -1,7 +1,10 @@
 """Turns each table of `[problems]` that stands for several problems into a table for each."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, NamedTuple
 
+from gpbench.datasets.catalog.families import family_of
 from gpbench.datasets.catalog.problems import find_all, stands_for_several
 from gpbench.datasets.definitions import KINDS
 from gpbench.engine.random import derive_seed
@@ -10,24 +13,44 @@ from gpbench.schema import whole
 from gpbench.suites.tables import Table, merge
 
 
-def spread(problems: Table) -> Table:
-    """A group, a pattern or a catalog gives its table to each problem that it stands for. A name's own table wins."""
-    members: Table = {}
+class Spread(NamedTuple):
+    problems: Table
+    samples: dict[str, Any]  # the size of each pattern's sample, by the pattern in lower case
+    passed_over: set[str]  # the problems that a sample left out
+
+
+def spread(problems: Table, inherited_samples: Mapping[str, Any]) -> Spread:
+    """A group, a pattern or a catalog gives its table to each problem that it stands for. A name's own table wins.
+
+    A pattern of which the parent suite took a sample stands for that sample, unless it asks for another.
+    """
+    found = Spread({}, dict(inherited_samples), set())
     single: Table = {}
     for name, table in problems.items():
         try:
-            found = _members(name, table)
+            if (members := _members(name, table)) is None:
+                single[name] = table
+            else:
+                _add_members(found, name, table, members)
         except GpbenchError as error:
             raise GpbenchError(f"problems.{name}: {error}") from None
-        if found is None:
-            single[name] = table
-        else:
-            members = merge(members, found)
-    spelling = {name.casefold(): name for name in members}
+    spelling = {name.casefold(): name for name in found.problems}
     for name, table in single.items():
         name = spelling.get(name.casefold(), name)
-        members[name] = merge(members.get(name, {}), table)
-    return members
+        found.problems[name] = merge(found.problems.get(name, {}), table)
+    found.passed_over.difference_update(found.problems)
+    return found
+
+
+def _add_members(found: Spread, pattern: str, table: Table, members: Table) -> None:
+    if "sample" in table:
+        found.samples[pattern.casefold()] = whole(table["sample"])
+    chosen = _sample([*members], found.samples.get(pattern.casefold(), len(members)))
+    if "sample" in table:
+        found.passed_over.update(members.keys() - {*chosen})
+    shared = {key: value for key, value in table.items() if key not in ("catalog", "sample")}
+    for member in chosen:
+        found.problems[member] = merge(found.problems.get(member, {}), merge(members[member], shared))
 
 
 def names_catalog_entry(problem: Table) -> bool:
@@ -38,14 +61,10 @@ def names_catalog_entry(problem: Table) -> bool:
 def _members(name: str, table: Table) -> Table | None:
     """The tables of the problems that this one stands for, or None if it is just one problem."""
     if "catalog" in table:
-        members = _laws_in(table["catalog"], name)
-    elif names_catalog_entry(table) and stands_for_several(name):
-        members = {member: {} for member in find_all(name)}
-    else:
-        return None
-    shared = {key: value for key, value in table.items() if key not in ("catalog", "sample")}
-    chosen = _sample([*members], whole(table.get("sample", len(members))))
-    return {member: merge(members[member], shared) for member in chosen}
+        return _laws_in(table["catalog"], name)
+    if names_catalog_entry(table) and stands_for_several(name):
+        return {member: {} for member in find_all(name)}
+    return None
 
 
 def _laws_in(file: object, family: str) -> Table:
@@ -53,6 +72,8 @@ def _laws_in(file: object, family: str) -> Table:
 
     if not isinstance(file, str):
         raise GpbenchError('catalog should name a file, as in catalog = "laws.yaml"')
+    if published := family_of(f"{family}:"):
+        raise GpbenchError(f"reports would take these laws for {published.title}'s; give the table another name")
     return {name: law.problem for name, law in read_catalog(Path(file), family).items()}
 
 

@@ -35,7 +35,7 @@ def findings(path):
 
 def test_a_file_of_format_3_opens_whole_and_repeats():
     text = io.StringIO()
-    write_csv(gpbench.read_results(FORMATS / "results-3.h5"), text)
+    write_csv(gpbench.read_results(FORMATS / "results-3.h5").drop(columns=["matched", "imitation"]), text)
     assert text.getvalue() == (FORMATS / "results-3.csv").read_text()
     checked = verify(FORMATS / "results-3.h5", 3, load_suite(SUITE))
     assert (checked.faults, checked.repeated) == ([], 3)

@@ -59,7 +59,7 @@ def rewrite(path, **columns):
 
 def columns(path, problem):
     runs = gpbench.read_results(path).query("problem == @problem")
-    return [tuple(row) for row in runs[[*JUDGED]].fillna(-1).to_numpy()]
+    return [tuple(row) for row in runs[["recovered", "recovered_srbench", "simplified_size"]].fillna(-1).to_numpy()]
 
 
 def test_a_study_is_judged_as_it_runs_and_a_table_once_it_has_a_truth():

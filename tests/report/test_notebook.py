@@ -43,7 +43,7 @@ def test_runs_end_with_the_reason_of_a_failure():
     results.runs.loc[1, "reason"] = "ValueError: no such column"
     runs = gpbench.read_results(stored(results))
     assert runs.iloc[:, -1].to_dict() == {0: "", 1: "ValueError: no such column"}
-    assert [*runs.columns[-2:]] == ["simplified_size", "reason"]
+    assert [*runs.columns[-2:]] == ["imitation", "reason"]
 
 
 def test_tables_hold_numbers_at_full_precision(path):

@@ -5,6 +5,7 @@ import pytest
 from conftest import cli
 
 import gpbench
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.runner import overdue
 
 SLOW_SECOND_RUN = """import time
@@ -25,7 +26,7 @@ def slow(run):
 
 
 def flight(seconds, time_limit=None):
-    batch = SimpleNamespace(problem="f4-20", method="A", settings=SimpleNamespace(time_limit=time_limit))
+    batch = SimpleNamespace(problem="f4-20", method="A", settings=GP(time_limit=time_limit))
     return SimpleNamespace(batch=batch, runs=[7], seconds=seconds)
 
 

@@ -51,7 +51,7 @@ def test_a_users_algorithm_gets_checkpoints_that_are_scored_judged_and_verified(
     results = store.read(path)
     checkpoints = json.loads(results.runs["checkpoints"][0])
     found = [(each["seconds"], each["model"], each["recovered"], each["matched"]) for each in checkpoints]
-    assert found == [(0.125, "x + 1.0", "no", "no"), (0.25, "2.9 * x", "yes", "no"), (0.5, "3.0 * x", "yes", "yes")]
+    assert found == [(0.125, "x + 1", "no", "no"), (0.25, "2.9 * x", "yes", "no"), (0.5, "3 * x", "yes", "yes")]
     assert verify(path).faults == []
 
     checkpoints[0]["test_rmse"] /= 2

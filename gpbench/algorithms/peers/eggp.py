@@ -1,8 +1,8 @@
 """eggp: genetic programming on an e-graph, which keeps it from trying an equivalent expression twice."""
 
-from typing import Any
+from typing import Any, ClassVar
 
-from gpbench.algorithms.peers.peer import UNLIMITED, PeerWithFunctions
+from gpbench.algorithms.peers.peer import PeerWithFunctions
 
 _POPULATION, _GENERATIONS = 100, 100  # its defaults
 _MAX_SIZE = 30  # as PySR's; its default of 15 cannot hold most laws
@@ -17,6 +17,7 @@ class Eggp(PeerWithFunctions):
     VERSION = 1
     DRIVER = "eggp"
     INSTALL = "pip install eggp"
+    COUNTS: ClassVar = {"nPop": 1, "gen": 1, "max_time": -1}
     FUNCTIONS = {name: name for name in (*_ALIKE, *_TRIGONOMETRY)} | _RENAMED
     FUNCTIONS_PARAMETERS = ("nonterminals",)
     DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "pow", "sqrt", "exp", "log", "sin", "cos")
@@ -25,7 +26,9 @@ class Eggp(PeerWithFunctions):
         own: dict[str, Any] = self.params
         population = own.get("nPop", _POPULATION)
         generations = max(1, self._evaluations(population * _GENERATIONS) // population)
-        params = {"nonterminals": ",".join(self._functions()), "maxSize": _MAX_SIZE, "gen": generations} | own
+        params = {"nonterminals": ",".join(self._functions()), "maxSize": _MAX_SIZE, "gen": generations, **own}
         if self.time_limit:
-            params["max_time"] = min(own.get("max_time") or UNLIMITED, self._whole_seconds() + _HELD_BACK)
+            limit = self._whole_seconds() + _HELD_BACK
+            if not 0 < params.get("max_time", 0) < limit:  # to eggp, a time below 0 is no limit
+                params["max_time"] = limit
         return params

@@ -1,6 +1,6 @@
 """gplearn."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from gpbench.algorithms.peers.peer import PeerWithFunctions
 
@@ -13,6 +13,7 @@ class Gplearn(PeerWithFunctions):
     VERSION = 1
     DRIVER = "gplearn"
     INSTALL = "pip install gplearn"
+    COUNTS: ClassVar = {"population_size": 1, "generations": 0}
     TELLS_EARLIER = True
     FUNCTIONS = {name: name for name in _ALIKE} | {"pdiv": "div", "plog": "log", "psqrt": "sqrt"}
     FUNCTIONS_PARAMETERS = ("function_set",)

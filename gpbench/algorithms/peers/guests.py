@@ -15,6 +15,8 @@ from gpbench.system.processes import ONE_THREAD, Interpreter
 _SCRIPT = Path(guest_package.__file__).with_name("start.py")
 _EXIT_SECONDS = 1.0  # for a guest to remove its temporary files
 
+LONGEST_START = 3600.0  # seconds, to import or to compile; PySR's first start on a machine also downloads Julia
+
 _guests: dict[tuple[int, str], "Guest"] = {}  # by thread, and by what they were opened with
 
 
@@ -52,7 +54,7 @@ class Guest:
         except ValueError:
             self.close()
             if late.is_set():
-                raise LateError from None
+                raise LateError(f"its process was stopped after {patience:g} s without an answer") from None
             raise GpbenchError(f"its process died with exit code {self._interpreter.process.returncode}") from None
         except BaseException:  # its answer would be taken for that to the next request
             self.close()
@@ -76,7 +78,7 @@ def guest_for(python: str | None, driver: str, **arguments: Any) -> Guest:
     if key not in _guests:
         guest = Guest(python)
         try:
-            guest.ask(driver, **arguments)
+            guest.ask(driver, LONGEST_START, **arguments)
         except RegressorError:
             guest.close()
             raise

@@ -18,6 +18,8 @@ from gpbench.schema import OrNone
 from gpbench.search import Result, Run, Tree
 from gpbench.search.numeric import Floats
 
+Told = list[tuple[float, str | None]]  # a regressor's formulas on its way, each with the seconds that it took
+
 
 class Fit(NamedTuple):
     """What a guest tells of a fit. Its formulas are over x0, x1 and so on."""
@@ -26,7 +28,7 @@ class Fit(NamedTuple):
     formula: str | None = None
     size: int | None = None
     evaluations: int | None = None
-    earlier: list[tuple[float, str | None]] | None = None  # its formulas on the way, each with the seconds by then
+    earlier: Told | None = None
 
 
 class Outside(Method):
@@ -44,9 +46,6 @@ class Outside(Method):
             )
 
     @abstractmethod
-    def _guest(self) -> Guest: ...
-
-    @abstractmethod
     def _params(self) -> dict[str, Any]:
         """All that the regressor is built with, but for its seed and its threads."""
 
@@ -54,6 +53,9 @@ class Outside(Method):
     def _patience(self) -> float | None:
         """The seconds after which a guest that has not answered is killed."""
         return self.time_limit
+
+    def _seed(self, run: Run) -> int:
+        return run.seed % 2**31  # many regressors keep it in a C int
 
     def _check_version(self, installed: str) -> None:
         wanted = dict(self)["version"]
@@ -63,7 +65,7 @@ class Outside(Method):
     def _fit(self, guest: Guest, run: Run) -> Fit:
         """The guest then holds this regressor, in place of the one before."""
         rows = {"inputs": np.asarray(run.rows.X), "targets": np.asarray(run.rows.y)}
-        settings = {"params": self._params(), "seed": run.seed % 2**31, "limit": self.time_limit}
+        settings = {"params": self._params(), "seed": self._seed(run), "limit": self.time_limit}
         before = guest.descendants_seconds()
         seconds = self._ask(guest, "fit", **rows, **settings)
         seconds += max(0.0, guest.descendants_seconds() - before)
@@ -85,15 +87,16 @@ class Outside(Method):
         return run.space().build([tree_of(model).tokens()])[0]
 
     def _ask(self, guest: Guest, call: str, **arguments: Any) -> Any:
-        with self._blaming():
-            return guest.ask(call, self._patience, **arguments)
+        try:
+            with self._blaming():
+                return guest.ask(call, self._patience, **arguments)
+        except LateError:
+            raise GpbenchError(f"stopped at its time limit of {self.time_limit:g} s") from None
 
     @contextmanager
     def _blaming(self) -> Iterator[None]:
         try:
             yield
-        except LateError:
-            raise GpbenchError(f"stopped at its time limit of {self.time_limit:g} s") from None
         except RegressorError as error:
             raise GpbenchError(f"{self._label()} raised {self._explain(error)}") from None
 

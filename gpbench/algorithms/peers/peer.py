@@ -1,59 +1,58 @@
-"""What the peers share: a suite's budget and functions in their terms, the ladder of limits, and the checks."""
+"""What the peers share: a suite's budget and functions in their terms, their earlier answers, and the checks."""
 
 import math
 import sys
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
-from gpbench.algorithms.peers.guests import Guest, RegressorError, guest_for
-from gpbench.algorithms.peers.outside import Outside
+from gpbench.algorithms.peers import ladder
+from gpbench.algorithms.peers.guests import LONGEST_START, Guest, RegressorError, guest_for
+from gpbench.algorithms.peers.outside import Outside, Told
 from gpbench.errors import GpbenchError, suggest
 from gpbench.schema import OrNone, Whole, whole
-from gpbench.search import Result, Run, Tree
-from gpbench.search.outcome import FIRST_CHECKPOINT, PeerResult
+from gpbench.search import Result, Run
+from gpbench.search.outcome import EarlierTree, PeerResult
 from gpbench.search.run_settings import Functions
 
 UNLIMITED = 2**31 - 1  # the most that every peer can count to
-_LEAST = {"population_size": 1, "nPop": 1, "max_evaluations": 1, "max_fit_calls": 1}
-_LEAST |= {"generations": 0, "max_time": 0, "timeout_in_seconds": 1}
 _GRACE_SECONDS = 30.0  # to end a generation and predict
-_FIRST_RUNG = 1.0  # seconds; most peers count whole ones
-
-Answer = tuple[float, float, Tree]  # the seconds that it took, the doubling time that it stands for, and its tree
 
 
 class Peer(Outside):
     DRIVER: ClassVar[str]  # its module in gpbench.guest
     INSTALL: ClassVar[str]
+    COUNTS: ClassVar[Mapping[str, int]] = {}  # its params that budgets are worked out from, with the least of each
     TELLS_EARLIER: ClassVar[bool] = False  # its driver gives the answers that it had on the way, so it needs no ladder
 
     max_evaluations: OrNone[Annotated[Whole, Field(ge=1, le=2**62)]] = None
     version: str = ""  # of its package
 
-    _is_trial: bool = False
+    _is_trial: bool = False  # a dry run's, which needs no ladder
 
     @field_validator("params")
     @classmethod
     def _counts_are_whole(cls, params: dict[str, JsonValue]) -> dict[str, JsonValue]:
-        """Those that budgets are worked out from."""
-        counts = {key: whole(value) for key, value in params.items() if key in _LEAST}
+        counts = {key: whole(value) for key, value in params.items() if key in cls.COUNTS}
         for key, value in counts.items():
-            if type(value) is not int or value < _LEAST[key]:
-                raise ValueError(f"{key} should be a whole number from {_LEAST[key]}; got {value!r}")
+            if type(value) is not int or value < cls.COUNTS[key]:
+                raise ValueError(f"{key} should be a whole number from {cls.COUNTS[key]}; got {value!r}")
         return params | counts
 
     def search(self, run: Run) -> Result:
         self._check_version(self._guest().ask("version"))
-        earlier = [*self._climb_ladder(run)] if self._ladder() else None
+        from_ladder = [*self._climb_ladder(run)]
         guest = self._warm_guest()
         fit = self._fit(guest, run)
+        result = self._result(fit, guest, run)
         if fit.earlier is not None:
-            held = [(time, formula) for time, formula in _at_doubling_times(fit.earlier, fit.seconds) if formula]
-            earlier = [(time, time, self._tree(formula, guest, run)) for time, formula in held]
-        return PeerResult(**vars(self._result(fit, guest, run)), earlier=earlier)
+            return PeerResult(**vars(result), earlier=[*self._told(fit.earlier, fit.seconds, guest, run)])
+        if self._rungs():
+            return PeerResult(**vars(result), earlier=from_ladder)
+        return result
 
     def pinned(self) -> Self:
         guest = self._guest()
@@ -72,12 +71,12 @@ class Peer(Outside):
         trial._is_trial = True
         return trial
 
-    def seconds_to_do(self, seconds: float) -> float:
-        return seconds + sum(rung for rung in self._ladder() if rung < seconds)
+    def seconds_with_ladder(self, seconds: float) -> float:
+        return seconds + sum(rung for rung in self._rungs() if rung < seconds)
 
     def share_done(self, generations: int, evaluations: int) -> float:
         if not evaluations and self.time_limit is None:
-            return 1.0  # it does not count them, so there is no telling
+            return 0.0  # it does not count them, so there is no telling
         return max(evaluations / self._evaluation_limit(), sys.float_info.epsilon)
 
     def untimed_budget(self) -> int | None:
@@ -102,7 +101,7 @@ class Peer(Outside):
     def _warm_guest(self) -> Guest:
         guest = self._guest()
         with self._blaming():
-            guest.ask("warm_up", params=self._params())
+            guest.ask("warm_up", LONGEST_START, params=self._params())
         return guest
 
     @property
@@ -110,21 +109,25 @@ class Peer(Outside):
         """A peer stops by itself, so this is only for one that hangs."""
         return None if self.time_limit is None else 2 * self.time_limit + _GRACE_SECONDS
 
-    def _ladder(self) -> list[float]:
-        """The shorter limits under which a run is also done, to learn what it would have answered by then."""
+    def _rungs(self) -> list[float]:
         if self.time_limit is None or self.TELLS_EARLIER or self._is_trial:
             return []
-        return [*_doubling(_FIRST_RUNG, self.time_limit)]
+        return ladder.rungs(self.time_limit)
 
-    def _climb_ladder(self, run: Run) -> Iterator[Answer]:
-        for rung in self._ladder():
-            guest = self._warm_guest()
+    def _climb_ladder(self, run: Run) -> Iterator[EarlierTree]:
+        for rung in self._rungs():
+            guest, started = self._warm_guest(), time.monotonic()
             with suppress(GpbenchError):  # then it has no answer within this limit
                 fit = self.replaced(time_limit=rung)._fit(guest, run)
+                is_last = ladder.ended_by_itself(rung, time.monotonic() - started)
                 if fit.formula is not None:
-                    yield fit.seconds, rung, self._tree(fit.formula, guest, run)
-                if fit.seconds < rung / 2:  # it ended by itself, as it would on every higher rung
+                    yield EarlierTree(seconds=fit.seconds, limit=rung, tree=self._tree(fit.formula, guest, run))
+                if is_last:
                     return
+
+    def _told(self, told: Told, end: float, guest: Guest, run: Run) -> Iterator[EarlierTree]:
+        for seconds, formula in ladder.at_doubling_times(told, end):
+            yield EarlierTree(seconds=seconds, limit=seconds, tree=self._tree(formula, guest, run))
 
     def _evaluation_limit(self) -> float:
         """About how many evaluations a run spends, if its time does not end first."""
@@ -137,20 +140,6 @@ class Peer(Outside):
     def _whole_seconds(self) -> int:
         """Rounded up, in the peer's favour."""
         return math.ceil(self.time_limit or UNLIMITED)
-
-
-def _doubling(first: float, end: float) -> Iterator[float]:
-    time = first
-    while time < end:
-        yield time
-        time *= 2
-
-
-def _at_doubling_times(answers: list[tuple[float, str | None]], end: float) -> Iterator[tuple[float, str | None]]:
-    """The latest answer by each time. The answers are in order, each with the seconds by which it was found."""
-    for time in _doubling(FIRST_CHECKPOINT, end):
-        if found := [formula for seconds, formula in answers if seconds <= time]:
-            yield time, found[-1]
 
 
 class PeerWithFunctions(Peer):

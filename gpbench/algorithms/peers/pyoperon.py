@@ -1,11 +1,12 @@
 """Operon, through pyoperon."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from gpbench.algorithms.peers.peer import UNLIMITED, PeerWithFunctions
 from gpbench.errors import GpbenchError, suggest
 from gpbench.guest.pyoperon import ALIKE, FORMULAS
 
+_POPULATION, _EVALUATIONS = 1000, 1_000_000  # its defaults
 _LEAVES = ("constant", "variable")
 
 
@@ -14,6 +15,13 @@ class Pyoperon(PeerWithFunctions):
     VERSION = 1
     DRIVER = "pyoperon"
     INSTALL = "pip install pyoperon scikit-learn"
+    COUNTS: ClassVar = {
+        "population_size": 1,
+        "max_evaluations": 1,
+        "generations": 0,
+        "max_time": 0,
+        "optimizer_iterations": 0,
+    }
     FUNCTIONS = {name: name for name in ALIKE} | {
         "pdiv": "div",
         "plog": "logabs",
@@ -35,12 +43,13 @@ class Pyoperon(PeerWithFunctions):
         params: dict[str, Any] = {
             "allowed_symbols": ",".join([*self._functions(), *_LEAVES]),
             "optimizer_iterations": 5,  # the package leaves Levenberg-Marquardt off, but Operon is published with it
-            "max_evaluations": self._evaluations(1_000_000),
+            "max_evaluations": self._evaluations(_EVALUATIONS),
             "generations": UNLIMITED,
         } | self.params
         return params | {"max_time": min(params.get("max_time") or UNLIMITED, self._whole_seconds())}
 
     def _evaluation_limit(self) -> float:
         params = self._params()
-        per_generation = params.get("population_size", 1000) * (1 + 2 * params["optimizer_iterations"])
+        per_tree = 1 + 2 * params["optimizer_iterations"]  # a step costs a residual and a Jacobian
+        per_generation = params.get("population_size", _POPULATION) * per_tree
         return float(min(params["max_evaluations"], (params["generations"] + 1) * per_generation))

@@ -1,6 +1,8 @@
 """PySR: regularised evolution on islands, in Julia."""
 
-from typing import Any
+from typing import Any, Self
+
+from pydantic import model_validator
 
 from gpbench.algorithms.peers.peer import UNLIMITED, PeerWithFunctions
 
@@ -21,6 +23,13 @@ class Pysr(PeerWithFunctions):
     FUNCTIONS = _BINARY | _UNARY
     FUNCTIONS_PARAMETERS = ("binary_operators", "unary_operators", "operators")
     DEFAULT_FUNCTIONS = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
+
+    @model_validator(mode="after")
+    def _timeout_is_a_time(self) -> Self:
+        timeout = self.params.get("timeout_in_seconds", UNLIMITED)
+        if not isinstance(timeout, int | float) or timeout <= 0:
+            raise ValueError(f"params.timeout_in_seconds should be a number above 0; got {timeout!r}")
+        return self
 
     def _params(self) -> dict[str, Any]:
         params: dict[str, Any] = {"maxsize": _MAX_SIZE, "precision": 64}  # float32 cannot hold physical constants

@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from gpbench.search.numeric import Floats
 
 _OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "div"}
 _CUT = 1e-6  # the most that printing takes off a constant
-_STEPS = 50
+_STEPS = 50  # far more than a fit needs from so near its optimum
+_EVALUATIONS = 100_000  # its default
 
 
 class RilsRols(Peer):
@@ -24,9 +25,10 @@ class RilsRols(Peer):
     DRIVER = "rils_rols"
     # Its build needs pybind11, and does not say so.
     INSTALL = "pip install pybind11 setuptools wheel && pip install --no-build-isolation rils-rols"
+    COUNTS: ClassVar = {"max_fit_calls": 1, "max_time": 0}
 
     def _params(self) -> dict[str, Any]:
-        params: dict[str, Any] = {"max_fit_calls": self._evaluations(100_000)} | self.params
+        params: dict[str, Any] = {"max_fit_calls": self._evaluations(_EVALUATIONS)} | self.params
         # It stops once its clock, cut to whole seconds, is above max_time: a second late.
         return params | {"max_time": min(params.get("max_time", UNLIMITED), self._whole_seconds() - 1)}
 

@@ -8,7 +8,6 @@ import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
@@ -103,12 +102,6 @@ def blaming(code: UserCode) -> Iterator[None]:
         yield
     except (Exception, SystemExit) as error:
         raise GpbenchError(f"{label(code)} raised {explain(error, code)}") from error
-
-
-@cache
-def package_version(item: Callable[..., Any]) -> str:
-    packages = metadata.packages_distributions().get(item.__module__.partition(".")[0], [])
-    return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(packages)))
 
 
 def pinned(code: UserCode) -> UserCode:

@@ -53,6 +53,7 @@ def fetch(names: tuple[str, ...], source: str | None) -> None:
     from gpbench.datasets.catalog import srbench
     from gpbench.datasets.catalog.download import data_folder
     from gpbench.datasets.catalog.download import fetch as fetch_one
+    from gpbench.datasets.catalog.families import family_of
     from gpbench.datasets.catalog.problems import find, find_all
     from gpbench.datasets.definitions import CatalogProblem
     from gpbench.suites.loader import load_suite
@@ -60,7 +61,10 @@ def fetch(names: tuple[str, ...], source: str | None) -> None:
     suites = [load_suite(name) for name in ([source] if source else () if names else _PAPERS)]
     needed = [p.dataset for suite in suites for p in suite.problems.values() if isinstance(p, CatalogProblem)]
     named = [name for pattern in names if pattern.casefold() != srbench.NAME for name in find_all(pattern)]
-    entries, failed = dict(map(find, [*named, *needed])), []
+    entries, failed = dict(find(name) for name in [*named, *needed] if not family_of(name)), []
+    for name in [*named, *(name for suite in suites for name in suite.problems)]:
+        if family := family_of(name):  # its laws are in one file
+            entries[family.prefix] = family.download
     compared = any(is_in_srbench(traits_of(suite, name)) for suite in suites for name in suite.problems)
     if compared or srbench.NAME in map(str.casefold, names):
         entries[srbench.NAME] = srbench.ENTRY

@@ -24,11 +24,11 @@ def _row(name: str) -> tuple[str, int, int, int, str]:
     """A list needs no network, so a suite of fetched laws is counted from its file."""
     from gpbench.datasets.catalog.families import family_of
     from gpbench.suites.loader import load_suite
-    from gpbench.suites.source import written
+    from gpbench.suites.source import as_written
 
-    file = written(name)
-    tables = file.get("problems", {}).items()
-    if fetched := sum(table.get("sample", family.laws) for pattern, table in tables if (family := family_of(pattern))):
-        return name, len(file["methods"]), fetched, file["runs"], file["description"]
+    file = as_written(name)
+    for pattern, table in file.get("problems", {}).items():
+        if family := family_of(pattern):  # each such suite has just this pattern
+            return name, len(file["methods"]), table.get("sample", family.laws), file["runs"], file["description"]
     suite = load_suite(name)
     return name, len(suite.methods), len(suite.problems), suite.runs, suite.description

@@ -14,10 +14,12 @@ from gpbench.report.sections.estimates import count_cell, estimate_cell, level, 
 from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, measure_name, number, score
+from gpbench.results.hdf5 import VERDICTS
 from gpbench.suites.published import RATES
 from gpbench.wording import count, listed, some
 
 RULES = {"recovered": "gpbench's rule", "recovered_srbench": "SRBench's rule", "matched": "srbf's numeric rule"}
+_HEADINGS = RULES | {"matched": "Matched"}
 
 MATCHED = "A run has matched if it leaves at most 2^-23 of the test variance unexplained, whatever its formula."
 _IMITATION = "An imitation matches with a formula that is larger than the law, and was not found to be the law."
@@ -46,11 +48,13 @@ def own_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
             label = family  # which is All, if there is only one
             if len(conditions) > 1:
                 label = f"{family}, {condition}" if len(families) > 1 else str(condition)
-            *rates, seconds = (contest.board.column(measure, problems) for measure in (*RATES, "seconds"))
+            rates = [contest.board.column(measure, problems) for measure in _HEADINGS]
+            seconds = contest.board.column("seconds", problems)
             imitated = contest.board.column("imitation", problems)
             cut_off = time_limits.cut_off(view, problems)
-            for entrant in rates[0]:
-                row = [Cell(label), Cell(entrant.name), count_cell(rates[0][entrant])]
+            rated = rates[-1] | rates[0]  # a method without formulas has only matches
+            for entrant in (Entrant(name) for name in view.methods if Entrant(name) in rated):
+                row = [Cell(label), Cell(entrant.name), count_cell(rated[entrant])]
                 row += [rate_cell(column, entrant) for column in rates]
                 if has_imitations:
                     row.append(estimate_cell(imitated, entrant, percent))
@@ -63,7 +67,7 @@ def own_recovery(view: ShownStudy, contest: Leaderboard) -> Table:
         f"and a run's mean CPU time. The best is in bold. The study has {runs_of_each(view, contest.problems)}."
     )
     caption += f" {MATCHED}"
-    header = ["Problems", "Method", "N", RULES["recovered"], RULES["recovered_srbench"], "Matched"]
+    header = ["Problems", "Method", "N", *_HEADINGS.values()]
     if has_imitations:
         header.append("Imitations")
         caption += f" {_IMITATION}"
@@ -90,9 +94,9 @@ def _misses(view: ShownStudy, problems: list[str]) -> list[str]:
     runs = runs[runs["problem"].isin(problems) & ~np.isnan(by_run(view.data, "recovered"))]
     finished = runs["status"] == "ok"
     kinds = []
-    for rule, name in RULES.items():
+    for rule in VERDICTS:
         if undecided := int((runs[rule] == "undecided").sum()):
-            kinds.append(f"{count(undecided, 'run')} undecided by {name}")
+            kinds.append(f"{count(undecided, 'run')} undecided by {RULES[rule]}")
     if failed := int((~finished).sum()):
         kinds.append(count(failed, "failed or late run" if view.budget else "failed run"))
     if bare := int((finished & (runs["recovered"] == "")).sum()):
@@ -160,7 +164,8 @@ def accuracy(view: ShownStudy, contest: Leaderboard) -> Table:
         row.append(estimate_cell(contest.sizes, entrant, "{:,.0f}".format, min))
         row.append(Cell(str(fronts.get(entrant, BLANK)), value=fronts.get(entrant)))
         rows.append([*row, estimate_cell(seconds, entrant, number)])
-    average, size = _average(measure), "median size" if measure in AVERAGED else "size"
+    average = _average(measure)
+    size = "median size" if measure in AVERAGED else "size"
     caption = f"{average} {measure_name(measure)} and {size}: over each problem's runs, then over problems, with "
     caption += f"{level(board.alpha)}.{_among(contest) if contest.paper else ''}"
     header = ["Method", "N", average]

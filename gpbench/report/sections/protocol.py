@@ -54,7 +54,8 @@ def _row_limits(view: ShownStudy, problems: list[str]) -> list[str]:
     for name in problems:
         definition, rows = view.suite.problems[name], catalog()[view.traits[name].catalog_name].rows
         theirs = min(_SRBENCH_2025_ROWS, (1 - _SRBENCH_TEST_FRACTION) * rows)
-        if (definition.train_rows or getattr(definition, "max_train_rows", None) or theirs) < theirs:
+        ours = definition.train_rows or getattr(definition, "max_train_rows", None)
+        if ours is not None and ours < theirs:
             cut.append(name)
     return [f"It allowed {_SRBENCH_2025_ROWS:,} training rows, more than this study on {some(cut)}."] if cut else []
 

@@ -13,7 +13,7 @@ from gpbench.report.wording import measure_name, number
 from gpbench.results.study import differences, summarise
 from gpbench.suites.loader import load_suite
 from gpbench.suites.paper import Check, Paper
-from gpbench.suites.source import built_in_suites, written
+from gpbench.suites.source import as_written, built_in_suites
 from gpbench.wording import count, listed, some
 
 _ON_PAPER = {claims.REPRODUCED: "holds", claims.PARTLY: "partly holds", claims.NOT_REPRODUCED: "fails"}
@@ -29,7 +29,7 @@ def departures(view: ShownStudy) -> list[str]:
     suite = view.unlabelled
     if not suite.paper:
         return []
-    for original in (load_suite(name) for name in built_in_suites() if "paper" in written(name)):
+    for original in (load_suite(name) for name in built_in_suites() if "paper" in as_written(name)):
         if original.paper and original.paper.title == suite.paper.title:
             changes = []
             for ours, theirs in ((suite.methods, original.record().methods), (suite.problems, original.problems)):

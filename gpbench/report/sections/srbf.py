@@ -98,7 +98,8 @@ def table(view: ShownStudy) -> Table | None:
         *time_limits.notes(view, problems),
         *times.notes(view, problems),
     ]
-    return Table("srbf-matches", caption, header, rows, stubs=2, prose=frozenset({6}), notes=notes)
+    prose = frozenset({header.index("Machine")})
+    return Table("srbf-matches", caption, header, rows, stubs=2, prose=prose, notes=notes)
 
 
 def _published_row(published: _Published, family: Family) -> list[Cell]:

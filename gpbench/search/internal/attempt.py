@@ -114,7 +114,8 @@ class Attempt:
             return None
         held = [(time, finalists) for time, finalists in self.run._checkpoints.held if time < seconds]
         answers = self._deliver([self._pick(finalists, referee) for _, finalists in held], referee) if held else []
-        return [Checkpoint(time, time, answer) for (time, _), answer in zip(held, answers, strict=True)]
+        times = (time for time, _ in held)
+        return [Checkpoint(seconds=time, limit=time, answer=each) for time, each in zip(times, answers, strict=True)]
 
     def _from_trees(self, result: Result) -> Outcome:
         run = self.run
@@ -154,9 +155,9 @@ class Attempt:
         evaluations = None if result.evaluations is None else int(result.evaluations)
         history = [Generation(None, *line[1:]) for line in self.run._history]
         outcome = Outcome(seconds, best, size, evaluations, history, predict=predict, reproducible=False)
-        if not isinstance(result, PeerResult) or result.earlier is None:
+        if not isinstance(result, PeerResult):
             return outcome
-        earlier = [Checkpoint(time, limit, self._deliver([tree], None)[0]) for time, limit, tree in result.earlier]
+        earlier = [Checkpoint(each.seconds, each.limit, self._deliver([each.tree], None)[0]) for each in result.earlier]
         return replace(outcome, checkpoints=earlier)
 
     def _deliver(self, trees: Batch, objective: Objective | None) -> list[Candidate]:

@@ -12,10 +12,10 @@ RNG = np.random.default_rng(0)
 X = RNG.uniform(-3, 3, (40, 2)) + [0, 50]
 Y = X[:, 0] ** 2 * 3 - X[:, 1] + np.sin(X[:, 0])
 SMALL = {"population": 40, "generations": 8, "elitism": 2}
-FETCHED = ("livermore2", "phybench", "syneq", "srsd-dummy")  # loading one needs its catalog, and none has GP
-PUBLISHED = [
-    (suite, method) for suite in built_in_suites() if suite not in FETCHED for method in load_suite(suite).methods
-]
+# Those of the harder laws have only the default method, and most need their catalog to load.
+HARDER = ("livermore2", "phybench", "syneq", "srsd-dummy", "first-principles")
+SUITES = [suite for suite in built_in_suites() if suite not in HARDER]
+PUBLISHED = [(suite, method) for suite in SUITES for method in load_suite(suite).methods]
 
 
 def evolve(method, *arguments):

@@ -71,6 +71,7 @@ def run(name, **settings):
 
 
 def digest(row):
+    row = {key: value for key, value in row.items() if key != "checkpoints"}  # they depend on a clock
     return sha256(json.dumps(row, sort_keys=True).encode()).hexdigest()[:16]
 
 

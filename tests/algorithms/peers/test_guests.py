@@ -10,7 +10,7 @@ from environments import bare_python
 
 import gpbench
 from gpbench import GpbenchError, Model, load_suite
-from gpbench.algorithms.peers import peer
+from gpbench.algorithms.peers import ladder
 from gpbench.algorithms.peers.guests import close_guests
 from gpbench.datasets.problem import prepare
 from gpbench.guest import eggp, pysr
@@ -164,7 +164,7 @@ def test_a_conda_environment_is_activated_wherever_it_lies():
 
 @pytest.mark.parametrize("version", INTERFACES)
 def test_pysr_is_driven_by_either_interface_compiles_off_the_clock_and_climbs_a_ladder(version, monkeypatch):
-    monkeypatch.setattr(peer, "_FIRST_RUNG", 0.025)
+    monkeypatch.setattr(ladder, "FIRST_RUNG", 0.025)
     parameters, serial = INTERFACES[version]
     tool = PYSR.replace("THREADS)", f"{parameters})").replace("SERIAL", serial)
     bare_python(modules={"pysr.py": tool, f"pysr-{version}.dist-info/METADATA": f"Name: pysr\nVersion: {version}\n"})

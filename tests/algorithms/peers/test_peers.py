@@ -212,7 +212,7 @@ def test_gplearn_tells_its_earlier_answers_without_a_ladder():
     peer, started = method("gplearn", time_limit=1.2), time.monotonic()
     outcome = peer.solve(INPUTS, TARGETS + INPUTS[::-1, 0], NAMES, 0)
     assert [checkpoint.limit for checkpoint in outcome.checkpoints][-2:] == [0.5, 1]
-    assert peer.seconds_to_do(1.2) == 1.2 < time.monotonic() - started
+    assert peer.seconds_with_ladder(1.2) == 1.2 < time.monotonic() - started
 
 
 @pytest.mark.parametrize("name", ["pysr", "eggp"])

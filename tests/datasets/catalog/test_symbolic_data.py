@@ -74,7 +74,8 @@ def test_a_catalogs_table_changes_each_of_its_laws():
         ("  7:", "  DRAG:", "two laws would be called"),
         ("[log, pos]", "[gauss, pos]", "mine_drag.vars.v1.sample_type"),
         ("name: n,", "name: v2,", "two variables are called 'v2'"),
-        ("{name: mine}", "[" * 5000 + "]" * 5000, "nest at most"),
+        ("{name: mine}", "[" * 40 + "]" * 40, "nest at most"),
+        ("{name: mine}", "[" * 100_000, "nest"),
         ("expressions:", "laws:", "expressions"),
     ],
 )
@@ -93,6 +94,26 @@ def test_a_sample_is_seeded_and_part_of_every_larger_one():
     assert len(sample(20)) == 20
     with pytest.raises(GpbenchError, match="from 1 to 119"):
         sample(120)
+
+
+@pytest.mark.parametrize(
+    ("child", "laws"),
+    [
+        ('[problems]\n"Feynman:*" = { noise = 0.1 }', 5),
+        ('[problems]\n"feynman:*" = { noise = 0.1, sample = 2 }', 2),
+        ('[problems]\n"feynman:*" = { noise = 0.1, sample = 9 }', 9),
+        ('inherit_problems = []\n[problems]\n"feynman:*" = { noise = 0.1 }', 119),
+    ],
+)
+def test_a_sample_holds_in_a_suite_that_extends_it_or_is_replaced(child, laws):
+    Path("parent.toml").write_text('[methods.A]\n[problems]\n"feynman:*" = { sample = 5 }')
+    Path("s.toml").write_text(f'extends = "parent.toml"\n{child}')
+    assert [problem.noise for problem in load_suite("s.toml").problems.values()] == [0.1] * laws
+
+
+def test_a_users_catalog_cannot_pass_for_a_published_family():
+    with pytest.raises(GpbenchError, match="would take these laws for SynEq's"):
+        own(settings='[problems.SynEq]\ncatalog = "laws.yaml"')
 
 
 def test_the_suites_are_listed_without_fetching():

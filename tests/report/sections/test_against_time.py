@@ -153,6 +153,14 @@ def test_only_a_large_match_that_is_not_the_law_is_marked():
     assert table(results, "recovery-rates")[0]["Imitations"].tolist() == ["0.0", "0.0", "100.0", "0.0"]
 
 
+def test_a_regressor_without_formulas_has_a_rate_of_matches():
+    def outcome(problem, method, run):
+        return {"matched": "yes"} | (judged(True) if method == "A" else {})
+
+    shown, _ = table(made_up("[methods.A]\n[methods.Forest]\n[problems.nguyen1]", outcome), "recovery-rates")
+    assert shown.loc[("All", "Forest"), ["gpbench's rule", "Matched"]].tolist() == ["–", "100.0"]
+
+
 def test_srbfs_rates_stand_beside_those_on_exact_rows_alone(mirror):
     def outcome(problem, method, run):
         return judged(False) | {"matched": "yes" if "Vars2-" in problem and problem.endswith("-0") else "no"}

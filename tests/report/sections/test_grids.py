@@ -58,7 +58,7 @@ def test_values_are_columns_and_no_part_of_a_runs_identity():
     merge([Path("b.h5"), Path("a.h5")], Path("c.h5"))
     runs = gpbench.read_results("c.h5")
     assert runs["seconds"][2] == before["seconds"][0]
-    table, text, records = runs[["method", *runs.columns[-5:-1]]], io.StringIO(), io.StringIO()
+    table, text, records = runs[["method", *runs.columns[-7:-3]]], io.StringIO(), io.StringIO()
     write_csv(table, text), write_json(table, records)
     assert text.getvalue().split() == [
         "method,grid,tuning.rate,tournament_size,standardize",

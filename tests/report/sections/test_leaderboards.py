@@ -122,9 +122,9 @@ def test_rates_are_by_family_and_noise_and_count_failures_as_misses():
     outcomes = [judged(True), judged(True, "undecided"), None, judged(False)]
     results = made_up(source, lambda p, m, r: outcomes[r] if p.startswith("srsd:I.12.1-0.1") else judged(True), 4)
     board, found = table(results, "recovery-rates")
-    assert board.loc[("All, no noise", "A")].tolist() == ["2", "100.0", "100.0", "2.00"]
-    assert board.loc[("All, noise 0.1", "A")].tolist() == ["2", "75.0", "62.5", "2.00"]
-    assert board.loc[("SRSD easy, noise 0.1", "A")].tolist() == ["1", "50.0", "25.0", "2.00"]
+    assert board.loc[("All, no noise", "A")].tolist() == ["2", "100.0", "100.0", "–", "2.00"]
+    assert board.loc[("All, noise 0.1", "A")].tolist() == ["2", "75.0", "62.5", "–", "2.00"]
+    assert board.loc[("SRSD easy, noise 0.1", "A")].tolist() == ["1", "50.0", "25.0", "–", "2.00"]
     assert found.notes == [
         "Counted as not recovered: 1 run undecided by SRBench's rule and 1 failed run.",
         "Times leave out 1 failed run.",
@@ -135,7 +135,7 @@ def test_a_problem_on_which_all_runs_failed_counts_and_a_method_without_formulas
     source = "[methods.A]\n[methods.Forest]\n[problems]\nnguyen1 = {}\nnguyen2 = {}"
     results = made_up(source, lambda p, m, r: None if p == "nguyen2" else judged(True) if m == "A" else {})
     board = table(results, "recovery-rates")[0]
-    assert board.to_numpy().tolist() == [["2", "50.0", "50.0", "2.00"]]
+    assert board.to_numpy().tolist() == [["2", "50.0", "50.0", "–", "2.00"]]
 
 
 def test_a_long_report_opens_with_the_leaderboard_and_draws_no_panel_for_each_problem():
@@ -145,7 +145,7 @@ def test_a_long_report_opens_with_the_leaderboard_and_draws_no_panel_for_each_pr
     assert max(len(block.rows) for block in front if isinstance(block, Table)) <= 24
     assert "130 problems with no noise: Default 10.8%, GP 0.0%" in document.sections[0].blocks[0].items[1]
     assert {block.name for block in document.blocks if isinstance(block, Figure)} == {
-        *("recovery-noise", "accuracy-size", "solved", "profiles", "critical-difference-test")
+        *("against-time", "recovery-noise", "accuracy-size", "solved", "profiles", "critical-difference-test")
     }
     few = compose(ShownStudy(results, scope=Scope.read([results], problems=["strogatz:vdp1"])))
     assert few.sections[0].blocks[0].items[0] == "8 runs of 2 methods on 4 problems."
@@ -215,11 +215,11 @@ def test_profiles_count_what_is_within_a_cost_or_a_factor():
 
     view = ShownStudy(made_up("[methods.A]\n[methods.B]\n[problems]\nnguyen1 = {}\nnguyen2 = {}", outcome, 2))
     data, spent = view.data, view.data.column("evaluations")
-    for costs, step in ((profiles.evaluations_to_fit(data), 20), (profiles.seconds_to_recover(data), 3)):
-        axis, shares, _ = profiles.solved(data, view.traits, costs, spent, 0.05)
-        assert shares["A"].value.tolist() == (0.5 * (axis >= step)).tolist()
-        assert not shares["B"].value.any()
-    assert profiles.seconds_a_recovery(data).loc["nguyen1"].tolist() == [6, np.inf]
+    axis, shares, _ = profiles.solved(data, view.traits, profiles.evaluations_to_fit(data), spent, 0.05)
+    assert shares["A"].value.tolist() == (0.5 * (axis >= 20)).tolist()
+    assert not shares["B"].value.any()
+    assert view.timeline.curves("recovered", np.array([2.9, 3])).by_method["A"].value.tolist() == [0, 0.5]
+    assert profiles.seconds_a_recovery(data, view.timeline.seconds_needed()).loc["nguyen1"].tolist() == [6, np.inf]
     axis, shares, _ = profiles.performance(profiles.relative_errors(data), view.traits, 0.05)
     assert shares["A"].value.tolist() == shares["B"].value.tolist() == (0.5 + 0.5 * (axis >= 2)).tolist()
 
@@ -233,7 +233,8 @@ def test_every_figure_is_drawn_though_a_method_always_fails():
     document.sections[:] = [section for section in document.sections if section.name == "across-problems"]
     write_folders({Path(): document}, ["markdown"])
     drawn = {path.stem for path in Path("figures").iterdir()}
-    assert drawn == {"recovery-noise", "published-1-recovery", "published-1-accuracy-size", "solved", "profiles"}
+    published = {"published-1-recovery", "published-1-accuracy-size"}
+    assert drawn == {"against-time", "recovery-noise", "solved", "profiles", *published}
 
 
 @pytest.mark.parametrize(("keys", "rows"), [("train_rows = 50, folds = 4", "50"), ("validation_fraction = 0.2", "800")])

@@ -98,6 +98,11 @@ class MethodRecord(Schema):
                 return method.untimed_budget()
         return self.settings.get("max_evaluations")
 
+    @property
+    def has_ladder(self) -> bool:
+        limit = self.settings.get("time_limit") or 0.0
+        return self.seconds_with_ladder(limit) > limit
+
     def seconds_with_ladder(self, seconds: float) -> float:
         with suppress(GpbenchError):
             return self.restore().seconds_with_ladder(seconds)

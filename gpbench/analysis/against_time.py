@@ -17,7 +17,7 @@ EXACT = 1e-6  # of the target's deviation: smaller errors are rounding, and thei
 
 class Curves(NamedTuple):
     by_method: dict[str, Band]
-    problems: int
+    problems: int  # a grid's count as one
 
 
 class Timeline:
@@ -47,7 +47,7 @@ class Timeline:
                 by_law.setdefault(self._traits[problem].base, []).append(_average(steps, measure))
             laws = np.array([_average(curves, measure) for curves in by_law.values()])
             by_method[method] = median_band(laws, self._alpha) if measure == ERROR else band(laws, self._alpha)
-        return Curves(by_method, len(problems))
+        return Curves(by_method, len({self._traits[problem].base for problem in problems}))
 
     def seconds_needed(self) -> Floats:
         """By run: the time from which it held the law to its end, or its whole time if it did not end with the law."""

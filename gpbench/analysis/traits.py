@@ -50,6 +50,7 @@ class Traits(NamedTuple):
     srbench_name: str
     catalog_name: str  # none for a fetched law, as a report reads no fetched catalog
     citation: str = ""
+    is_table: bool = False
 
     @property
     def is_friedman(self) -> bool:
@@ -60,12 +61,13 @@ class Traits(NamedTuple):
 def traits_of(suite: Outline, name: str) -> Traits:
     definition, point = suite.problems[name], suite.problem_grids.get(name)
     base, condition = point.grid if point else name, _condition(suite, name)
-    if (fetched := family_of(base)) and isinstance(definition, FormulaProblem):
+    is_table = not isinstance(definition, FormulaProblem)
+    if (fetched := family_of(base)) and not is_table:
         return Traits(base, fetched.title, condition, "", "", fetched.citation)
     if (entry := entry_of(name, definition)) is None:
-        return Traits(base, "Other", condition, "", "")
+        return Traits(base, "Other", condition, "", "", is_table=is_table)
     listed = next(known for known, other in catalog().items() if other is entry)
-    return Traits(base, _family(listed, entry), condition, entry.srbench_name, listed, entry.citation)
+    return Traits(base, _family(listed, entry), condition, entry.srbench_name, listed, entry.citation, is_table)
 
 
 def _condition(suite: Outline, name: str) -> Condition:

@@ -1,10 +1,11 @@
 """Puts a report's sections in order."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import product
 from statistics import median
 
-from gpbench.report.document import Block, Bullets, Document, Section, Text
+from gpbench.report.document import Block, Bullets, Document, Figure, Section, Table, Text
 from gpbench.report.figures import by_problem
 from gpbench.report.overview import overview
 from gpbench.report.sections import (
@@ -56,9 +57,19 @@ def compose(view: ShownStudy) -> Document:
             **_details(view, ranks),
             ("setup", "Set-up"): [*method, problems],
         }
-    filled = ((name, title, [block for block in blocks if block]) for (name, title), blocks in sections.items())
-    kept = [Section(name, title, blocks) for name, title, blocks in filled if blocks]
+    kept = []
+    for (name, title), blocks in sections.items():
+        if filled := [_with_budget(block, view.budget) for block in blocks if block]:
+            kept.append(Section(name, title, filled))
     return Document(view.suite.name, kept, view.is_long)
+
+
+def _with_budget(block: Block, budget: float | None) -> Block:
+    """A table or a figure may go into a paper alone."""
+    if budget is None or not isinstance(block, Table | Figure):
+        return block
+    stopped = f"Every run is stopped at {budget:g} s of CPU time, and one without an answer by then counts as failed."
+    return replace(block, caption=f"{block.caption} {stopped}")
 
 
 def _no_panels() -> Text:

@@ -159,7 +159,8 @@ def show_each(
 ) -> dict[str, ShownStudy]:
     """Of those of the studies that have something to show."""
     shown = {name: results for name, results in studies.items() if scope.has_runs(results)} or studies
-    return {name: ShownStudy(results, metric, baseline, scope) for name, results in shown.items()}
+    ending = f"-at-{scope.budget:g}s" if scope.budget else ""  # so that its LaTeX labels are not the whole study's
+    return {name + ending: ShownStudy(results, metric, baseline, scope) for name, results in shown.items()}
 
 
 def _speaks_of_mae(suite: SuiteRecord) -> bool:

@@ -53,7 +53,18 @@ class Estimate(NamedTuple):
 def estimate(plan: Plan) -> list[Estimate]:
     """Try each method briefly on each problem that it still has runs on."""
     allowance = TRIAL_SECONDS / max(1, len(plan.batches))
-    return [_try(batch, plan.problems[batch.problem], allowance) for batch in plan.batches]
+    estimates = []
+    uses_up_limit: set[str] = set()  # outside methods, which would do so on the other problems too
+    for batch in plan.batches:
+        limit = batch.settings.time_limit or math.inf
+        whole = batch.settings.seconds_with_ladder(limit) * len(batch.runs)
+        if batch.method in uses_up_limit:
+            estimates.append(Estimate(batch, whole, "extrapolated"))
+            continue
+        estimates.append(_try(batch, plan.problems[batch.problem], allowance))
+        if batch.settings.OUTSIDE and estimates[-1].seconds >= whole and estimates[-1].note != "at least":
+            uses_up_limit.add(batch.method)
+    return estimates
 
 
 def _try(batch: Batch, problem: Problem, allowance: float) -> Estimate:

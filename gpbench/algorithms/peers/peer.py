@@ -1,6 +1,7 @@
 """What the peers share: a suite's budget and functions in their terms, their earlier answers, and the checks."""
 
 import math
+import shlex
 import sys
 import time
 from collections.abc import Iterator, Mapping
@@ -93,8 +94,10 @@ class Peer(Outside):
             return guest_for(self.python, self.DRIVER)
         except RegressorError as error:
             state = "is not installed" if error.lacks_package else "does not load"
-            where = f" for {self.python}" if self.python else ""
-            raise GpbenchError(f"algorithm: {self.NAME} {state}{where} ({error}); run: {self.INSTALL}") from None
+            where, install = "", self.INSTALL
+            if self.python:
+                where, install = f" for {self.python}", install.replace("pip ", f"{shlex.quote(self.python)} -m pip ")
+            raise GpbenchError(f"algorithm: {self.NAME} {state}{where} ({error}); run: {install}") from None
         except GpbenchError as error:
             raise GpbenchError(f"algorithm: {self.NAME} does not load: {error}") from None
 

@@ -19,16 +19,14 @@ def command() -> None:
 @click.option("--pmlb", is_flag=True, help="List PMLB's regression datasets instead.")
 def list_(pattern: str | None, pmlb: bool) -> None:
     """List the catalog, or the part that a pattern such as 'feynman:*' or a group such as srsd:easy stands for."""
-    from gpbench.datasets.catalog.families import FAMILIES
     from gpbench.datasets.catalog.overview import overview
-    from gpbench.datasets.catalog.problems import catalog, find_all
+    from gpbench.datasets.catalog.problems import catalog, find_all, prefixes
 
     pattern = pattern or ("pmlb:*" if pmlb else None)
     names = find_all(pattern) if pattern else [name for name in catalog() if ":" not in name]
     options.print_table(["Name", "Rows", "Features", "Data", "Description"], list(map(overview, names)), "lrrll")
     if not pattern:
-        prefixes = dict.fromkeys([*(name.partition(":")[0] for name in catalog() if ":" in name), *FAMILIES])
-        families = [f"'{prefix}:*'" for prefix in prefixes]
+        families = [f"'{prefix}:*'" for prefix in prefixes()]
         click.echo(f"\nTo list a family, add its pattern: {', '.join(families)}.", err=True)
 
 

@@ -71,6 +71,7 @@ _FAMILIES = (
 # The squares of these laws' targets are too small for float64, so no method's error could be told from 0. Each is
 # multiplied by a power of ten, which changes no verdict.
 _FACTORS = {"syneq:751": 1e296, "syneq:3644": 1e292, "syneq:3661": 1e149}
+_CONSTANT = ("phybench:32", "syneq:1057", "syneq:1582", "syneq:4037")
 
 FAMILIES = {family.prefix: family for family in _FAMILIES}
 
@@ -99,5 +100,7 @@ def _read(family: Family, path: Path) -> dict[str, Entry]:
         if factor := _FACTORS.get(name):
             problem = problem | {"formula": f"{factor:g}*({problem['formula']})"}
             description += f", times {factor:g}, as its own values are too small to square"
+        if name in _CONSTANT:
+            description += ", which on its range is a constant in float64"
         entries[name] = Entry(description=description, citation=family.citation, licence=licence, problem=problem)
     return entries

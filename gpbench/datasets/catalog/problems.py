@@ -10,9 +10,9 @@ from typing import Any
 
 from gpbench.datasets.catalog import laws
 from gpbench.datasets.catalog.entry import Entry, File, Source, read_index
-from gpbench.datasets.catalog.families import entries_of, family_of
+from gpbench.datasets.catalog.families import FAMILIES, entries_of, family_of
 from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProblem
-from gpbench.errors import lookup
+from gpbench.errors import GpbenchError, lookup
 
 _PMLB_URL = "https://media.githubusercontent.com/media/EpistasisLab/pmlb/{commit}/datasets/{name}/{name}.tsv.gz"
 
@@ -47,8 +47,16 @@ def _pmlb() -> Iterator[tuple[str, Entry]]:
 def find(name: str) -> tuple[str, Entry]:
     entries = _entries_for(name)
     if name not in entries:
+        if (prefix := name.casefold()) in prefixes():
+            raise GpbenchError(f"{prefix} is a family; write '{prefix}:*' for all of it, or {prefix}:NAME for one")
         name = lookup(name, entries, "dataset")
     return name, entries[name]
+
+
+@cache
+def prefixes() -> list[str]:
+    """Those of the families' names, such as feynman."""
+    return [*dict.fromkeys(name.partition(":")[0] for name in catalog() if ":" in name), *FAMILIES]
 
 
 def _entries_for(name: str) -> dict[str, Entry]:

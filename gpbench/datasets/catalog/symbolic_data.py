@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import yaml
-from pydantic import ConfigDict, model_validator
+from pydantic import model_validator
 
 from gpbench.errors import GpbenchError
 from gpbench.models.printer import quote
-from gpbench.schema import Schema
+from gpbench.schema import Schema, one_of
 from gpbench.system.files import decode, read_bytes
 
 ROWS = 512  # to fit, and as many to test, as in srbf
@@ -21,7 +21,15 @@ NESTING_LIMIT = 32
 _TARGET = "v0"
 _DISTRIBUTIONS = {"uni": "uniform", "log": "log", "int": "integer"}
 _LEXEME = re.compile(r"neg\s*\(|\w+|.", re.DOTALL)
-_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the compiled one, where PyYAML has it
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """The compiled one, where PyYAML has it. Scalars stay text, or the law 1.10 would be called 1.1."""
+
+
+_Loader.yaml_implicit_resolvers = {}
+_Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("<<$"), ["<"])
+_Loader.add_implicit_resolver("tag:yaml.org,2002:null", re.compile("(~|null|)$"), ["~", "n", ""])
 
 
 class Law(NamedTuple):
@@ -32,21 +40,23 @@ class Law(NamedTuple):
 class _Table(Schema):
     """A catalog holds much that sampling does not need, such as units and sources."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, table: Any) -> Any:
         if not isinstance(table, Mapping):
             return table
         folded = {str(key).casefold(): value for key, value in table.items()}
-        return {key: value for key, value in folded.items() if key in cls.model_fields}
+        return {key: value for key, value in folded.items() if key in cls.model_fields and value is not None}
+
+
+_Distribution = Annotated[str, one_of("distribution", *_DISTRIBUTIONS)]
+_Sign = Annotated[str, one_of("sign", "pos", "neg", "pos_neg")]
 
 
 class _Variable(_Table):
     name: str = ""
     sample_range: tuple[float, float]
-    sample_type: tuple[Literal["uni", "log", "int"], Literal["pos", "neg", "pos_neg"]] = ("uni", "pos")
+    sample_type: tuple[_Distribution, _Sign] = ("uni", "pos")
 
 
 class _Meta(_Table):

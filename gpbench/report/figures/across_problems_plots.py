@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
-from gpbench.analysis.against_time import ERROR, Curves
+from gpbench.analysis.against_time import ERROR, EXACT, Curves
 from gpbench.analysis.bootstrap import Band
 from gpbench.analysis.profiles import Profile
 from gpbench.analysis.standings import Entrant, best_first
@@ -172,23 +172,23 @@ def shares(methods: list[str], profiles: dict[tuple[str, str], Profile], label: 
     return figure
 
 
-def against_time(methods: list[str], budgets: Floats, curves: dict[str, Curves]) -> Figure:
+def against_time(methods: list[str], budgets: Floats, curves: dict[str, Curves], has_bands: bool) -> Figure:
     """A panel for each measure, one above the other."""
     figure, axes = panels([count(found.problems, "problem") for found in curves.values()], 1.25, columns=1)
     looks, drawn = styles(methods), {}
     for panel, (measure, found) in zip(axes, curves.items(), strict=True):
         for method, band in found.by_method.items():
             value, low, high = _shown_errors(band) if measure == ERROR else 100 * np.array(band)
-            style, shade = looks[method], min(0.13, 0.35 / len(found.by_method))
-            panel.fill_between(budgets, low, high, step="post", fc=style["color"], alpha=shade, lw=0)
+            style = looks[method]
+            if has_bands:
+                panel.fill_between(budgets, low, high, step="post", fc=style["color"], alpha=0.12, lw=0)
             panel.step(budgets, value, where="post", linewidth=0.9, **style)
             drawn[method] = Line2D([], [], linewidth=1.2, **style)
         scale_axis(panel, "x", "seconds", budgets[0], budgets[-1])
         panel.set(xlim=(budgets[0], budgets[-1]), ylabel=TITLES[measure])
         if measure == ERROR:
-            errors = np.concatenate([_shown_errors(band)[0] for band in found.by_method.values()])
-            shown = errors[~np.isnan(errors)].tolist() or [1.0]
-            scale_axis(panel, "y", ERROR, min(shown), max(shown))
+            scale_axis(panel, "y", ERROR, EXACT, _WORST_ERROR)
+            panel.set_yticks([1, 1e-2, 1e-4, EXACT], ["1", "0.01", "1e−4", "1e−6"])
             panel.grid(axis="y")
         else:
             _percent_axis(panel, "y")

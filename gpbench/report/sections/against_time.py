@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gpbench.algorithms.peers.ladder import FIRST_RUNG
 from gpbench.analysis.against_time import ERROR, EXACT, Curves, Timeline
 from gpbench.analysis.answers import OVERRUN
 from gpbench.engine.arrays import Floats
@@ -15,8 +16,10 @@ from gpbench.wording import some
 
 TITLES = {"recovered": "Recovered (%)", "matched": "Matched (%)", ERROR: "Test error"}
 
+_PLOTS = "across_problems_plots"
 _POINTS = 160
 _MOST_BUDGETS = 6  # rows of the table, for each measure
+_MOST_BANDS = 3  # more of them hide each other, and the curves
 _MARGIN = 1.3  # of the axis, so that the first step and the last can be seen
 
 
@@ -34,10 +37,10 @@ def figure(view: ShownStudy) -> Figure | None:
     budgets = np.geomspace(timeline.first / _MARGIN, timeline.last * _MARGIN, _POINTS)
     if not (curves := _curves(timeline, budgets)):
         return None
-    caption = (
-        f"What the methods had found within a CPU time. {' '.join(_explained(view))} Bands are {level(view.alpha)}."
-    )
-    return deferred("against-time", caption, "across_problems_plots", "against_time", view.methods, budgets, curves)
+    caption = f"What the methods had found within a CPU time. {' '.join(_explained(view))}"
+    if has_bands := len(view.methods) <= _MOST_BANDS:
+        caption += f" Bands are {level(view.alpha)}."
+    return deferred("against-time", caption, _PLOTS, "against_time", view.methods, budgets, curves, has_bands)
 
 
 def table(view: ShownStudy) -> Table | None:
@@ -75,6 +78,10 @@ def _explained(view: ShownStudy) -> list[str]:
     ]
     if any(view.suite.methods[name].settings.get("time_limit") for name in view.methods):
         lines.append(f"An answer that came up to {OVERRUN - 1:.0%} after its time limit counts at that limit.")
+    if view.suite.problem_grids:
+        lines.append("The problems of one grid are averaged, and count as one.")
+    if any(view.suite.methods[name].has_ladder for name in view.methods):
+        lines.append(f"A peer on a ladder of limits has no answer before the first, which is {FIRST_RUNG:g} s.")
     runs = view.data.results.runs
     if silent := list(runs.loc[(runs["status"] == "ok") & (runs["checkpoints"] == ""), "method"].unique()):
         lines.append(f"Runs of {some(silent)} stored no earlier answers, and count from their ends.")

@@ -23,7 +23,8 @@ _HEADINGS = RULES | {"matched": "Matched"}
 
 MATCHED = "A run has matched if it leaves at most 2^-23 of the test variance unexplained, whatever its formula."
 _IMITATION = "An imitation matches with a formula that is larger than the law, and was not found to be the law."
-_NAMED = 3  # of the study's methods, in a headline
+_FEW_PROBLEMS = 5  # on fewer, the luck of a study's splits can outweigh its method
+_NAMED = 6  # of the study's methods, in a headline
 _EVALUATIONS = " Evaluations are a median run's, out of its own budget, where a method came near a time limit."
 
 
@@ -206,14 +207,20 @@ def recovery_headlines(contest: Leaderboard) -> Iterator[str]:
     for condition in dict.fromkeys([order[0], order[-1]]):
         rates = contest.board.column(contest.measure, conditions[condition])
         where = f"{count(len(conditions[condition]), 'problem')} with {condition}"
+        if all(contest.traits[name].is_table for name in conditions[condition]):  # measurements have noise of their own
+            where = where.replace("no noise", "no added noise")
         standing = _standing(contest, rates, lambda share: f"{percent(share)}%")
         yield f"Laws recovered by {RULES[contest.measure]}, on {where}: {standing}"
+    if len(order) > 2:
+        yield f"The full report has the rates under {count(len(order) - 2, 'more condition')}."
 
 
 def accuracy_headline(contest: Leaderboard) -> str:
     standing = _standing(contest, contest.scores, partial(score, measure=contest.measure))
     if contest.paper:  # a median can turn on one problem, and the ranks may tell otherwise
         standing += f" By mean rank, {_first_by_rank(contest)}."
+        if len(contest.problems) < _FEW_PROBLEMS:
+            standing += " On so few problems, and other splits, chance may decide this."
     what = f"{_average(contest.measure)} {measure_name(contest.measure)}"
     return f"{what} on {count(len(contest.problems), 'problem')}: {standing}"
 
@@ -264,8 +271,13 @@ def verdicts(view: ShownStudy) -> Table | None:
     for problem in problems:
         rows.append([Cell(problem)])
         for every in (view.data.rows(problem, method) for method in view.methods):
-            cell = every[counted[every]]
-            rows[-1].append(_verdict_cell({measure: int(found[measure][cell].sum()) for measure in found}, len(cell)))
+            if len(cell := every[counted[every]]):
+                rows[-1].append(
+                    _verdict_cell({measure: int(found[measure][cell].sum()) for measure in found}, len(cell))
+                )
+            else:  # it gives no formula
+                matches = int(found["matched"][every].sum())
+                rows[-1].append(Cell(f"{matches} of {len(every)} matched" if matches else BLANK))
     caption = (
         f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}. "
         "Where others matched too, the number that matched follows."
@@ -276,8 +288,6 @@ def verdicts(view: ShownStudy) -> Table | None:
 
 
 def _verdict_cell(found: dict[str, int], runs: int) -> Cell:
-    if not runs:
-        return Cell(BLANK)
     text = f"{found['recovered']} ({found['recovered_srbench']}) of {runs}"
     if found["matched"] > found["recovered"] or found["imitation"]:
         text += f", {found['matched']} matched"

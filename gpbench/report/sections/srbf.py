@@ -18,7 +18,7 @@ from gpbench.wording import listed, span
 _RELEASE = "srbf's release 2026-09"
 _MACHINE = "16 cores and an RTX 4090"
 _ROWS = 512  # to fit, and as many to test
-_NAMED = 3  # of the study's methods, in a headline
+_NAMED = 6  # of the study's methods, in a headline
 
 
 class _Published(NamedTuple):

@@ -37,7 +37,7 @@ def _description(view: ShownStudy) -> Text:
         text += f" Runs of {listed(inexact)} depend on outside code or on a clock,"
         text += " so they may not repeat to the last bit."
     if view.budget:
-        text += f" Each run is reported with the answer that it had within {view.budget:g} CPU seconds."
+        text += f" Each run is reported with the answer that it had within {view.budget:g} s of CPU time."
     citations = (view.traits[name].citation for name in view.data.problems)
     return Text(text, tuple(dict.fromkeys(filter(None, citations))))
 

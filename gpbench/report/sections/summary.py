@@ -71,7 +71,7 @@ def _budget(view: ShownStudy) -> list[str]:
     if not view.budget:
         return []
     text = (
-        f"Every run is stopped at {view.budget:g} CPU seconds, with its result if it had ended, and otherwise with "
+        f"Every run is stopped at {view.budget:g} s of CPU time, with its result if it had ended, and otherwise with "
         "its last checkpoint by then. One without an answer ranks last."
     )
     if view.without_checkpoints:

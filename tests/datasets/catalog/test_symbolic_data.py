@@ -58,6 +58,18 @@ def test_a_catalog_reads_alike_however_it_was_saved(saved):
     assert own(saved).problems == own().problems
 
 
+def test_names_stay_as_written_and_a_table_may_borrow_anothers_keys():
+    law = "{prepared: v1, meta: , vars: {v1: %s}}"
+    first = law % "&first {name: on, sample_range: [1, 1e3], sample_type: [LOG, Pos]}"
+    suite = own(f"expressions:\n  1.10: {first}\n  1.1: {law % '{<<: *first, name: }'}")
+    assert {name: law.variables for name, law in suite.problems.items()} == {"mine:1.10": ("on",), "mine:1.1": ("v1",)}
+    assert np.median(rows_of(suite, "mine:1.1").y) < 100  # it is drawn by its logarithm too
+
+
+def test_a_familys_name_alone_is_answered_with_its_pattern():
+    assert "write 'livermore2:*'" in cli("datasets", "show", "Livermore2", code=1).stderr
+
+
 def test_a_catalogs_table_changes_each_of_its_laws():
     suite = own(settings="train.points = 40\nnoise = 0.1")
     assert [(law.rows("train"), law.noise) for law in suite.problems.values()] == [(40, 0.1)] * 2

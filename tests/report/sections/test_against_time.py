@@ -13,6 +13,7 @@ import gpbench
 from gpbench import GpbenchError
 from gpbench.analysis import profiles
 from gpbench.report.compose import compose
+from gpbench.report.document import Table
 from gpbench.report.figures.canvas import editable
 from gpbench.report.scope import Scope, read_budget
 from gpbench.report.screen import screen
@@ -67,7 +68,7 @@ def test_at_a_budget_each_run_has_its_latest_answer_and_not_its_best(budget, r2)
     view = at(budget)
     assert view.scores("test_r2").loc["nguyen2"].tolist() == r2
     assert view.scores("recovered").loc["nguyen2"].tolist() == [float(value == 1) for value in r2]
-    assert compose(view).sections
+    assert all(f"stopped at {budget} s" in block.caption for block in compose(view).blocks if isinstance(block, Table))
 
 
 def test_the_ranking_follows_the_budget_and_names_who_cannot_say():
@@ -157,7 +158,9 @@ def test_a_regressor_without_formulas_has_a_rate_of_matches():
     def outcome(problem, method, run):
         return {"matched": "yes"} | (judged(True) if method == "A" else {})
 
-    shown, _ = table(made_up("[methods.A]\n[methods.Forest]\n[problems.nguyen1]", outcome), "recovery-rates")
+    results = made_up("[methods.A]\n[methods.Forest]\n[problems.nguyen1]", outcome)
+    assert table(results, "verdicts")[0].loc["nguyen1", "Forest"] == "1 of 1 matched"
+    shown, _ = table(results, "recovery-rates")
     assert shown.loc[("All", "Forest"), ["gpbench's rule", "Matched"]].tolist() == ["–", "100.0"]
 
 

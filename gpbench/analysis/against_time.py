@@ -46,8 +46,14 @@ class Timeline:
                 steps = [_steps(self._answers[row], measure, budgets) for row in rows]
                 by_law.setdefault(self._traits[problem].base, []).append(_average(steps, measure))
             laws = np.array([_average(curves, measure) for curves in by_law.values()])
-            by_method[method] = median_band(laws, self._alpha) if measure == ERROR else band(laws, self._alpha)
+            found = median_band(laws, self._alpha) if measure == ERROR else band(laws, self._alpha)
+            # Before its first answer, nothing is known of a method: it may not have been asked that soon.
+            by_method[method] = Band(*np.where(budgets >= self._first_of(method), found, np.nan))
         return Curves(by_method, len({self._traits[problem].base for problem in problems}))
+
+    def _first_of(self, method: str) -> float:
+        rows = np.flatnonzero(self._data.results.runs["method"] == method)
+        return min((answer.seconds for row in rows for answer in self._answers[row]), default=0.0)
 
     def seconds_needed(self) -> Floats:
         """By run: the time from which it held the law to its end, or its whole time if it did not end with the law."""

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.transforms import Bbox
 
-from gpbench.analysis.against_time import ERROR, EXACT, Curves
+from gpbench.analysis.against_time import ERROR, Curves
 from gpbench.analysis.bootstrap import Band
 from gpbench.analysis.profiles import Profile
 from gpbench.analysis.standings import Entrant, best_first
@@ -24,6 +24,7 @@ from gpbench.wording import count
 
 _GREY = "#8a8a8a"
 _LARGEST = 1e100
+_DECADES = (1, 1e-2, 1e-4, 1e-6)
 _WORST_ERROR = 3.0  # deviations; the mean has 1, and how much worse than that a model is says nothing
 # Where a point's label may go, in the order of preference: its direction from the point.
 _DIRECTIONS = ((1, 0), (-1, 0), (1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1), (0, -1))
@@ -187,14 +188,26 @@ def against_time(methods: list[str], budgets: Floats, curves: dict[str, Curves],
         scale_axis(panel, "x", "seconds", budgets[0], budgets[-1])
         panel.set(xlim=(budgets[0], budgets[-1]), ylabel=TITLES[measure])
         if measure == ERROR:
-            scale_axis(panel, "y", ERROR, EXACT, _WORST_ERROR)
-            panel.set_yticks([1, 1e-2, 1e-4, EXACT], ["1", "0.01", "1e−4", "1e−6"])
-            panel.grid(axis="y")
+            _error_axis(panel, found)
         else:
             _percent_axis(panel, "y")
     legend(figure, drawn)
     axes[-1].set_xlabel("CPU seconds")
     return figure
+
+
+def _error_axis(panel: Axes, curves: Curves) -> None:
+    errors = np.concatenate([_shown_errors(band)[0] for band in curves.by_method.values()])
+    shown = errors[~np.isnan(errors)].tolist() or [1.0]
+    low, high = min(shown), max(shown)
+    if low < _DECADES[1]:  # over several decades, the mean's error of 1 is the natural top
+        panel.set_yscale("log")
+        panel.set_yticks(_DECADES, ["1", "0.01", "1e−4", "1e−6"])
+        panel.set_ylim(low / 2, _WORST_ERROR)
+        panel.minorticks_off()
+    else:
+        scale_axis(panel, "y", ERROR, low, high)
+    panel.grid(axis="y")
 
 
 def _shown_errors(band: Band) -> Floats:

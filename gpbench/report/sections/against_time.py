@@ -20,6 +20,7 @@ _PLOTS = "across_problems_plots"
 _POINTS = 160
 _MOST_BUDGETS = 6  # rows of the table, for each measure
 _MOST_BANDS = 3  # more of them hide each other, and the curves
+_WIDEST = 1000  # the ratio of the axis's ends, or one very quick run would squeeze all the others
 _MARGIN = 1.3  # of the axis, so that the first step and the last can be seen
 
 
@@ -34,7 +35,7 @@ def _curves(timeline: Timeline, budgets: Floats) -> dict[str, Curves]:
 
 def figure(view: ShownStudy) -> Figure | None:
     timeline = view.timeline
-    budgets = np.geomspace(timeline.first / _MARGIN, timeline.last * _MARGIN, _POINTS)
+    budgets = np.geomspace(max(timeline.first, timeline.last / _WIDEST) / _MARGIN, timeline.last * _MARGIN, _POINTS)
     if not (curves := _curves(timeline, budgets)):
         return None
     caption = f"What the methods had found within a CPU time. {' '.join(_explained(view))}"
@@ -66,8 +67,9 @@ def _budgets(timeline: Timeline) -> list[float]:
 def _cell(values: dict[str, float], method: str, measure: str) -> Cell:
     if not np.isfinite(value := values.get(method, np.nan)):
         return Cell(BLANK)
-    best = min(values.values()) if measure == ERROR else max(values.values())
-    is_best = value == best and len({*values.values()}) > 1
+    known = {other for other in values.values() if not np.isnan(other)}
+    best = min(known) if measure == ERROR else max(known)
+    is_best = value == best and len(known) > 1
     return Cell(number(value) if measure == ERROR else percent(value), is_best, value)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpbench.analysis.standings import AVERAGED, Entrant, Estimates, best_first, by_run, pareto_ranks
 from gpbench.analysis.traits import by_condition, by_family
@@ -269,15 +270,8 @@ def verdicts(view: ShownStudy) -> Table | None:
     found = {measure: by_run(view.data, measure) == 1 for measure in (*RATES, "imitation")}
     rows = []
     for problem in problems:
-        rows.append([Cell(problem)])
-        for every in (view.data.rows(problem, method) for method in view.methods):
-            if len(cell := every[counted[every]]):
-                rows[-1].append(
-                    _verdict_cell({measure: int(found[measure][cell].sum()) for measure in found}, len(cell))
-                )
-            else:  # it gives no formula
-                matches = int(found["matched"][every].sum())
-                rows[-1].append(Cell(f"{matches} of {len(every)} matched" if matches else BLANK))
+        cells = [_verdict_cell(found, view.data.rows(problem, method), counted) for method in view.methods]
+        rows.append([Cell(problem), *cells])
     caption = (
         f"Runs that recovered each law by {RULES['recovered']}, and in brackets by {RULES['recovered_srbench']}. "
         "Where others matched too, the number that matched follows."
@@ -287,7 +281,16 @@ def verdicts(view: ShownStudy) -> Table | None:
     return Table("verdicts", caption, ["Problem", *view.methods], rows)
 
 
-def _verdict_cell(found: dict[str, int], runs: int) -> Cell:
+def _verdict_cell(
+    by_measure: dict[str, NDArray[np.bool_]], every: NDArray[np.intp], counted: NDArray[np.bool_]
+) -> Cell:
+    """`every` has the rows of the cell's runs. The other two say what holds of each run of the study."""
+    judged = every[counted[every]]
+    runs = len(judged)
+    if not runs:  # its method gives no formula
+        matches = int(by_measure["matched"][every].sum())
+        return Cell(f"{matches} of {len(every)} matched" if matches else BLANK)
+    found = {measure: int(holds[judged].sum()) for measure, holds in by_measure.items()}
     text = f"{found['recovered']} ({found['recovered_srbench']}) of {runs}"
     if found["matched"] > found["recovered"] or found["imitation"]:
         text += f", {found['matched']} matched"

@@ -27,7 +27,7 @@ class _Published(NamedTuple):
     matched: dict[str, float]  # by family
 
 
-# From results-site/data/2026-09/results.js in psaegert/srbf, at commit 003f19cf.
+# From results-site/data/2026-09/results.js in psaegert/srbf, at commit 003f19cf. The first is the best.
 _PUBLISHED = (
     _Published("Flash-ANSR with PySR", 196, {"livermore2": 0.453, "phybench": 0.750, "syneq": 0.851}),
     _Published("Flash-ANSR with PySR", 8, {"livermore2": 0.330, "phybench": 0.617, "syneq": 0.729}),
@@ -56,21 +56,28 @@ def _standings(view: ShownStudy) -> list[_Standing]:
 
 
 def headlines(view: ShownStudy) -> list[str]:
+    """With several families, each names only its best published method, so that they fit a screen."""
+    standings = _standings(view)
+    published = _PUBLISHED if len(standings) == 1 else _PUBLISHED[:1]
     lines = []
-    for family, problems, matched, _, seconds in _standings(view):
-        order = best_first(matched, "matched")
-        ours = [f"{entrant.name} {percent(matched[entrant].value)}%" for entrant in order[:_NAMED]]
-        if len(order) == 1 and order[0] in seconds:
-            ours[0] += f" in {number(seconds[order[0]].value)} CPU seconds"
-        if len(order) > _NAMED:
-            ours.append(f"and {len(order) - _NAMED} more")
-        theirs = [f"{row.method} {percent(row.matched[family.prefix])}% in {row.seconds} s" for row in _PUBLISHED]
+    for family, problems, matched, _, seconds in standings:
+        theirs = [f"{row.method} {percent(row.matched[family.prefix])}% in {row.seconds} s" for row in published]
         laws = "all" if len(problems) == family.laws else f"{len(problems):,}"
         lines.append(
-            f"Matched on {laws} of {family.title}'s {family.laws:,} laws: {', '.join(ours)}. "
-            f"Published by srbf, on {_MACHINE}: {', '.join(theirs)}."
+            f"Matched on {laws} of {family.title}'s {family.laws:,} laws: {_ours(matched, seconds)}. "
+            f"Published by srbf for all, on {_MACHINE}: {', '.join(theirs)}."
         )
     return lines
+
+
+def _ours(matched: Estimates, seconds: Estimates) -> str:
+    order = best_first(matched, "matched")
+    text = ", ".join(f"{entrant.name} {percent(matched[entrant].value)}%" for entrant in order[:_NAMED])
+    if len(order) == 1 and order[0] in seconds:
+        text += f" in {number(seconds[order[0]].value)} CPU seconds"
+    if len(order) > _NAMED:
+        text += f", and {len(order) - _NAMED} more"
+    return text
 
 
 def table(view: ShownStudy) -> Table | None:

@@ -32,7 +32,10 @@ def cut_off(view: ShownStudy, problems: list[str]) -> dict[str, CutOff]:
         rows = rows[~data.failed[rows] & ~np.isnan(data.column("evaluations")[rows])]
         if np.any(data.column("seconds")[rows] >= _SHARE_OF_LIMIT * limit):
             evaluations = float(np.median(data.column("evaluations")[rows]))
-            found[name] = CutOff(limit, evaluations, record.evaluation_budget())
+            budget = record.evaluation_budget()
+            if budget and budget < evaluations and not record.settings.get("max_evaluations"):
+                budget = None  # the time limit took its place, and gave it more
+            found[name] = CutOff(limit, evaluations, budget)
     return found
 
 

@@ -85,14 +85,14 @@ def test_the_table_and_the_figure_show_every_method_against_cpu_seconds():
     assert shown.loc["Recovered (%)"].T.to_dict("split") == {
         "index": ["Early", "Late", "Silent"],
         "columns": ["1", "2", "4", "8", "16", "30"],
-        "data": [["0.0", *["100.0"] * 4, "50.0"], [*["0.0"] * 5, "100.0"], [*["0.0"] * 5, "100.0"]],
+        "data": [["0.0", *["100.0"] * 4, "50.0"], ["–", "–", "0.0", "0.0", "0.0", "100.0"], [*["–"] * 5, "100.0"]],
     }
     assert shown.loc["Test error"]["Late"].tolist() == ["–", "–", "0.500", "0.500", "0.200", "1.00e-6"]
     [figure] = [figure for figure in compose(ShownStudy(results)).figures if figure.name == "against-time"]
     recovered, _, error = editable(figure).axes
     assert error.get_xlabel() == "CPU seconds"
     seconds, rate = recovered.lines[2].get_data()
-    assert rate.tolist() == np.where(seconds >= 20, 100, 0).tolist()
+    np.testing.assert_array_equal(rate, np.where(seconds >= 20, 100, np.nan))
 
 
 def test_a_method_that_uses_up_its_limit_is_charged_only_until_it_held_the_law():

@@ -218,7 +218,7 @@ def test_profiles_count_what_is_within_a_cost_or_a_factor():
     axis, shares, _ = profiles.solved(data, view.traits, profiles.evaluations_to_fit(data), spent, 0.05)
     assert shares["A"].value.tolist() == (0.5 * (axis >= 20)).tolist()
     assert not shares["B"].value.any()
-    assert view.timeline.curves("recovered", np.array([2.9, 3])).by_method["A"].value.tolist() == [0, 0.5]
+    assert view.timeline.curves("recovered", np.array([3])).by_method["A"].value.tolist() == [0.5]
     assert profiles.seconds_a_recovery(data, view.timeline.seconds_needed()).loc["nguyen1"].tolist() == [6, np.inf]
     axis, shares, _ = profiles.performance(profiles.relative_errors(data), view.traits, 0.05)
     assert shares["A"].value.tolist() == shares["B"].value.tolist() == (0.5 + 0.5 * (axis >= 2)).tolist()

@@ -48,9 +48,11 @@ def is_regressor(item: Any) -> bool:
 @cache
 def package_version(item: Any) -> str:
     """The packages that hold the item's module, with their versions."""
-    if sys.version_info < (3, 10):
-        return ""  # it cannot tell which package a module belongs to
-    packages = metadata.packages_distributions().get(item.__module__.partition(".")[0], [])
+    module = item.__module__.partition(".")[0]
+    if sys.version_info < (3, 10):  # it cannot tell which package a module belongs to
+        version = getattr(sys.modules[module], "__version__", None)
+        return f"{module} {version}" if version else ""
+    packages = metadata.packages_distributions().get(module, [])
     return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(packages)))
 
 

@@ -44,7 +44,8 @@ class PysrDriver(Driver):
 
     def findings(self) -> dict[str, Any]:
         best = self.regressor.get_best()  # the one that it predicts with
-        return {"formula": formula(best["equation"]), "size": int(best["complexity"])}
+        equation = str(best["equation"])  # a number, if its front has only a constant
+        return {"formula": formula(equation), "size": int(best["complexity"])}
 
     def predict(self, inputs: Floats) -> Floats:
         with np.errstate(all="ignore"):

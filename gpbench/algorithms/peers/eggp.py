@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 from gpbench.algorithms.peers.peer import PeerWithFunctions
 
 _POPULATION, _GENERATIONS = 100, 100  # its defaults
-_MAX_SIZE = 30  # as PySR's; its default of 15 cannot hold most laws
 _HELD_BACK = 5  # the seconds that it takes off its max_time, for closing steps that take it far less
 _ALIKE = ("add", "sub", "mul", "div", "aq", "square", "cube", "sqrt", "abs", "exp", "log", "tanh")
 _TRIGONOMETRY = ("sin", "cos", "tan", "asin", "acos", "atan")
@@ -26,7 +25,7 @@ class Eggp(PeerWithFunctions):
         own: dict[str, Any] = self.params
         population = own.get("nPop", _POPULATION)
         generations = max(1, self._evaluations(population * _GENERATIONS) // population)
-        params = {"nonterminals": ",".join(self._functions()), "maxSize": _MAX_SIZE, "gen": generations, **own}
+        params = {"nonterminals": ",".join(self._functions()), "gen": generations, **own}
         if self.time_limit:
             limit = self._whole_seconds() + _HELD_BACK
             if not 0 < params.get("max_time", 0) < limit:  # to eggp, a time below 0 is no limit

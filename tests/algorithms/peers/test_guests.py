@@ -178,7 +178,9 @@ def test_pysr_is_driven_by_either_interface_compiles_off_the_clock_and_climbs_a_
 
 def test_pysr_may_answer_with_a_bare_number():
     tool = PYSR.replace("THREADS)", "parallelism=None)").replace("SERIAL", "True")
-    tool = tool.replace('f"(3.0 * (x1 ^ {self.power}))"', "np.float64(-4.5)").replace("3 * X[:, 1] ** self.power", "np.full(len(X), -4.5)")
+    tool = tool.replace('f"(3.0 * (x1 ^ {self.power}))"', "np.float64(-4.5)").replace(
+        "3 * X[:, 1] ** self.power", "np.full(len(X), -4.5)"
+    )
     bare_python(modules={"pysr.py": tool, "pysr-2.0.dist-info/METADATA": "Name: pysr\nVersion: 2.0\n"})
     [row] = rows_of(suite_of('[methods.PySR]\nalgorithm = "pysr"\npython = "env"'))
     assert Model.parse(row["model"]).constants == (-4.5,)

@@ -9,6 +9,7 @@ from gpbench.analysis.against_time import EXACT
 from gpbench.analysis.standings import AVERAGED, pareto_ranks
 from gpbench.analysis.traits import by_condition
 from gpbench.report.document import Figure, Table
+from gpbench.report.figures.against_time import against_time_figure
 from gpbench.report.figures.by_problem import deferred
 from gpbench.report.sections import against_time, leaderboard_tables, leaderboards, srbf, time_limits, times
 from gpbench.report.sections.estimates import level
@@ -44,7 +45,7 @@ def overview(view: ShownStudy) -> Overview:
     if against_time.has_checkpoints(view):
         tables.append(against_time.table(view))
     if against_time.has_checkpoints(view) or (is_wide and own):
-        figures += filter(None, [against_time.figure(view)])
+        figures += filter(None, [against_time_figure(view)])
     figures += [figure for contest in alone for figure in _noise(contest)]
     figures += map(_ladder, found.recovery)
     figures += [figure for contest in found.accuracy or _all_problems(view) for figure in _pareto(contest)]

@@ -1,4 +1,4 @@
-"""Recovery and test error against CPU seconds, as a table and as a figure."""
+"""Recovery and test error against CPU seconds, as a table."""
 
 import numpy as np
 
@@ -6,22 +6,16 @@ from gpbench.algorithms.peers.ladder import FIRST_RUNG
 from gpbench.analysis.against_time import ERROR, EXACT, Curves, Timeline
 from gpbench.analysis.answers import OVERRUN
 from gpbench.engine.arrays import Floats
-from gpbench.report.document import Cell, Figure, Table
-from gpbench.report.figures.by_problem import deferred
+from gpbench.report.document import Cell, Table
 from gpbench.report.sections import times
-from gpbench.report.sections.estimates import level, percent
+from gpbench.report.sections.estimates import percent
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, number
 from gpbench.wording import some
 
 TITLES = {"recovered": "Recovered (%)", "matched": "Matched (%)", ERROR: "Test error"}
 
-_PLOTS = "across_problems_plots"
-_POINTS = 160
 _MOST_BUDGETS = 6  # rows of the table, for each measure
-_MOST_BANDS = 3  # more of them hide each other, and the curves
-_WIDEST = 1000  # the ratio of the axis's ends, or one very quick run would squeeze all the others
-_MARGIN = 1.3  # of the axis, so that the first step and the last can be seen
 
 
 def has_checkpoints(view: ShownStudy) -> bool:
@@ -29,25 +23,14 @@ def has_checkpoints(view: ShownStudy) -> bool:
     return not view.data.results.runs["checkpoints"].isin(["", "[]"]).all()
 
 
-def _curves(timeline: Timeline, budgets: Floats) -> dict[str, Curves]:
+def curves_of(timeline: Timeline, budgets: Floats) -> dict[str, Curves]:
     return {measure: curves for measure in TITLES if (curves := timeline.curves(measure, budgets))}
-
-
-def figure(view: ShownStudy) -> Figure | None:
-    timeline = view.timeline
-    budgets = np.geomspace(max(timeline.first, timeline.last / _WIDEST) / _MARGIN, timeline.last * _MARGIN, _POINTS)
-    if not (curves := _curves(timeline, budgets)):
-        return None
-    caption = f"What the methods had found within a CPU time. {' '.join(_explained(view))}"
-    if has_bands := len(view.methods) <= _MOST_BANDS:
-        caption += f" Bands are {level(view.alpha)}."
-    return deferred("against-time", caption, _PLOTS, "against_time", view.methods, budgets, curves, has_bands)
 
 
 def table(view: ShownStudy) -> Table | None:
     budgets = _budgets(view.timeline)
     rows = []
-    for measure, curves in _curves(view.timeline, np.array(budgets)).items():
+    for measure, curves in curves_of(view.timeline, np.array(budgets)).items():
         for place, budget in enumerate(budgets):
             values = {method: float(band.value[place]) for method, band in curves.by_method.items()}
             cells = [_cell(values, method, measure) for method in view.methods]
@@ -55,7 +38,7 @@ def table(view: ShownStudy) -> Table | None:
     if not rows:
         return None
     caption = "What the methods had found within a CPU time. The best in each row is in bold."
-    return Table("against-time", caption, ["Measure", "Seconds", *view.methods], rows, 2, notes=_explained(view))
+    return Table("against-time", caption, ["Measure", "Seconds", *view.methods], rows, 2, notes=explained(view))
 
 
 def _budgets(timeline: Timeline) -> list[float]:
@@ -73,7 +56,7 @@ def _cell(values: dict[str, float], method: str, measure: str) -> Cell:
     return Cell(number(value) if measure == ERROR else percent(value), is_best, value)
 
 
-def _explained(view: ShownStudy) -> list[str]:
+def explained(view: ShownStudy) -> list[str]:
     lines = [
         "Each run counts with its latest answer, which it chose on the training rows. Rates are means over problems.",
         f"The test error is the median RMSE in deviations of the target, down to {EXACT:g}.",

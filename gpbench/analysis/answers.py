@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpbench.results.hdf5 import ARRAYS, COUNTS, JUDGED, KEY, TEXT, to_frame
+from gpbench.results.hdf5 import ARRAYS, COUNTS, KEY, TEXT, to_frame
 from gpbench.results.store import Results
 from gpbench.suites.published import RATES
 
@@ -17,6 +17,7 @@ OVERRUN = 1.25
 _NO_ANSWER = "it had no answer within the budget"
 
 _OF_THE_WHOLE_RUN = (*KEY, "reproducible", "environment", "judge_version")
+_BLANKS: Row = dict.fromkeys(TEXT, "") | dict.fromkeys(COUNTS, -1) | ARRAYS
 
 
 class Answer(NamedTuple):
@@ -44,8 +45,7 @@ def _counted(seconds: float, limit: float | None) -> float:
 
 def _blank(run: Row) -> Row:
     """The run with nothing in the columns that tell of its result or of its way there."""
-    blanks = dict.fromkeys(TEXT, "") | dict.fromkeys(COUNTS, -1) | JUDGED | ARRAYS
-    return {name: run[name] if name in _OF_THE_WHOLE_RUN else blanks.get(name, math.nan) for name in run}
+    return {name: run[name] if name in _OF_THE_WHOLE_RUN else _BLANKS.get(name, math.nan) for name in run}
 
 
 def all_answers(results: Results) -> list[list[Answer]]:

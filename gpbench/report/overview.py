@@ -42,9 +42,10 @@ def overview(view: ShownStudy) -> Overview:
     ]
     is_wide = len({place.base for place in view.traits.values()}) >= _FEWEST_FOR_PROFILES
     figures: list[Figure] = []
-    if against_time.has_checkpoints(view):
+    has_checkpoints = against_time.has_checkpoints(view)
+    if has_checkpoints:
         tables.append(against_time.table(view))
-    if against_time.has_checkpoints(view) or (is_wide and own):
+    if has_checkpoints or (is_wide and own):
         figures += filter(None, [against_time_figure(view)])
     figures += [figure for contest in alone for figure in _noise(contest)]
     figures += map(_ladder, found.recovery)

@@ -9,7 +9,7 @@ import pandas as pd
 from gpbench.analysis.bootstrap import Estimate, estimate
 from gpbench.analysis.run_data import RunData, direction
 from gpbench.engine.arrays import Floats
-from gpbench.results.matches import imitations
+from gpbench.results.imitations import imitations
 from gpbench.suites.published import RATES
 
 

@@ -3,6 +3,7 @@
 Commands import what they need when they run, so that --help answers at once.
 """
 
+import gc
 import io
 import logging
 import os
@@ -85,4 +86,6 @@ def main() -> None:
     logger = logging.getLogger("gpbench")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
-    sys.exit(_invoke())
+    code = _invoke()
+    gc.freeze()  # or Python spends a fifth of a second collecting what the system is about to take back
+    sys.exit(code)

@@ -10,8 +10,7 @@ from gpbench.judge.size import size_as_searched
 from gpbench.judge.srbench import recovered_srbench
 from gpbench.judge.verdict import MISMATCH, NO, recovered
 from gpbench.models.model import Model
-from gpbench.results.hdf5 import JUDGE_VERSION, JUDGED, VERDICTS
-from gpbench.results.matches import matched
+from gpbench.results.verdicts import JUDGE_VERSION, JUDGED, VERDICTS, matched
 
 
 def judged(run: Mapping[str, Any], problem: Problem, settings: Mapping[str, Any]) -> dict[str, Any]:

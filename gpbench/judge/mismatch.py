@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from gpbench.datasets.sample import Dataset
 from gpbench.engine.arrays import Floats
 from gpbench.engine.tree import Tree
 from gpbench.judge.agreement import gaps, root_mean_square, spread
 from gpbench.judge.law import outputs, rounding
-from gpbench.results.store import Results
 
 # Of the targets' spread. Constants that are printed to three digits stay well within it, and it moves an R² that is
 # near 1 by only 0.0025.
@@ -20,7 +18,6 @@ _LARGEST_GAP = 0.05
 _SINGLE = 2.0**29  # float32 rounds so many times as coarsely as float64
 _ROWS_PER_STRAY = 50  # beside a pole or a tool's guard the last digit decides, so one row in so many may be left out
 _MOST_ROWS = 2000  # of each set; a formula that is another function shows it on far fewer
-_FIRST_JUDGE_TO_CHECK = 2
 _SETS = ("train", "test")
 
 
@@ -40,15 +37,6 @@ def follows_predictions(formula: Tree, sets: Mapping[str, Dataset], predictions:
             for rows in (closest_first, without_strays)
             if len(rows)
         )
-
-
-def unchecked(results: Results) -> pd.Series:
-    """Which runs have a formula beside predictions of their own, with which it has never been compared."""
-    runs, methods = results.runs, results.study.suite.methods
-    predicts = runs["method"].isin([name for name in methods if methods[name].outside])
-    if "own_predictions" in runs:
-        predicts |= runs["own_predictions"] == 1
-    return predicts & (runs["model"] != "") & (runs["judge_version"] < _FIRST_JUDGE_TO_CHECK)
 
 
 def contradicts_errors(formula: Tree, sets: Mapping[str, Dataset], run: Mapping[str, Any]) -> bool:

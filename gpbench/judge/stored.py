@@ -10,13 +10,15 @@ from gpbench.datasets.definitions import FormulaProblem
 from gpbench.datasets.problem import Problem
 from gpbench.errors import GpbenchError
 from gpbench.judge.columns import judged
-from gpbench.judge.mismatch import contradicts_errors, set_aside, unchecked
+from gpbench.judge.mismatch import contradicts_errors, set_aside
 from gpbench.models.model import Model, tree_of
 from gpbench.models.printer import to_results_text
 from gpbench.results import store
 from gpbench.results.store import Results
 from gpbench.results.study import Study
 from gpbench.suites.suite import Suite
+
+_FIRST_JUDGE_TO_CHECK = 2
 
 
 def judge_file(path: Path, suite: Suite | None = None) -> Results:
@@ -25,7 +27,7 @@ def judge_file(path: Path, suite: Suite | None = None) -> Results:
     with store.writing(path) as writer:
         results = store.read(path)
         study = _with_truths(results.study, suite)
-        runs = results.runs.assign(unchecked=unchecked(results))
+        runs = results.runs.assign(unchecked=_unchecked(results))
         to_check = {*runs.loc[runs["unchecked"], "problem"]}
         problems = {name: _problem(study, name, suite, name in to_check) for name in runs["problem"].unique()}
         rows = tqdm(runs.to_dict("records"), unit="run", leave=False, disable=None)
@@ -63,3 +65,12 @@ def _problem(study: Study, name: str, suite: Suite | None, needs_rows: bool) -> 
     if not study.has_seen(problem):
         raise GpbenchError(f"{name}: the data is not what the runs saw; restore it, and judge again")
     return problem
+
+
+def _unchecked(results: Results) -> pd.Series:
+    """Which runs have a formula beside predictions of their own, with which it has never been compared."""
+    runs, methods = results.runs, results.study.suite.methods
+    predicts = runs["method"].isin([name for name in methods if methods[name].outside])
+    if "own_predictions" in runs:
+        predicts |= runs["own_predictions"] == 1
+    return predicts & (runs["model"] != "") & (runs["judge_version"] < _FIRST_JUDGE_TO_CHECK)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from gpbench.results.hdf5 import JUDGE_VERSION
+from gpbench.results.verdicts import JUDGE_VERSION
 
 
 def caveats(runs: pd.DataFrame) -> list[str]:

@@ -20,9 +20,10 @@ from gpbench.engine.arrays import Floats
 from gpbench.engine.objective import METRICS
 from gpbench.results import store
 from gpbench.results.caveats import caveats
-from gpbench.results.hdf5 import ARRAYS, HISTORY, KEY, VERDICTS, evaluations_axis, logged_names
-from gpbench.results.matches import imitations
+from gpbench.results.hdf5 import ARRAYS, HISTORY, KEY, evaluations_axis, logged_names
+from gpbench.results.imitations import imitations
 from gpbench.results.store import Results
+from gpbench.results.verdicts import VERDICTS
 
 log = logging.getLogger(__name__)
 

@@ -14,21 +14,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpbench.errors import GpbenchError
-from gpbench.results.matches import matched
 from gpbench.results.study import Study
+from gpbench.results.verdicts import JUDGED, VERDICTS, matched
 from gpbench.version import VERSION
 
 FORMAT = "gpbench results"
 FORMAT_VERSION = 3
-JUDGE_VERSION = 2  # goes up with any change that gives a stored model another verdict or size
 
 KEY = ["problem", "method", "run"]
-VERDICTS = ("recovered", "recovered_srbench")  # on a run's formula
 _FORMULAS = ("model", "front", "mismatched_formula", "checkpoints")
 TEXT = ("problem", "method", "status", "reason", *_FORMULAS, "environment", "log_names", *VERDICTS, "matched")
 COUNTS = ("run", "size", "depth", "evaluations", "simplified_size", "judge_version")  # -1 where unknown
-# What a run has that the judge has not seen.
-JUDGED: dict[str, str | int] = {"recovered": "", "matched": "", "recovered_srbench": "", "simplified_size": -1}
 HISTORY = ("train_rmse", "train_pearson_r2", "test_rmse", "test_pearson_r2", "size")
 # The columns that hold an array a run, with a row a generation, and what a run has that stored none.
 ARRAYS: dict[str, NDArray[Any]] = {

@@ -7,10 +7,11 @@ import pandas as pd
 
 from gpbench.errors import GpbenchError
 from gpbench.results import store
-from gpbench.results.hdf5 import JUDGED, KEY
+from gpbench.results.hdf5 import KEY
 from gpbench.results.revise import paired, renamed
 from gpbench.results.store import Results
 from gpbench.results.study import Study, differences, summarise
+from gpbench.results.verdicts import JUDGED
 
 
 def join(paths: Sequence[Path], without: Collection[str] = ()) -> Results:

@@ -22,8 +22,9 @@ from gpbench.models.evaluation import mean_absolute_error
 from gpbench.models.parser import parse
 from gpbench.results import store
 from gpbench.results.caveats import caveats
-from gpbench.results.hdf5 import JUDGED, KEY, to_frame, unrecorded
+from gpbench.results.hdf5 import KEY, to_frame, unrecorded
 from gpbench.results.study import Study, differences
+from gpbench.results.verdicts import JUDGED
 from gpbench.runner.dispatch import dispatch
 from gpbench.runner.execute import Batch, Row
 from gpbench.runner.local import LocalExecutor

@@ -13,9 +13,9 @@ from gpbench.judge.stored import judge_file
 from gpbench.report.sections.summary import summarise_file
 from gpbench.results import store
 from gpbench.results.export import write_csv
-from gpbench.results.hdf5 import JUDGED
 from gpbench.results.merge import merge
 from gpbench.results.revise import drop_methods
+from gpbench.results.verdicts import JUDGED
 from gpbench.runner.verify import verify
 
 FORMATS = ROOT / "tests/formats"

@@ -13,8 +13,8 @@ from gpbench.judge.stored import judge_file
 from gpbench.report.sections.models import sizes
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
-from gpbench.results.hdf5 import JUDGED
 from gpbench.results.merge import merge
+from gpbench.results.verdicts import JUDGED
 from gpbench.runner.verify import verify
 
 FORMATS = ROOT / "tests/formats"

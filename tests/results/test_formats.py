@@ -15,8 +15,8 @@ from gpbench.report.compose import compose
 from gpbench.report.shown_study import ShownStudy
 from gpbench.results import store
 from gpbench.results.export import write_csv
-from gpbench.results.hdf5 import JUDGED
 from gpbench.results.merge import merge
+from gpbench.results.verdicts import JUDGED
 from gpbench.runner.verify import verify
 
 FORMATS = ROOT / "tests/formats"

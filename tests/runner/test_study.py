@@ -9,7 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import ROOT, cli, exported
+from conftest import ROOT, TINY, cli, exported
 
 import gpbench
 from gpbench import GpbenchError, Model, load_suite
@@ -23,9 +23,16 @@ COLUMNS = "suite,seed,problem,method,run,status,model,size,depth,seconds,evaluat
 COLUMNS += "train_mse,train_rmse,train_r2,train_pearson_r2,test_mse"
 
 
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
+    (folder / "tiny.toml").write_text(TINY)
+    return gpbench.run(folder / "tiny.toml", out=folder / "whole.h5", jobs=1)
+
+
 @pytest.fixture
-def whole(tiny):
-    return gpbench.run(tiny, out="whole.h5", jobs=1)
+def whole(tiny, finished):
+    return Path(shutil.copy(finished, "whole.h5"))
 
 
 def test_the_same_bits_however_a_study_is_run(tiny, whole):
@@ -179,6 +186,7 @@ def test_a_mistake_gets_one_line(arguments, message):
 
 def test_help_imports_nothing_heavy_and_names_the_paper():
     code = "import sys, gpbench.cli; assert not {'numpy', 'pydantic', 'pandas'} & sys.modules.keys()"
+    code += "; import gpbench.runner.local; assert 'pandas' not in sys.modules"  # which every worker would wait for
     subprocess.run([sys.executable, "-c", code], check=True)
     assert "not the optimisation contest" in " ".join(cli("--help").stdout.split())
     assert "(baseline kernels)" in cli("--version", env={"GPBENCH_SIMD": "baseline"}).stdout

@@ -19,7 +19,7 @@ from gpbench.report.sections.against_time import TITLES
 from gpbench.report.sections.leaderboard_tables import RULES
 from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.wording import measure_name
-from gpbench.results.hdf5 import VERDICTS
+from gpbench.results.verdicts import VERDICTS
 from gpbench.wording import count
 
 _GREY = "#8a8a8a"

@@ -15,7 +15,7 @@ from gpbench.report.sections.estimates import count_cell, estimate_cell, level, 
 from gpbench.report.sections.leaderboards import Leaderboard
 from gpbench.report.shown_study import ShownStudy
 from gpbench.report.wording import BLANK, measure_name, number, score
-from gpbench.results.hdf5 import VERDICTS
+from gpbench.results.verdicts import VERDICTS
 from gpbench.suites.published import RATES
 from gpbench.wording import count, listed, some
 

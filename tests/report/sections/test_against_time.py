@@ -18,7 +18,7 @@ from gpbench.report.figures.canvas import editable
 from gpbench.report.scope import Scope, read_budget
 from gpbench.report.screen import screen
 from gpbench.report.shown_study import ShownStudy
-from gpbench.results.matches import matched
+from gpbench.results.verdicts import matched
 
 SUITE = """
 [gp]

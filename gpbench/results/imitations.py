@@ -1,6 +1,5 @@
-"""Numeric recovery, as the benchmark srbf defines it, which follows from a run's test errors alone."""
+"""Formulas that match the test rows without being the law."""
 
-import math
 from functools import lru_cache
 
 import numpy as np
@@ -10,14 +9,6 @@ from numpy.typing import NDArray
 from gpbench.models.algebra.forms import simplified_size
 from gpbench.models.model import Model
 from gpbench.suites.suite import Outline
-
-MOST_UNEXPLAINED = 2.0**-23  # of the test targets' variance; it is float32's precision
-
-
-def matched(test_r2: float, test_mse: float) -> str:
-    """Return "yes" or "no". A constant target has no R², and must be matched exactly. A failed run has neither."""
-    is_match = test_mse == 0 if math.isnan(test_r2) else 1 - test_r2 <= MOST_UNEXPLAINED
-    return "yes" if is_match else "no"
 
 
 def imitations(runs: pd.DataFrame, suite: Outline) -> NDArray[np.bool_]:

@@ -29,6 +29,7 @@ _OPERATIONS: dict[str, Callable[..., Any]] = {
     "min": sympy.Min,
     "max": sympy.Max,
     "plog": sympy.log,
+    "log10": lambda a: sympy.log(a, 10),
     "psqrt": sympy.sqrt,
 }
 

@@ -13,6 +13,7 @@ from gpbench.models.primitives import SPELLINGS
 from gpbench.models.printer import to_text
 
 ARGUMENTS = ("a", "b")
+_REDEFINABLE = {"sinh", "cosh", "erf", "log10"}  # stored studies have their own definitions of these
 _MOST = 50  # a chain of definitions is followed by recursion
 
 
@@ -77,7 +78,7 @@ class _Tokens(Mapping[str, str]):
     def _define(self, name: str, text: str) -> str:
         if not IDENTIFIER.fullmatch(name):
             raise GpbenchError("a name has letters, digits and underscores, and no digit first")
-        if name.casefold() in SPELLINGS:
+        if name.casefold() in SPELLINGS.keys() - _REDEFINABLE:
             raise GpbenchError("that is a built-in function; choose another name")
         formula = written_out(parse(text, ARGUMENTS, self)[0])
         if formula.width == 0:

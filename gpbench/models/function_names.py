@@ -7,17 +7,15 @@ from itertools import groupby
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.primitives import PRIMITIVES, SPELLINGS
 
-LOGARITHM_BASES = {"log10": 10.0, "log2": 2.0}  # the parser writes these out
+LOGARITHM_BASES = {"log2": 2.0}  # the parser writes these out
 _FORMULAS = {
-    "log10": "log(x)/log(10)",
     "log2": "log(x)/log(2)",
     "log1p": "log(1 + x)",
     "exp10": "10**x",
     "exp2": "2**x",
     "expm1": "exp(x) - 1",
     "cbrt": "x**(1/3)",
-    "sinh": "(exp(x) - exp(-x))/2",
-    "cosh": "(exp(x) + exp(-x))/2",
+    "erfc": "1 - erf(x)",
     "asinh": "log(x + sqrt(x**2 + 1))",
     "acosh": "log(x + sqrt(x**2 - 1))",
     "atanh": "log((1 + x)/(1 - x))/2",
@@ -32,7 +30,8 @@ _WORDS = {"sine": "sin", "cosine": "cos", "tangent": "tan"}
 def function_named(name: str, others: Collection[str] = ()) -> str:
     """The built-in function that `name` spells, or that one of the `others`, such as a user's own."""
     folded = name.strip().casefold()
-    known = [*SPELLINGS, *others]
+    own = {other.casefold() for other in others}  # a user's own function comes before a built-in one of that name
+    known = [*others, *(spelling for spelling in SPELLINGS if spelling not in own)]
     if folded not in map(str.casefold, known):
         raise GpbenchError(f"unknown function {name!r}; {_remedy(folded, others)}")
     found = lookup(name, known, "function")

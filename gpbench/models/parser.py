@@ -81,7 +81,7 @@ class _Parser:
 
     def _read_operand(self, kind: str, text: str) -> None:
         if kind == "call":
-            own = {name.casefold() for name in self.defined}  # a user's own log10 comes first
+            own = {name.casefold() for name in self.defined}  # a user's own log2 comes first
             name = function_named(text, [*self.defined, *(name for name in LOGARITHM_BASES if name not in own)])
             self.waiting.append(_Parenthesis(self.defined.get(name, name)))
         elif kind != "symbol":

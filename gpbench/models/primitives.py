@@ -94,6 +94,10 @@ PRIMITIVES = {
     "asin": Primitive(lambda s, a: s.angle(s.asin, a), _calls("arcsin", "asin", "ASIN"), ("arcsin",), "arcsin"),
     "acos": Primitive(lambda s, a: s.angle(s.acos, a), _calls("arccos", "acos", "ACOS"), ("arccos",), "arccos"),
     "atan": Primitive(lambda s, a: s.angle(s.atan, a), _calls("arctan", "atan", "ATAN"), ("arctan",), "arctan"),
+    "sinh": Primitive(lambda s, a: s.sinh(a), _calls("sinh", "sinh", "SINH"), operator="sinh"),
+    "cosh": Primitive(lambda s, a: s.cosh(a), _calls("cosh", "cosh", "COSH"), operator="cosh"),
+    "erf": Primitive(lambda s, a: s.erf(a), Code("_erf({a})", "erf({a})", "ERF({a})")),
+    "log10": Primitive(lambda s, a: s.common_logarithm(a), _calls("log10", "log10", "LOG10")),
 }
 
 SPELLINGS = {spelling: name for name, row in PRIMITIVES.items() for spelling in (name, *row.spellings)}

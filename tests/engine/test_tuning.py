@@ -65,7 +65,7 @@ def test_the_gradient_is_that_of_the_fitness_in_use(settings):
 @pytest.mark.parametrize("sign", [1.0, -1.0])
 def test_each_primitives_derivatives(name, sign):
     _, X, y, objective = setting(19)
-    sign = 1.0 if name in ("sqrt", "log", "pow") else sign
+    sign = 1.0 if name in ("sqrt", "log", "log10", "pow") else sign
     tokens = [0, 3 * sign, "add", *([1, -2.5 * sign, "add"] if ARITIES[name] == 2 else []), name]
     if name in ("asin", "acos"):
         tokens[-1:-1] = [5.1, "div"]
@@ -204,11 +204,11 @@ def test_levenberg_marquardt_finds_scipys_minimum(text, scaled, budget):
 def test_tuning_never_worsens_a_tree_or_passes_its_budget(settings, tuner, arguments):
     rng, _, _, objective = setting(33, **settings)
     forest = objective.machine.forest
-    roots = np.tile(forest.add(Tree(oracle.random_tokens(rng, list(ARITIES))) for _ in range(250)), 2)
+    roots = np.tile(forest.add(Tree(oracle.random_tokens(rng, list(ARITIES))) for _ in range(300)), 2)
     tune = tuner(Tape(objective), *arguments).tune
     after, fitness, spent = tune(roots)
     assert (fitness <= objective.score(roots)).all()
     assert (fitness < objective.score(roots)).sum() > 40
     np.testing.assert_array_equal(fitness, Objective(objective.machine, **settings).score(after))
-    assert spent == 2 * tune(roots[:250])[2]
+    assert spent == 2 * tune(roots[:300])[2]
     assert 99 <= tune(roots, 101)[2] <= 101

@@ -26,10 +26,7 @@ def test_a_users_own_log10_comes_first():
     assert define({"Log10": "a + 1", "twice": "2 * log10(a)"})["twice"] == "twice(a) = 2.0 * (a + 1.0)"
 
 
-TRUE = {
-    name: getattr(np, name)
-    for name in ["log10", "log2", "log1p", "exp2", "expm1", "cbrt", "sinh", "cosh", "arcsinh", "arctanh"]
-}
+TRUE = {name: getattr(np, name) for name in ["log2", "log1p", "exp2", "expm1", "cbrt", "arcsinh", "arctanh"]}
 TRUE |= {"exp10": lambda x: 10**x, "sigmoid": expit, "acosh": np.arccosh}
 TRUE |= {"cot": lambda x: np.cos(x) / np.sin(x), "sec": lambda x: np.hypot(1, np.tan(x))}
 TRUE |= {"csc": lambda x: np.hypot(1, 1 / np.tan(x))}

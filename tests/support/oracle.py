@@ -1,6 +1,7 @@
 """Slow, obvious versions of what the engine does, and random trees to compare them on."""
 
 import numpy as np
+from scipy.special import erf
 
 from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
@@ -29,6 +30,10 @@ FUNCTIONS = {
     "asin": np.arcsin,
     "acos": np.arccos,
     "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "erf": erf,
+    "log10": np.log10,
     "pow": np.power,
     # NumPy leaves open which of two zeros is the less.
     "min": lambda a, b: np.where(a == b, np.where(np.signbit(a.real), a, b), np.minimum(a, b)),

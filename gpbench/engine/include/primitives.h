@@ -8,6 +8,7 @@
 
 #include "elementary.h"
 #include "power.h"
+#include "special.h"
 #include "trigonometry.h"
 
 /* Unlike fmin and fmax, these pass NaN on, and put -0 below 0 whichever comes first. */
@@ -47,7 +48,11 @@ GP_INLINE double gp_share(double g, double low, double high) {
     X(inv,    1 / a,                        -(g * f) * f) \
     X(asin,   gp_asin(a),                   g / sqrt((1 - a) * (1 + a))) \
     X(acos,   gp_acos(a),                   -g / sqrt((1 - a) * (1 + a))) \
-    X(atan,   gp_atan(a),                   g / (1 + a * a))
+    X(atan,   gp_atan(a),                   g / (1 + a * a)) \
+    X(sinh,   gp_sinh(a),                   g * gp_cosh(a)) \
+    X(cosh,   gp_cosh(a),                   g * gp_sinh(a)) \
+    X(erf,    gp_erf(a),                    g * (0x1.20dd750429b6dp0 * gp_exp(-a * a))) \
+    X(log10,  gp_log10(a),                  g / (a * GP_LN10))
 
 /* These call SINE(a, quarter turns) or TANGENT(a), which have a vector form for all but huge arguments. */
 #define GP_PERIODIC(X) \

@@ -20,7 +20,7 @@ from gpbench.models.model import Model, tree_of
 
 _POWERS = {"square": 2.0, "cube": 3.0, "inv": -1.0, "sqrt": 0.5}
 _SERIAL = attrgetter("serial")
-_ODD, _EVEN = ("sin", "tan", "tanh", "asin", "atan"), ("cos", "abs")
+_ODD, _EVEN = ("sin", "tan", "sinh", "tanh", "asin", "atan", "erf"), ("cos", "cosh", "abs")
 
 
 @dataclass(eq=False, slots=True)

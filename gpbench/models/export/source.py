@@ -53,7 +53,12 @@ def to_numpy(tree: Tree, variables: Sequence[str], layout: Layout) -> str:
     names = _identifiers(variables, _PYTHON_WORDS.__contains__)
     pairs = list(zip(names, variables, strict=True))
     steps, result = _statements(tree, names, "numpy")
-    lines = ['"""A formula exported by gpbench."""', "", "import numpy as np", "", "", "def predict("]
+    lines = ['"""A formula exported by gpbench."""', ""]
+    if "erf" in tree.tokens():  # which NumPy lacks
+        lines += ["import math", "", "import numpy as np", "", "_erf = np.vectorize(math.erf, otypes=[float])"]
+    else:
+        lines += ["import numpy as np"]
+    lines += ["", "", "def predict("]
     lines += [f"    {name},{_remark('#', name, variable, layout)}" for name, variable in pairs]
     lines += ["):", '    """Takes numbers or arrays. Where the formula is undefined, it gives NaN or an infinity."""']
     for name, variable in pairs:

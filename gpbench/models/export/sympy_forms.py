@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 import sympy
-from sympy import Max, Min, acos, asin, atan, cos, exp, sin, sqrt, tan, tanh
+from sympy import Max, Min, acos, asin, atan, cos, cosh, erf, exp, sin, sinh, sqrt, tan, tanh
+from sympy.codegen.cfunctions import log10
 
-__all__ = ["Max", "Min", "acos", "asin", "atan", "cos", "exp", "sin", "sqrt", "tan", "tanh"]
+__all__ = ["Max", "Min", "acos", "asin", "atan", "cos", "cosh", "erf", "exp", "sin", "sinh", "sqrt", "tan", "tanh"]
 
 # SymPy multiplies a whole power out to learn whether it is real, which for x**200 takes minutes.
 _EXACT_DEGREE = 12
@@ -66,7 +67,7 @@ def number(value: float) -> Any:
 
 
 def real(a: Any) -> Any:
-    """SymPy would carry on with complex numbers, and turn sin(i x) into sinh, which is no primitive."""
+    """SymPy would carry on with complex numbers, and could make a real one of them again."""
     return sympy.nan if a.has(sympy.I) else a
 
 
@@ -92,6 +93,10 @@ def divide(a: Any, b: Any) -> Any:
 
 def logarithm(a: Any) -> Any:
     return -sympy.oo if a == 0 else real(sympy.log(a))
+
+
+def common_logarithm(a: Any) -> Any:
+    return logarithm(a) / sympy.log(10) if a.is_number else log10(a)
 
 
 def power(a: Any, b: Any) -> Any:

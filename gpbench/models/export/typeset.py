@@ -58,6 +58,8 @@ class Latex:
         return rf"\mbox{{{escape(name)}}}"
 
     def function(self, name: str) -> str:
+        if name == "log10":
+            return r"\log_{10}"
         return f"\\{_OPERATORS[name]}" if name in _OPERATORS else rf"\mathrm{{{name}}}"
 
     def fraction(self, top: str, bottom: str) -> str:

@@ -54,7 +54,8 @@ def test_arithmetic_is_counted_as_by_sympy():
 
 
 def test_all_primitives_are_counted_nearly_as_by_sympy():
-    ours, theirs = np.array(list(sizes(["add", "sub", "mul"] * 3 + list(ARITIES), 250))).T
+    functions = [name for name in ARITIES if name != "log10"]  # which SymPy writes as a quotient of logarithms
+    ours, theirs = np.array(list(sizes(["add", "sub", "mul"] * 3 + functions, 250))).T
     assert np.mean(ours == theirs) >= 0.9
     assert ours.sum() == pytest.approx(theirs.sum(), rel=0.02)
 

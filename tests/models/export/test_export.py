@@ -6,6 +6,7 @@ import oracle
 import pytest
 import sympy
 from conftest import require
+from scipy.special import erf
 
 from gpbench import GpbenchError, Model
 from gpbench.engine.kernels import ARITIES
@@ -20,7 +21,7 @@ TOTAL = [*oracle.SMOOTH, "pdiv", "plog", "psqrt", "abs", "cube", "atan", "min", 
 
 
 def as_function(expression, variables):
-    return sympy.lambdify([sympy.Symbol(name) for name in variables], expression, "numpy", dummify=True)
+    return sympy.lambdify([sympy.Symbol(name) for name in variables], expression, ["numpy", {"erf": erf}], dummify=True)
 
 
 def test_sympy_agrees_with_predict_on_random_trees():

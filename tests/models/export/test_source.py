@@ -94,6 +94,7 @@ def test_a_spreadsheet_agrees_with_predict():
         for part in map(tree_of(model).subtree, range(model.size)):
             values = Model(part, "xyz").predict(X)
             defined &= np.isfinite(values) & ~((part.tokens()[-1] == "pow") & (values == 1) & np.isnan(found))
+            defined &= np.abs(values) < 1e12  # beside a pole, the last digit of pi decides
         np.testing.assert_allclose(found[defined], model.predict(X)[defined], 1e-9, 1e-9, err_msg=str(model))
         compared += defined.sum()
     assert compared > 0.7 * len(models) * len(X)

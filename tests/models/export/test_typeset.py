@@ -20,6 +20,7 @@ POWERS = ["add", "sub", "mul", "mul", "div", "div", "pow", "pow", "sqrt", "cos",
 
 def read_latex(text):
     """Braces that only group are invisible, and so is a thin space between figures."""
+    text = text.replace(r"\log_{10}", "log10")
     text = re.sub(r"\\mathrm\{(\w+)\}", r"\1", text).replace(r"{\times}", "*").replace(r"\cdot", "*")
     innermost = re.compile(r"(\\frac|\\sqrt|\^|<over>)?\{([^{}]*)\}")
     forms = {r"\frac": "(({})/<over>", "<over>": "({}))", r"\sqrt": "sqrt({})", "^": "**({})", None: "{}"}

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 PIP = $(BIN)/pip --quiet --disable-pip-version-check
-CYTHON = $(wildcard $(foreach folder,gpbench/engine gpbench/engine/tuning,$(folder)/*.pyx $(folder)/*.pxd))
+CYTHON = $(wildcard $(foreach folder,gpbench/engine gpbench/engine/edits gpbench/engine/tuning,$(folder)/*.pyx $(folder)/*.pxd))
 CORE = pyproject.toml setup.py $(CYTHON) $(wildcard gpbench/engine/include/*.h)
 STUDIES = cec2015 gecco2023 coefficients
 LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench feynman \
@@ -54,7 +54,8 @@ test-checked: install $(VENV)/.group-test checked
 	$(BIN)/pytest -n auto --dist worksteal tests/engine tests/models/test_model.py tests/search tests/algorithms/gp/test_evolution.py tests/algorithms/gp/test_golden.py
 
 # The tests that pin bits, and those of the arithmetic beneath them.
-PINNED = tests/algorithms/gp/test_golden.py tests/algorithms/laws/test_laws.py::test_a_seed_gives_the_bits_of_version_1 \
+PINNED = tests/algorithms/gp/test_golden.py tests/algorithms/laws/test_laws.py::test_a_seed_gives_the_bits_of_version_2 \
+	tests/search/test_edits.py::test_a_seed_gives_the_same_bits_on_every_cpu \
 	tests/engine/test_fingerprint.py tests/engine/test_single.py tests/engine/test_elementary.py
 
 test-clang: install $(VENV)/.group-test $(VENV)/.group-build
@@ -114,4 +115,4 @@ reports: install
 	done
 
 clean:
-	rm -rf $(VENV) .venv-lowest .venv-operon build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/tuning/*.so
+	rm -rf $(VENV) .venv-lowest .venv-operon build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/*/*.so

@@ -47,6 +47,8 @@ class Method(CommonSettings):
     ) -> Outcome:
         """Do one run, which is the same on any number of threads."""
         self.check_data(inputs, targets, variables)
+        if (self.standardize or self.standardize_target) and (brief.starts or brief.dimensions):
+            raise GpbenchError("a start and units need the data as it is; do not standardize it")
         settings, loop = self._run_settings(), self._loop_rules()
         while True:
             try:

@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import Field
 
 from gpbench.algorithms.gp.evolution import GP
+from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.own import OwnAlgorithm
 from gpbench.algorithms.peers.estimator import Estimator
@@ -38,6 +39,8 @@ class MethodRecord(Schema):
     def restore(self) -> Method:
         """The method, to run again. None of its code is loaded."""
         kind = self._kind()
+        if self.is_superseded:
+            raise GpbenchError(self.superseded())
         if not (self.is_users or (kind is not OwnAlgorithm and self.version == kind.VERSION)):
             raise GpbenchError(f"this gpbench has no version {self.version} of the algorithm {self.algorithm}")
         try:
@@ -57,6 +60,15 @@ class MethodRecord(Schema):
         if defaults := self.defaults or same.defaults:
             return record.replaced(defaults=defaults)
         return record
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether it ran on a default search that a better one has replaced."""
+        return self.algorithm == Laws.NAME and self.version in Laws.EARLIER_RELEASES
+
+    def superseded(self) -> str:
+        release = Laws.EARLIER_RELEASES[self.version]
+        return f"version {self.version} of the default search, from gpbench {release}, made them, and has been replaced"
 
     @property
     def is_users(self) -> bool:

@@ -36,7 +36,8 @@ def evaluations_to_fit(data: RunData) -> Floats:
         # The history has no formulas, so the result is known by its errors.
         holds_result = np.full(len(history), True)
         for measure in ("train_rmse", "test_rmse"):
-            holds_result &= history[:, HISTORY.index(measure)] == np.float32(data.column(measure)[row])
+            with np.errstate(over="ignore"):  # the history has infinity too for an error past float32
+                holds_result &= history[:, HISTORY.index(measure)] == np.float32(data.column(measure)[row])
         if len(axis) and holds_result.any():
             costs[row] = axis[holds_result.argmax()]
     counted = pd.Series(spent > 0).groupby(runs["method"].to_numpy()).transform("any")

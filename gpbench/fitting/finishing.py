@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gpbench.algorithms.laws.shelf import knee
+from gpbench.algorithms.laws.errors import knee
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Clock, NotedStop
 from gpbench.fitting.parameters.constants import cross_validated, described
@@ -17,8 +17,6 @@ from gpbench.fitting.scores import reduced_chi2, residuals, scores, shares
 from gpbench.fitting.table import take
 from gpbench.models.model import Model
 
-_KNEE = 0.1  # the share of the targets that the search takes to be too small to have a relative error
-
 
 def searched_points(rows: Measurements, asked: Errors, errors: Errors) -> Points:
     """Rows under the loss that the search minimised.
@@ -26,7 +24,7 @@ def searched_points(rows: Measurements, asked: Errors, errors: Errors) -> Points
     Where it chose relative errors unasked, a target near 0 must not outweigh all the others.
     """
     if errors.loss.is_relative and asked.loss_name is None:
-        sizes = np.hypot(rows.y, knee(rows.y, _KNEE))
+        sizes = np.hypot(rows.y, knee(rows.y))
         return Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors())
     return Points.of(rows, errors)
 

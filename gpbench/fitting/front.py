@@ -16,7 +16,7 @@ from gpbench.fitting.parameters.start_formulas import Start, read_start
 from gpbench.fitting.parameters.unknowns import Written, fit_unknowns
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Errors, Fit, Measurements
-from gpbench.fitting.searches import search
+from gpbench.fitting.search import search
 from gpbench.fitting.units.columns import dimensions_of
 from gpbench.models.algebra.shortening import shortened
 from gpbench.models.model import Model, tree_of
@@ -59,6 +59,7 @@ def _searched(task: Task, rows: Measurements | None, request: Request, brief: Br
     whole = _if_more(rows, task)
     functions = dict.fromkeys(token for tree in brief.starts for token in tree.tokens() if isinstance(token, str))
     method = request.method_for(task, list(functions))
+    brief = replace(brief, loss=asked.loss_name)
     if watch := request.watch:
         brief = replace(brief, watch=lambda tree: watch(Model(tree, task.variables)))
     if request.is_gp and asked.loss.power == 1 and brief.weights is not None:

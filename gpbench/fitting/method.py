@@ -1,7 +1,8 @@
-"""The method of `gpbench fit` and GPRegressor: the default search, or GP for whoever sets how GP works."""
+"""The method of `gpbench fit` and GPRegressor: the default search, GP for whoever sets how GP works, or their own."""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from gpbench.algorithms import presets
@@ -10,10 +11,19 @@ from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.algorithms.registry import read_method
 from gpbench.errors import GpbenchError
-from gpbench.suites.methods import read_changes
+from gpbench.suites.methods import exact_key, read_changes
+from gpbench.suites.source import anchor_code
 from gpbench.suites.tables import Table, merge, nested
 
 log = logging.getLogger(__name__)
+
+_OWN_KEYS = ("algorithm", "params")
+
+
+def key_of(typed: str) -> str:
+    """A setting's dotted key, however it was typed. Besides a suite's, there are those of a user's algorithm."""
+    key, dot, rest = typed.partition(".")
+    return key.casefold() + dot + rest if key.casefold() in _OWN_KEYS else exact_key(typed)
 
 
 def keys_of_gp(keys: Iterable[str]) -> list[str]:
@@ -22,7 +32,9 @@ def keys_of_gp(keys: Iterable[str]) -> list[str]:
 
 
 def method_of(settings: Mapping[str, Any]) -> Method:
-    """The method with these changes, by their exact keys. The functions of the default search are left unchecked."""
+    """The method with these changes, by their exact keys."""
+    if any(key.partition(".")[0] in _OWN_KEYS for key in settings):
+        return _own_method(settings)
     try:
         if keys_of_gp(settings):
             preset = presets.essence(presets.NSGA2) | presets.defaults(presets.NSGA2, settings)
@@ -30,11 +42,22 @@ def method_of(settings: Mapping[str, Any]) -> Method:
         table = _changed({}, settings)
         if "precision" in table:
             GP.check({"precision": table.pop("precision")})
-        return Laws.check(table)
+        return Laws.check(table).pruned()
     except GpbenchError as error:
         if str(error).partition(":")[0].partition(".")[0] in {key.partition(".")[0] for key in settings}:
             raise GpbenchError(f"the setting {error}") from None
         raise
+
+
+def _own_method(settings: Mapping[str, Any]) -> Method:
+    named = anchor_code({"algorithm": settings.get("algorithm")}, Path.cwd())
+    if ":" not in str(named["algorithm"]):
+        raise GpbenchError("the setting algorithm: should name your own, as file.py:name")
+    table = _changed(named, {key: value for key, value in settings.items() if key.partition(".")[0] not in _OWN_KEYS})
+    for key, value in settings.items():
+        if key.startswith("params"):
+            table = merge(table, nested(key, value))
+    return read_method(table).pinned()
 
 
 def _changed(table: Table, settings: Mapping[str, Any]) -> Table:
@@ -48,9 +71,9 @@ def _changed(table: Table, settings: Mapping[str, Any]) -> Table:
 
 def announce(method: Method, given: Collection[str]) -> None:
     """Say what the user's settings do that their names do not tell, and which of them do nothing."""
-    if isinstance(method, Laws):
-        if "precision" in given:
-            log.warning("Note: the default search computes in float64, so the setting precision has no effect.")
+    if isinstance(method, Laws) and "precision" in given:
+        log.warning("Note: the default search computes in float64, so the setting precision has no effect.")
+    if not isinstance(method, GP):
         return
     log.warning("Note: setting %s makes this a GP search, in place of the default one.", ", ".join(keys_of_gp(given)))
     settings, defaults = method.flat(), GP().flat()

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError, lookup
-from gpbench.fitting.method import announce, keys_of_gp, method_of
+from gpbench.fitting.method import announce, key_of, keys_of_gp, method_of
 from gpbench.fitting.result import Errors, Measurements
 from gpbench.models.model import Model
 from gpbench.search.losses import FITNESSES, LOSSES, SQUARED, Loss
-from gpbench.suites.methods import exact_key
 
 _LONGEST = 1e7  # seconds, as for time_limit
 _NEIGHBOURS = 2000  # rows, which are enough for a median
@@ -46,7 +46,7 @@ class Request:
     @classmethod
     def of(cls, changes: Mapping[str, Any], loss: str | None = None, **fields: Any) -> "Request":
         """`changes` are to the method's keys, as `--set` gives them."""
-        changes = {exact_key(key): value for key, value in changes.items()}
+        changes = {key_of(key): value for key, value in changes.items()}
         loss = None if loss is None else lookup(str(loss), LOSSES, "loss")
         return cls(method_of(changes), frozenset(changes), loss, **fields)
 
@@ -57,23 +57,24 @@ class Request:
             keys = ", ".join(keys_of_gp(self.user_keys))
             what = "a formula to start from" if self.starts else "units"
             raise GpbenchError(f"setting {keys} makes this a GP search, which cannot use {what}; leave out either")
-        if isinstance(self.method, Laws) and not self.starts:
-            self.method.check_functions()
+        self.method.check_runnable()
         if self.loss and "fitness" in self.user_keys and self._own_loss() != self.loss:
             raise GpbenchError(f"the loss {self.loss} and the setting fitness disagree; give one of them")
 
     @property
     def is_gp(self) -> bool:
-        return not isinstance(self.method, Laws)
+        return isinstance(self.method, GP)
 
     @property
     def needs_simplifying(self) -> bool:
         """The default search writes its formulas simply, unless it is made to standardise."""
-        return self.is_gp or self.method.standardize or self.method.standardize_target
+        return not isinstance(self.method, Laws) or self.method.standardize or self.method.standardize_target
 
     def _own_loss(self) -> str | None:
         if isinstance(self.method, Laws):
             return self.method.loss
+        if not self.is_gp and "fitness" not in self.user_keys:  # a user's algorithm may choose for itself
+            return None
         return FITNESSES.get(dict(self.method)["fitness"], SQUARED).name
 
     def errors(self, task: Task) -> Errors:
@@ -99,10 +100,8 @@ class Request:
         method = self.method
         changes: dict[str, Any] = {}
         if self.seconds:  # a method's own limit counts the time of all its threads, so the wall's comes first
-            threads = self.cores if self.is_gp else 1
-            changes["time_limit"] = self.seconds * threads
+            changes["time_limit"] = min(self.seconds * self.cores, _LONGEST)
         if isinstance(method, Laws):
-            method.check_functions(functions)
             lacking = [name for name in functions if name not in method.functions]
             if lacking and "functions" in self.user_keys:
                 raise GpbenchError(f"a start uses {lacking[0]}, which the setting functions lacks; add it there")

@@ -139,6 +139,12 @@ def _refusal(old: Study, new: Study, out: Path) -> GpbenchError:
     if old.suite.seed == new.suite.seed and not old.changed(new, "problems"):
         names = typed([name for name in new.suite.methods if name.casefold() in edited])
         remedy = f"add --redo {names} to do those runs again (a backup is kept), {remedy}"
+    for name, record in old.suite.methods.items():
+        if name.casefold() in edited and record.is_superseded:
+            return GpbenchError(
+                f"{name}'s runs in {store.whereabouts(out)} cannot be added to: {record.superseded()}. "
+                f"Add --redo {typed([name])} to do them again (a backup is kept), or choose another results file"
+            )
     return GpbenchError(
         f"the runs in {store.whereabouts(out)} do not go with this command, in which "
         f"{summarise(list(old.conflicts(new)))}. Undo that, {remedy}, or choose another results file"

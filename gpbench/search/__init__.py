@@ -5,6 +5,7 @@ No step ever changes its bits: a better one gets a new name or option.
 
 from gpbench.search import numeric
 from gpbench.search.declaration import algorithm
+from gpbench.search.edits import Draft, Episode
 from gpbench.search.internal.budget import Spent
 from gpbench.search.objective import LinearFit, Objective, Population
 from gpbench.search.outcome import Result
@@ -16,6 +17,8 @@ from gpbench.search.space import Space
 from gpbench.search.trees import Tree, Trees, concatenate
 
 __all__ = [
+    "Draft",
+    "Episode",
     "LinearFit",
     "Objective",
     "Population",

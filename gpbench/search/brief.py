@@ -18,18 +18,18 @@ class Dimensions(NamedTuple):
 
 @dataclass(frozen=True)
 class Brief:
-    """Formulas are of the data as it came. Only the default search takes starts, dimensions and arrivals."""
+    """Formulas are of the data as it came. GP takes no starts and no dimensions."""
 
     weights: Floats | None = None
     """Positive. Each row's squared residual counts in proportion."""
     starts: Sequence[Tree] = ()
     dimensions: Dimensions | None = None
+    loss: str | None = None
+    """The name of the one that the user asked for."""
     watch: Callable[[Tree], None] | None = None
     """Is shown the best formula at the end of each generation."""
     stop: Callable[[], bool] | None = None
     """Is asked often. Once it says yes, the search ends as at its time limit."""
-    arrivals: Callable[[], Sequence[Tree]] | None = None
-    """Is called once the search has ended, for other searches' formulas, which compete for the pick."""
 
 
 NO_BRIEF = Brief()

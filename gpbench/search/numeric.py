@@ -3,6 +3,7 @@
 A matrix holds a vector in each of its rows, as `Objective.outputs` gives them.
 """
 
+import math
 from typing import Any, overload
 
 import numpy as np
@@ -13,7 +14,7 @@ from gpbench.engine.kernels import ARITIES
 from gpbench.errors import GpbenchError
 from gpbench.search.internal.arrays import Floats, Indices, as_array, as_vector
 
-__all__ = ["Floats", "Indices", "apply", "dot", "leverages", "regress", "screen"]
+__all__ = ["Floats", "Indices", "apply", "dot", "leverages", "regress", "rms", "screen"]
 
 
 @overload
@@ -33,6 +34,15 @@ def apply(function: str, values: Any) -> Any:
 def dot(first: ArrayLike, second: ArrayLike) -> float:
     """The sum of two vectors' products."""
     return linear.dot(as_vector(first, "a vector"), as_vector(second, "a vector"))
+
+
+def rms(values: ArrayLike) -> float:
+    """A vector's root mean square. No square overflows on the way."""
+    vector = as_vector(values, "a vector")
+    largest = float(np.abs(vector).max())
+    if not 0 < largest < math.inf:
+        return largest
+    return largest * math.sqrt(dot(vector / largest, vector / largest) / len(vector))
 
 
 def regress(columns: ArrayLike, target: ArrayLike) -> tuple[Floats, Floats]:

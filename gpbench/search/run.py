@@ -1,5 +1,6 @@
 """One run of an algorithm: its rows, its random numbers, its budget, and what it has found."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from numbers import Real
@@ -11,7 +12,8 @@ from numpy.typing import ArrayLike
 from gpbench.engine.data import Data
 from gpbench.engine.random import derive_seed
 from gpbench.errors import GpbenchError
-from gpbench.search.brief import Brief
+from gpbench.search.brief import Brief, Dimensions
+from gpbench.search.edits import Draft, Episode, edit
 from gpbench.search.internal.archive import Archive
 from gpbench.search.internal.arrays import as_count, as_vector
 from gpbench.search.internal.budget import Budget
@@ -78,6 +80,7 @@ class Run:
         self._last_offer = as_batch([], self._grove)
         self._loss: str | LossFunction = "rmse"
         self._latest: Objective | None = None
+        self._last_changes: tuple[str, SpaceSettings] | None = None
         self._generation = -1
         self._history: list[Milestone] = []
         self._log: dict[str, float] = {}
@@ -92,6 +95,16 @@ class Run:
     def variables(self) -> tuple[str, ...]:
         """The columns' names, as `parse` reads them."""
         return self._grove.variables
+
+    @property
+    def starts(self) -> Trees:
+        """The formulas that `fit` was given to start from."""
+        return self.space().build(start.tokens() for start in self.brief.starts)
+
+    @property
+    def dimensions(self) -> Dimensions | None:
+        """Those of the `inputs` and of the `target`, if `fit` was given units."""
+        return self.brief.dimensions
 
     @property
     def random(self) -> Random:
@@ -121,6 +134,11 @@ class Run:
         return self._budget.left
 
     @property
+    def has_budget(self) -> bool:
+        """Whether the method has a `max_evaluations` or a `time_limit`."""
+        return bool(self._settings.max_evaluations or self._settings.time_limit)
+
+    @property
     def out_of_time(self) -> bool:
         """Whether the method's `time_limit` has passed."""
         return self._budget.is_late()
@@ -132,22 +150,34 @@ class Run:
 
     def space(self, **changes: Unpack[SpaceChanges]) -> Space:
         """Trees as the method's settings describe them, with these changes."""
-        if "primitives" in map(str.casefold, changes):
-            raise GpbenchError("primitives are the same for a whole run; define them in the suite's [primitives]")
-        settings = SpaceSettings.of(self._settings, changes) if changes else self._settings
-        return Space(self._grove, settings, self._random)
+        return Space(self._grove, self._space_settings(changes), self._random)
 
     def objective(
         self, rows: Rows | None = None, loss: str | LossFunction | None = None, **changes: Unpack[ScoringChanges]
     ) -> Objective:
         """A loss on these rows; by default the method's `fitness` and `scaling`, on all the training rows."""
-        if rows is not None and not (isinstance(rows, Rows) and rows._origin.random is self._random):
+        if rows is not None and not self._owns(rows):
             raise GpbenchError("an objective's rows must be run.rows, or be made from them")
         scoring = Scoring.of(self._settings, changes) if changes else self._settings
         if scoring.precision != self._settings.precision == "float64":
             check_single(self._rows.X, self._rows.y, self.variables)
         self._latest = Objective(self._grove, self._budget, rows or self._rows, loss or self._loss, scoring)
         return self._latest
+
+    def edit(
+        self, episodes: Sequence[Episode], evaluations: float = math.inf, **changes: Unpack[SpaceChanges]
+    ) -> list[list[Draft]]:
+        """Each episode's best trees, the shortest first. They keep to the space's `functions` and `max_length`.
+
+        The episodes share so many evaluations, or those that are left. Those after the time limit, or after one that
+        grows an exact formula, give nothing. Tuning alone is not stopped by the time.
+        """
+        is_list = isinstance(episodes, Sequence)
+        if not (is_list and all(isinstance(episode, Episode) and self._owns(episode.rows) for episode in episodes)):
+            raise GpbenchError("edit takes a list of episodes, whose rows are run.rows or are made from them")
+        if not (isinstance(evaluations, Real) and evaluations >= 0):
+            raise GpbenchError(f"edit's evaluations must be a number that is not negative, not {evaluations!r:.40}")
+        return edit(episodes, evaluations, self._space_settings(changes), self._grove, self._budget, self._random)
 
     def generations(self) -> Iterator[int]:
         """Count from 0 to the method's `generations`, or until its evaluations or its time are spent.
@@ -210,6 +240,19 @@ class Run:
             self._names.add(name)
             if not self._budget.overdraft.is_drawn:
                 self._log[name] = float(value)
+
+    def _space_settings(self, changes: SpaceChanges) -> SpaceSettings:
+        if not changes:
+            return self._settings
+        if "primitives" in map(str.casefold, changes):
+            raise GpbenchError("primitives are the same for a whole run; define them in the suite's [primitives]")
+        key = repr(changes)
+        if self._last_changes is None or self._last_changes[0] != key:  # checking them takes half a millisecond
+            self._last_changes = key, SpaceSettings.of(self._settings, changes)
+        return self._last_changes[1]
+
+    def _owns(self, rows: object) -> bool:
+        return isinstance(rows, Rows) and rows._origin.random is self._random
 
     def _finalists(self) -> Trees:
         """Those that the answer would be chosen from, if the run ended now."""

@@ -42,6 +42,7 @@ Depth = Annotated[Whole, Field(ge=0, le=DEPTH_LIMIT)]
 DepthRange = Annotated[tuple[Depth, Depth], AfterValidator(ascending)]
 Range = Annotated[tuple[StrictFloat, StrictFloat], AfterValidator(ascending)]
 Evaluations = OrNone[Annotated[Whole, Field(ge=1, le=2**62)]]
+Primitives = Annotated[dict[str, str], AfterValidator(_self_contained)]
 Functions = Annotated[tuple[Annotated[str, BeforeValidator(_function)], ...], Field(min_length=1)]
 
 
@@ -68,7 +69,7 @@ class Limits(Schema):
 
 
 class SpaceSettings(Part):
-    primitives: Annotated[dict[str, str], AfterValidator(_self_contained)] = Field(default_factory=dict)
+    primitives: Primitives = Field(default_factory=dict)
     functions: Functions = ("add", "sub", "mul", "aq")
     constant_range: Range = (-1.0, 1.0)
     constant_probability: OrNone[Probability] = None

@@ -16,6 +16,8 @@ from gpbench.models.printer import to_text
 from gpbench.search.internal.arrays import COUNT_LIMIT, Floats, Indices, as_indices
 from gpbench.search.internal.grove import Grove, Holder
 
+Nodes = list[float | int | str]  # of a tree, in postfix order
+
 # Between generations fewer trees are alive, so within one the forest is collected only if it has grown far more.
 PATIENCE = 4
 
@@ -187,6 +189,11 @@ def roots_for_step(trees: Batch, grove: Grove) -> Roots:
     batch = as_batch(trees, grove)
     grove.collect_if_crowded(PATIENCE)
     return batch._roots
+
+
+def tokens_of(tree: Tree) -> Nodes:
+    """Its nodes, with a defined primitive's whole token in place of its name, so that the engine knows its arity."""
+    return nodes_of(tree).tokens()
 
 
 def nodes_of(tree: Tree) -> flat.Tree:

@@ -47,21 +47,17 @@ def test_a_setting_of_gp_says_that_it_chose_gp_and_an_idle_one_is_named(caplog):
     ]
 
 
-@pytest.mark.parametrize("function", ["tan", "min", "max", "aq", "inv"])
-def test_the_default_search_refuses_a_function_that_it_would_never_try(function):
-    refusal = f"cannot use {function};"
-    assert refusal in cli(*table(X), "--set", f"functions=add,mul,{function}", code=1).stderr
-    for start in (None, "2*x0"):
-        with pytest.raises(GpbenchError, match=refusal):
-            GPRegressor(functions=["add", "mul", function], start=start).fit(X[:, None], X)
-    methods = f"[gp]\nfunctions = ['mul', '{function}']\n[methods.Mine]\nalgorithm = 'default'\n"
+def test_the_default_search_refuses_functions_without_which_it_can_write_nothing():
+    refusal = "needs mul"
+    assert refusal in cli(*table(X), "--set", "functions=add,sin", code=1).stderr
+    methods = "[gp]\nfunctions = ['add', 'sin']\n[methods.Mine]\nalgorithm = 'default'\n"
     Path("suite.toml").write_text(methods + "[problems.table]\nfile = 'table.csv'\ntarget = 'y'\n")
     with pytest.raises(GpbenchError, match=f"methods.Mine.functions: .*{refusal}"):
         gpbench.run("suite.toml", jobs=1)
 
 
-def test_a_start_and_a_stored_run_may_have_such_a_function():
-    regressor = GPRegressor(functions=["mul", "tan"], start="tan(x0)").fit(X[:, None], 3 * np.tan(X))
+def test_a_start_brings_its_functions_and_a_stored_run_need_not_be_runnable():
+    regressor = GPRegressor(start="tan(x0)").fit(X[:, None], 3 * np.tan(X))
     assert regressor.predict([[1.5]]) == pytest.approx(3 * np.tan(1.5))
     stored = Laws.check({"functions": ["add", "aq"]})
     assert MethodRecord.of(stored).restore() == stored

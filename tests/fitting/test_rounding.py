@@ -28,7 +28,8 @@ def measured():
 
 
 def from_latex(latex):
-    """Enough for a polynomial."""
+    """Enough for a polynomial in T or in its reciprocal."""
+    latex = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"(\1)/(\2)", latex)
     text = latex.replace(r"{\times}{10}^{", "e{").replace(r"\,", "*").replace(r"\cdot", "*").replace("^", "**")
     return re.sub("[{}]", "", text)
 

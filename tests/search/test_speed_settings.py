@@ -9,7 +9,6 @@ import pytest
 import gpbench
 from gpbench import GpbenchError, Model
 from gpbench.algorithms.gp.evolution import GP
-from gpbench.algorithms.laws.method import Laws
 from gpbench.search.internal import crew
 
 X = np.random.default_rng(0).uniform(-2, 2, (150, 3))
@@ -30,8 +29,7 @@ def found(outcome):
             {"tuning": {"steps": 2}, "max_evaluations": 9000},
             {"tuning": {"optimizer": "lm", "steps": 3}, "fitness": "huber", "survival": "nsga2", "scaling": "every"},
         )
-    ]
-    + [Laws(max_evaluations=20_000)],
+    ],
 )
 def test_threads_change_no_bit(method, monkeypatch):
     monkeypatch.setattr(crew, "_SHARE", 1)

@@ -1,4 +1,8 @@
-"""The default search: linear algebra for whatever is linear, and local edits and evolution for the rest.
+"""The default search. docs/default-method.md explains it, and search.py is the place to start reading."""
 
-docs/default-method.md explains it on one page, and discovery.py, then rounds.py, are the places to start reading.
-"""
+from gpbench.algorithms.laws.archive import Archive
+from gpbench.algorithms.laws.recipe import Recipe
+from gpbench.algorithms.laws.search import find_law
+from gpbench.algorithms.laws.stages import STAGES
+
+__all__ = ["STAGES", "Archive", "Recipe", "find_law"]

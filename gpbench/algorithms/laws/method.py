@@ -1,57 +1,74 @@
 """The default search as a method."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Self
 
-from gpbench.algorithms.laws.discovery import discover
-from gpbench.algorithms.laws.settings import FUNCTIONS, LawSettings
-from gpbench.algorithms.laws.writing import STAND_INS
+from pydantic import Field
+
+from gpbench.algorithms.laws.recipe import Recipe
+from gpbench.algorithms.laws.search import find_law
+from gpbench.algorithms.laws.stages import STAGES
 from gpbench.algorithms.method import Method
-from gpbench.errors import GpbenchError
+from gpbench.errors import GpbenchError, lookup
+from gpbench.schema import OrNone, Whole, one_of
 from gpbench.search import Result, Run
-from gpbench.search.losses import relative_weights
+from gpbench.search.losses import LOSSES, relative_weights
 from gpbench.search.numeric import Floats
 from gpbench.search.run import LoopRules
-from gpbench.search.run_settings import RunSettings
+from gpbench.search.run_settings import Evaluations, Functions, Primitives, RunSettings
 
-_USABLE = (*FUNCTIONS, *STAND_INS.values())
-_USUAL_ROUNDS = 6  # after which a run without a budget has stopped gaining
+_STAGES = {stage.__name__: stage for stage in STAGES}
 
 
-class Laws(Method, LawSettings):
+class Laws(Method):
     NAME = "laws"
-    VERSION = 1
+    VERSION = 2
+    EARLIER_RELEASES: ClassVar[dict[int, str]] = {1: "0.2.0"}  # of gpbench, by the version that each had
+
+    max_evaluations: Evaluations = None
+    primitives: Primitives = Field(default_factory=dict)
+    functions: Functions = Recipe.functions
+    max_length: Annotated[Whole, Field(ge=1, le=10_000)] = Recipe.max_length
+    stages: tuple[str, ...] = tuple(_STAGES)  # a stored run may name those of another version
+    loss: OrNone[Annotated[str, one_of("loss", *LOSSES)]] = None
+
+    @property
+    def recipe(self) -> Recipe:
+        return Recipe(functions=self.functions, max_length=self.max_length, loss=self.loss)
 
     def search(self, run: Run) -> Result:
-        brief = run.brief
-        if self.standardize or self.standardize_target:
-            if brief.starts or brief.dimensions or (self.asked_loss.is_relative and self.standardize_target):
-                raise GpbenchError("a start, units and relative errors need the data as it is; do not standardize it")
-            brief = replace(brief, arrivals=None)
-        return discover(run, self, brief)
+        if self.recipe.asked_loss.is_relative and self.standardize_target:
+            raise GpbenchError("relative errors need the target as it is; do not standardize it")
+        return find_law(run, [_STAGES[lookup(name, _STAGES, "stage")] for name in self.stages], self.recipe)
 
     def check_runnable(self) -> None:
-        self.check_functions()
-
-    def check_functions(self, of_starts: Collection[str] = ()) -> None:
-        """Refuse a function that the search would never try. It keeps those of a formula that it starts from."""
-        if unusable := [name for name in self.functions if name not in (*_USABLE, *of_starts)]:
-            raise GpbenchError(
-                f"functions: the default search cannot use {' or '.join(unusable)}; "
-                f"search by GP, or choose from {', '.join(_USABLE)}"
-            )
+        if "mul" not in self.functions:
+            raise GpbenchError("functions: the default search needs mul, for its coefficients")
+        for name in self.stages:
+            try:
+                lookup(name, _STAGES, "stage")
+            except GpbenchError as error:
+                raise GpbenchError(f"stages: {error}") from None
 
     def check_data(self, inputs: Floats, targets: Floats, variables: Sequence[str]) -> None:
         super().check_data(inputs, targets, variables)
-        if self.asked_loss.is_relative:
+        if self.recipe.asked_loss.is_relative:
             relative_weights(targets)
 
+    def pruned(self) -> Self:
+        return self.replaced(
+            primitives={name: text for name, text in self.primitives.items() if name in self.functions}
+        )
+
     def share_done(self, generations: int, evaluations: int) -> float:
-        return evaluations / self.max_evaluations if self.max_evaluations else generations / _USUAL_ROUNDS
+        if self.max_evaluations:
+            return evaluations / self.max_evaluations
+        return generations / Recipe.noisy_rounds
 
     def _loop_rules(self) -> LoopRules:
         return LoopRules(offers_its_pick=True)
 
     def _run_settings(self) -> RunSettings:
         """The search counts its own rounds, so `generations` is as high as it may be."""
-        return RunSettings.of(super()._run_settings(), {"max_evaluations": self.max_evaluations, "generations": 10**9})
+        changes = {"max_evaluations": self.max_evaluations, "generations": 10**9, "primitives": self.primitives}
+        return RunSettings.of(super()._run_settings(), changes)

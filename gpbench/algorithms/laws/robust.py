@@ -1,59 +1,75 @@
 """Other losses than least squares, as weights on the squared error.
 
-Under a robust one, a far row still costs in proportion to its distance, so a spike through it would pay. While forms
+Under a robust one, a far row still costs in proportion to its distance, so a spike through it would pay. While formulas
 are sought and compared, a row's residual is therefore capped. The loss itself then gives their final numbers.
 """
 
 import numpy as np
 
-from gpbench.algorithms.laws import forms, tuning
-from gpbench.algorithms.laws.forms import Sum
-from gpbench.algorithms.laws.sample import Sample, rms
-from gpbench.search import Rows, Run
-from gpbench.search.losses import ABSOLUTE, Loss
+from gpbench.algorithms.laws.archive import Archive
+from gpbench.algorithms.laws.recipe import Recipe
+from gpbench.search import Episode, Rows, Run, Tree, numeric
+from gpbench.search.losses import ABSOLUTE, Loss, robust_deviation
 from gpbench.search.numeric import Floats
 
-_CAP = 3.0  # in robust deviations
-_MEDIAN_SIZE = 0.6745  # of a normal deviate
-_PILOT_ROWS, _PILOT_COLUMNS = 2000, 30
+_CAP = 3.0  # in robust deviations; Gaussian errors seldom pass it
+_PILOT_ROWS, _PILOT_COLUMNS, _ROWS_A_COLUMN = 2000, 30, 5
 _REWEIGHTINGS = 25
 
 
-def pilot_residuals(run: Run, rows: Rows) -> Floats:
-    """Those of a plane with the least absolute error, which no wild target can drag far."""
-    few = rows if len(rows) <= _PILOT_ROWS else rows.sample(_PILOT_ROWS)
-    columns = run.space().variables()[: min(_PILOT_COLUMNS, len(few) // 5)]
-    plane = run.objective(few, ABSOLUTE.fitness).fit(columns, paid=True).tree
-    return rows.y - run.objective(rows).outputs(plane, paid=True).ravel()
-
-
-def capped(rows: Rows, residuals: Floats) -> Rows:
+def capped(run: Run, recipe: Recipe, rows: Rows, tree: Tree | None) -> Rows:
+    """Under a robust loss, the rows weighted so that none of this tree's residuals counts for more than the cap."""
+    if not recipe.asked_loss.is_robust:
+        return rows
+    residuals = _left_out_residuals(run, rows, tree) if tree else _residuals(run, rows, _pilot(run, rows))
     return _weighted(rows, np.square(np.minimum(1, _CAP / _deviates(rows, residuals))))
 
 
-def refitted(run: Run, rows: Rows, form: Sum, loss: Loss) -> Sum:
-    """The form with the numbers that have the least loss."""
-    on_rows = run.objective(rows)
+def refitted(run: Run, archive: Archive, rows: Rows, tree: Tree, loss: Loss) -> Tree:
+    """The tree with the numbers that have the least loss, by iteratively reweighted least squares."""
     for _ in range(_REWEIGHTINGS):
-        residuals = rows.y - on_rows.outputs(run.space().build([tuning.tunable(form)]), paid=True)[0]
+        residuals = _residuals(run, rows, tree)
         if loss.is_robust:
             shares = loss.shares(_deviates(rows, residuals))
         else:
             shares = np.nan_to_num(loss.emphasis(-residuals, rows.y), posinf=0).clip(min=0)
-        trials = Sample(run, _weighted(rows, shares), None).tune([form], 2)
-        if not trials or trials[0].form == form or forms.shape(trials[0].form) != forms.shape(form):
+        [drafts] = archive.edit([Episode(_weighted(rows, shares), [tree], effort=0, grows=False)])
+        if not drafts or drafts[0].tree == tree or drafts[0].is_exact:
             break
-        form = trials[0].form
-    return form
+        tree = drafts[0].tree
+    return tree
+
+
+def _pilot(run: Run, rows: Rows) -> Tree:
+    """A plane with the least absolute error, which no wild target can drag far."""
+    few = rows.sample(min(len(rows), _PILOT_ROWS))
+    columns = run.space().variables()[: min(_PILOT_COLUMNS, len(few) // _ROWS_A_COLUMN)]
+    return run.objective(few, ABSOLUTE.fitness, scaling=False).fit(columns, paid=True).tree
+
+
+def _residuals(run: Run, rows: Rows, tree: Tree) -> Floats:
+    residuals: Floats = rows.y - run.objective(rows).outputs(tree, paid=True)[0]
+    return residuals
+
+
+def _left_out_residuals(run: Run, rows: Rows, tree: Tree) -> Floats:
+    """Left out of the tuning, a row cannot hide under a spike."""
+    residuals = _residuals(run, rows, tree)
+    slopes = run.objective(rows).jacobian(tree, paid=True) * _roots(rows)
+    leverages = numeric.leverages(np.nan_to_num(slopes, posinf=0, neginf=0)) if len(slopes) else 0
+    return np.minimum(np.abs(residuals) / np.maximum(1 - leverages, 1e-9), np.abs(residuals) + np.ptp(rows.y))
+
+
+def _roots(rows: Rows) -> Floats:
+    return np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
 
 
 def _deviates(rows: Rows, residuals: Floats) -> Floats:
-    """Each residual's size, in robust deviations."""
-    roots = 1 if rows.weights is None else np.sqrt(rows.weights)
-    sizes = np.nan_to_num(np.abs(residuals) * roots, nan=np.inf, posinf=np.inf)
-    deviation = max(float(np.sort(sizes)[len(sizes) // 2]) / _MEDIAN_SIZE, 1e-14 * rms(rows.y * roots), 1e-300)
+    """Each residual's size, in robust deviations. None is 0 or infinite, so that each has a weight."""
+    sizes = np.nan_to_num(np.abs(residuals) * _roots(rows), nan=np.inf, posinf=np.inf)
+    deviation = max(robust_deviation(sizes), 1e-14 * numeric.rms(rows.y * _roots(rows)), 1e-300)
     return np.clip(np.nan_to_num(sizes / deviation, nan=1), 1e-30, 1e30)
 
 
 def _weighted(rows: Rows, shares: Floats) -> Rows:
-    return rows.with_weights(shares if rows.weights is None else shares * (rows.weights / rows.weights.max()))
+    return rows.with_weights(shares * np.square(_roots(rows)))

@@ -35,7 +35,7 @@ class _Losses(click.types.StringParamType):
     help='Search from this formula, or fit it as it stands if it has unknowns, as in "a*exp(-b/T)".',
 )
 @click.option("--units", multiple=True, metavar='"A=km/s, B=Mpc"|table', help="The columns' units, or the table's own.")
-@click.option("--time", "seconds", type=float, metavar="SECONDS", help="Search for so long, on all cores.")
+@click.option("--time", "seconds", type=float, metavar="SECONDS", help="Search for so long, unless a formula is exact.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
 @click.option("--out", type=options.PATH, default="model.json", metavar="MODEL.json", show_default=True)
 @click.option("--report", type=options.PATH, metavar="PAGE.html", help="Also write a page with the fit's figures.")

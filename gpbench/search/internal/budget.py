@@ -43,11 +43,12 @@ class Budget:
     def is_late(self) -> bool:
         return (self.deadline < math.inf and self.crew.clock() > self.deadline) or bool(self._stop and self._stop())
 
-    def affordable(self, rows: int) -> int:
-        """How many evaluations on so many rows are left."""
+    def affordable(self, rows: int, most: float = math.inf) -> int:
+        """How many evaluations on so many rows are left, within so many on all the rows."""
         if self.overdraft.is_drawn:
             return 0
-        return min((self.limit - self.spent) // rows, _UNLIMITED) if self.limit else _UNLIMITED
+        left = min((self.limit - self.spent) // rows, _UNLIMITED) if self.limit else _UNLIMITED
+        return int(min(left, max(0, most) * self._rows / rows))
 
     def spend(self, trees: int, rows: int) -> None:
         if self.ends_on_time and self.is_late():

@@ -1,8 +1,10 @@
 """The threads of one run. They share out trees, each of which is computed as it would be alone, so no bit changes."""
 
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import count, takewhile
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -35,6 +37,42 @@ class Crew:
         outcomes = [future.result() for future in futures]
         self.lent += sum(seconds for _, seconds in outcomes)
         return [first, *(value for value, _ in outcomes)]
+
+    def in_turn(
+        self, tasks: Sequence[Callable[[], T]], is_last: Callable[[T], bool], is_late: Callable[[], bool]
+    ) -> list[T]:
+        """Do the tasks in order, each on the next thread that is free.
+
+        Return their values up to the first that is the last, which are the same on any number of threads.
+        Only this thread can ask whether it is late, and does before each task. After that no thread begins another.
+        """
+        values: dict[int, T] = {}
+        numbers, end, lock = count(), len(tasks), threading.Lock()
+
+        def work(is_own_thread: bool) -> None:
+            nonlocal end
+            try:
+                while not (is_own_thread and is_late()) and (number := next(numbers)) < end:
+                    value, seconds = _timed(tasks[number])
+                    with lock:
+                        values[number] = value
+                        self.lent += 0 if is_own_thread else seconds
+                        end = min(end, number + 1) if is_last(value) else end
+            finally:  # also after Ctrl-C or an error
+                with lock:
+                    end = min(end, next(numbers))
+
+        if is_late():
+            return []
+        helpers = min(self.size, len(tasks)) - 1
+        futures = [self._pool.submit(work, False) for _ in range(helpers)] if self._pool else []
+        try:
+            work(True)
+        finally:
+            wait(futures)
+        for future in futures:
+            future.result()
+        return [values[number] for number in takewhile(values.__contains__, range(end))]
 
     def close(self) -> None:
         if self._pool:

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 
 from gpbench import GpbenchError, Model
-from gpbench.algorithms.laws import forms, writing
-from gpbench.algorithms.laws.dimensions import Analysis
+from gpbench.algorithms.laws.dimensions import balances
 from gpbench.algorithms.laws.method import Laws
 from gpbench.models.model import tree_of
+from gpbench.search import Tree
 from gpbench.search.brief import Brief, Dimensions
 
-QUICK = {"stages": ["products", "sums"]}
+QUICK = {"max_evaluations": 30_000}
 LENGTH, TIME, SPEED, NUMBER = ((Fraction(a), Fraction(b)) for a, b in ((1, 0), (0, 1), (1, -1), (0, 0)))
 
 
@@ -66,36 +66,30 @@ def test_relative_errors_hold_over_decades():
         solve(X, truth * (X[:, 0] > 2), {"loss": "relative"})
 
 
-@pytest.mark.parametrize("where", ["starts", "arrivals"])
-def test_a_formula_from_outside_is_tuned_and_can_win(where):
+def test_a_start_is_tuned_and_can_win():
     X, _ = table(60, 2)
     y = 2.2 * np.tanh(0.3 * X[:, 0] ** 3 / np.sqrt(X[:, 1]))
     guess = [tree("2 * tanh(0.33 * a**3 / sqrt(b))", "ab")]
-    given = {"starts": guess} if where == "starts" else {"arrivals": lambda: guess}
-    alone, helped = (solve(X, y, {"stages": []}, **brief)[0] for brief in ({}, given))
+    alone, helped = (solve(X, y, {"stages": []}, **brief)[0] for brief in ({}, {"starts": guess}))
     assert np.abs(helped.predict(X) - y).max() < 1e-7 < 0.01 < np.abs(alone.predict(X) - y).max()
 
 
 @pytest.mark.parametrize(
-    ("text", "strictly", "loosely"),
+    ("text", "agrees"),
     [
-        ("a + b * c", True, True),
-        ("sqrt(a * a + 2 * (b * c)**2) * sin(b * c / a)", True, True),
-        ("a + 2 * b", False, True),
-        ("a * exp(-3 / b)", False, True),
-        ("2 * a**0.7", False, True),
-        ("a + b", False, False),
-        ("3 * log(a)", False, False),
-        ("2 * (a + b)**2", False, False),
-        ("c", False, False),
+        ("a + b * c", True),
+        ("sqrt(a * a + 2 * (b * c)**2) * sin(b * c / a)", True),
+        ("pow(a * a * b * c, 0.3333333333333333)", True),
+        ("a + 2 * b", False),
+        ("a * exp(-3 / b)", False),
+        ("2 * a**0.7", False),
+        ("3 * log(a)", False),
+        ("a + 1", False),
+        ("c", False),
     ],
 )
-def test_dimensions_agree(text, strictly, loosely):
-    analysis = Analysis(Dimensions((LENGTH, TIME, SPEED), LENGTH))
-    form = writing.read(tree(text).tokens(), [*map(forms.variable, range(3))])
-    repaired = forms.normal(analysis.repaired(form))
-    assert (analysis._replace(is_strict=True).agrees(form), repaired == forms.normal(form)) == (strictly, loosely)
-    assert forms.normal(analysis.repaired(repaired)) == repaired
+def test_dimensions_agree(text, agrees):
+    assert balances(Tree(tree(text), None), Dimensions((LENGTH, TIME, SPEED), LENGTH)) == agrees
 
 
 def test_with_units_the_whole_front_scales_as_the_target_does():
@@ -121,8 +115,9 @@ def test_constants_get_units_where_the_data_need_them():
 def test_a_search_says_why_it_ended_and_shows_its_progress():
     X, noise = table(30)
     assert "exact" in solve(X, X[:, 0] ** 2)[1].ending
-    assert "nothing better" in solve(X, noise, {"stages": []})[1].ending
-    assert "evaluations" in solve(X, noise, {"max_evaluations": 500})[1].ending
+    assert "nothing better" in solve(X, noise, {})[1].ending
+    assert "nothing more" in solve(X, noise, {"stages": ["sums"], "max_evaluations": 10**9})[1].ending
+    assert "spent" in solve(X, noise, {"max_evaluations": 500})[1].ending
     seen = []
     model, outcome = solve(
         X, X[:, 0] + 0.1 * noise, {"time_limit": 1000}, watch=seen.append, stop=lambda: len(seen) > 0

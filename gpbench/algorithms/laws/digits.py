@@ -1,0 +1,34 @@
+"""What the digits of a table's numbers tell: whether they were measured, and how much they can prove."""
+
+import numpy as np
+
+from gpbench.search import Rows, numeric
+from gpbench.search.numeric import Floats
+
+_MEASURED, _COMPUTED = 8, 16  # the most digits that an instrument gives, and those of a float64
+_BY_CHANCE = 3  # targets of no more digits may well be equal without being copies
+_NATS = 2.3  # of a digit
+_LOOKED_AT = 20  # values, which are enough to tell how a column was written
+
+
+def is_rounded(values: Floats, digits: int) -> bool:
+    """Whether they were written with at most so many digits."""
+    return all(float(f"{value:.{digits}g}") == value for value in values[:: 1 + len(values) // _LOOKED_AT].tolist())
+
+
+def were_measured(values: Floats) -> bool:
+    return is_rounded(values, _MEASURED) or bool((values.astype(np.float32) == values).all())
+
+
+def evidence_of(rows: Rows) -> int:
+    """The number of rows, without copies."""
+    if is_rounded(rows.y, _BY_CHANCE):
+        return len(rows)
+    return len(np.unique(np.column_stack([rows.X, rows.y]), axis=0))
+
+
+def listing_nats(y: Floats) -> float:
+    """The length of a plain list of the targets: their distinct values, and which of those each row has."""
+    values, counts = np.unique(y, return_counts=True)
+    digits = next((digits for digits in range(1, _MEASURED) if is_rounded(values, digits)), _COMPUTED)
+    return len(values) * _NATS * (digits + 1) - numeric.dot(counts, numeric.apply("log", counts / len(y)))

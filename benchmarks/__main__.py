@@ -19,6 +19,8 @@ PARTS = (
     "growth",
     "operators",
     "own_algorithm",
+    "edits",
+    "laws",
     "ablation",
     "study",
     "store",

@@ -1,7 +1,11 @@
-"""One search on 10,000 rows of CalHouse, on one thread and on two. Seconds are on the clock, the least of two runs."""
+"""One search on one thread and on two. Seconds are on the clock, the least of two runs.
+
+The table is 10,000 rows of CalHouse, or for the last line 512 exact rows of a nested law that takes some seconds.
+"""
 
 import time
 
+from benchmarks.laws import NESTED, problems_of
 from benchmarks.measure import gecco, gecco_method, show
 from gpbench.fitting.method import method_of
 
@@ -9,14 +13,17 @@ ROWS = 10_000
 
 
 def main() -> None:
-    train, rows = gecco("calhouse")["train"], []
+    houses, rows = gecco("calhouse")["train"], []
+    law = next(problem for problem in problems_of(NESTED) if "tyre" in problem.name).sets(0, 0)["train"]
     methods = {
         "GPCorLLS": gecco_method("GPCorLLS"),
         "GPCorLLS in float32": gecco_method("GPCorLLS", precision="float32"),
         "nsga2": method_of({"population": 500, "max_evaluations": 50_000}),
         "default": method_of({}),
+        "default, on a law": method_of({}),
     }
     for name, method in methods.items():
+        train = law if name.endswith("law") else houses
         seconds, outcomes = {1: [], 2: []}, {}
         for threads in (1, 2, 1, 2):
             started = time.perf_counter()

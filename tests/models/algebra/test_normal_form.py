@@ -26,7 +26,7 @@ def sizes(functions, count):
     draw = random.Random(1)
     for tokens in (grown(draw, functions, 4) for _ in range(count)):
         theirs = expression(tokens)
-        if not theirs.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo):
+        if not theirs.has(sympy.nan, sympy.oo, -sympy.oo, sympy.zoo, sympy.I):  # these have no real value
             yield Algebra().read(tokens).size, len(list(sympy.preorder_traversal(theirs)))
 
 

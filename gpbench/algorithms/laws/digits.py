@@ -22,9 +22,12 @@ def were_measured(values: Floats) -> bool:
 
 def evidence_of(rows: Rows) -> int:
     """The number of rows, without copies."""
-    if is_rounded(rows.y, _BY_CHANCE):
-        return len(rows)
-    return len(np.unique(np.column_stack([rows.X, rows.y]), axis=0))
+    distinct = len(np.unique(np.column_stack([rows.X, rows.y]), axis=0))
+    if not is_rounded(rows.y, _BY_CHANCE):
+        return distinct
+    # Were most rows measured again, some would have come out differently.
+    are_copies = 2 * distinct <= len(rows) and distinct == len(np.unique(rows.X, axis=0))
+    return distinct if are_copies else len(rows)
 
 
 def listing_nats(y: Floats) -> float:

@@ -109,9 +109,10 @@ def test_it_is_no_worse_than_a_plane_where_relative_errors_would_give_up_the_lar
     assert np.mean((model.predict(X) - y) ** 2) < 1.01 * np.mean((design @ np.linalg.lstsq(design, y)[0] - y) ** 2)
 
 
-def test_copies_of_rows_are_no_evidence():
+@pytest.mark.parametrize("decimals", [2, 17])
+def test_copies_of_rows_are_no_evidence(decimals):
     rng = np.random.default_rng(4)
-    X, y = np.tile(rng.uniform(size=(30, 2)), (4, 1)), np.tile(rng.uniform(size=30), 4)
+    X, y = np.tile(rng.uniform(size=(30, 2)), (4, 1)), np.tile(rng.uniform(size=30).round(decimals), 4)
     assert solve(X, y, max_evaluations=20_000)[0].predict(X) == pytest.approx(y.mean())
 
 

@@ -73,11 +73,12 @@ def edit(
     budget: Budget,
     random: Random,
 ) -> list[list[Draft]]:
+    functions = [grove.defined.get(name, name) for name in settings.functions]
     tasks = []
     for episode in episodes:
         _check(episode)
         shared = {
-            "functions": [grove.defined.get(name, name) for name in settings.functions],
+            "functions": functions,
             "max_length": settings.max_length,
             "seed": random.integers(2**31 - 1),
             "most_passes": budget.affordable(len(episode.rows), evaluations) // len(episodes),
@@ -142,9 +143,14 @@ def _opened(tree: flat.Tree, parts: list[flat.Tree], width: int) -> flat.Tree:
     return flat.Tree(tokens)
 
 
+def root_weights(rows: Rows) -> Floats:
+    """The roots of the rows' weights, the largest of which is made 1."""
+    return np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
+
+
 def scale_of(rows: Rows) -> Floats:
     """What each row's residual is multiplied by, such that the target's own root mean square is 1."""
-    roots = np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
+    roots = root_weights(rows)
     return roots / max(numeric.rms(roots * rows.y), 1e-300)
 
 

@@ -2,7 +2,7 @@
 
 from gpbench.algorithms.laws import relevance
 from gpbench.algorithms.laws.archive import Archive
-from gpbench.algorithms.laws.pick import ROUNDING, Entry
+from gpbench.algorithms.laws.pick import ROUNDING, Entry, is_plane
 from gpbench.algorithms.laws.recipe import Recipe
 from gpbench.search import Run
 
@@ -11,7 +11,7 @@ _FEWEST_EVALUATIONS = 30  # fewer cannot pay for a round
 
 def is_settled(best: Entry) -> bool:
     """Whether it is exact, and too plain to be the imitation of a shorter law."""
-    return best.is_exact and (best.is_plane or (best.draft.free <= 1 and best.draft.error < ROUNDING))
+    return best.is_exact and (is_plane(best.tree) or (best.draft.free <= 1 and best.draft.error < ROUNDING))
 
 
 class Progress:

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpbench.algorithms.laws import robust
 from gpbench.algorithms.laws.archive import Archive
-from gpbench.algorithms.laws.pick import Entry
+from gpbench.algorithms.laws.pick import Entry, is_plane
 from gpbench.algorithms.laws.recipe import Recipe
 from gpbench.algorithms.laws.snapping import snapped
 from gpbench.search import Episode, Rows, Run, Tree, numeric
@@ -51,7 +51,7 @@ def finished(run: Run, recipe: Recipe, archive: Archive, rows: Rows, ending: str
 def _readable(archive: Archive) -> Entry:
     """Without noise every further node pays, though all it buys is digits. A short formula may then stand in."""
     best = archive.best
-    if best.is_exact or best.is_plane or archive.looks_noisy:
+    if best.is_exact or is_plane(best.tree) or archive.looks_noisy:
         return best
     allowed = best.unexplained * best.unexplained + _READABLE_LOSS
     for entry in archive.entries:

@@ -55,10 +55,6 @@ class Entry(NamedTuple):
         return self.draft.error / self.errors.spread
 
     @property
-    def is_plane(self) -> bool:
-        return is_plane(self.tree)
-
-    @property
     def rank(self) -> tuple[bool, bool, float]:
         """An exact formula beats any other."""
         return self.is_wild, not self.is_exact, self.length

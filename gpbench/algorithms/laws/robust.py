@@ -9,6 +9,7 @@ import numpy as np
 from gpbench.algorithms.laws.archive import Archive
 from gpbench.algorithms.laws.recipe import Recipe
 from gpbench.search import Episode, Rows, Run, Tree, numeric
+from gpbench.search.edits import root_weights
 from gpbench.search.losses import ABSOLUTE, Loss, robust_deviation
 from gpbench.search.numeric import Floats
 
@@ -55,21 +56,17 @@ def _residuals(run: Run, rows: Rows, tree: Tree) -> Floats:
 def _left_out_residuals(run: Run, rows: Rows, tree: Tree) -> Floats:
     """Left out of the tuning, a row cannot hide under a spike."""
     residuals = _residuals(run, rows, tree)
-    slopes = run.objective(rows).jacobian(tree, paid=True) * _roots(rows)
+    slopes = run.objective(rows).jacobian(tree, paid=True) * root_weights(rows)
     leverages = numeric.leverages(np.nan_to_num(slopes, posinf=0, neginf=0)) if len(slopes) else 0
     return np.minimum(np.abs(residuals) / np.maximum(1 - leverages, 1e-9), np.abs(residuals) + np.ptp(rows.y))
 
 
-def _roots(rows: Rows) -> Floats:
-    return np.ones(len(rows)) if rows.weights is None else np.sqrt(rows.weights / rows.weights.max())
-
-
 def _deviates(rows: Rows, residuals: Floats) -> Floats:
     """Each residual's size, in robust deviations. None is 0 or infinite, so that each has a weight."""
-    sizes = np.nan_to_num(np.abs(residuals) * _roots(rows), nan=np.inf, posinf=np.inf)
-    deviation = max(robust_deviation(sizes), 1e-14 * numeric.rms(rows.y * _roots(rows)), 1e-300)
+    sizes = np.nan_to_num(np.abs(residuals) * root_weights(rows), nan=np.inf, posinf=np.inf)
+    deviation = max(robust_deviation(sizes), 1e-14 * numeric.rms(rows.y * root_weights(rows)), 1e-300)
     return np.clip(np.nan_to_num(sizes / deviation, nan=1), 1e-30, 1e30)
 
 
 def _weighted(rows: Rows, shares: Floats) -> Rows:
-    return rows.with_weights(shares * np.square(_roots(rows)))
+    return rows.with_weights(shares * np.square(root_weights(rows)))

@@ -29,8 +29,10 @@ cdef class Forest:
     cdef readonly int width
     cdef Buffer subtree_memory, heir_memory, table_memory, place_memory
 
+    cdef int make_room(self, int more) except -1 nogil
     cdef int intern(self, int op, int left, int right) except -1 nogil
     cdef int constant(self, double value) except -1 nogil
+    cdef int graft(self, const int* path, int levels, int scion) except -1 nogil
     cdef int absorb(self, const Node* nodes, int root) except -1 nogil
     cdef int flatten(self, int root, Node* nodes) noexcept nogil
     cdef int rebuild_table(self, int room) except -1 nogil

@@ -29,23 +29,23 @@ cdef inline uint32_t bucket(int op, int left, int right, int bits) noexcept nogi
     return ((key ^ (key >> 32)) * 0xbf58476d1ce4e5b9ULL) >> (64 - bits)
 
 
-cdef inline void describe(Subtree* new, const Subtree* subtrees) noexcept nogil:
-    """Fill in what follows from a subtree's op and operands."""
-    cdef const Subtree* a
-    cdef const Subtree* b
-    if ARITY[new.op] == 0:
-        new.size = new.leaves = 1
-        new.depth = 0
-        new.constants = new.folded = new.op == OP_constant
-        memcpy(&new.value, &new.left, sizeof(double))
-        return
-    a = b = subtrees + new.left
-    new.size, new.leaves, new.constants = a.size + 1, a.leaves, a.constants
-    if new.right >= 0:
-        b = subtrees + new.right
-        new.size += b.size
-        new.leaves += b.leaves
-        new.constants += b.constants
+cdef inline void describe_leaf(Subtree* new) noexcept nogil:
+    new.size = new.leaves = 1
+    new.depth = 0
+    new.constants = new.folded = new.op == OP_constant
+    memcpy(&new.value, &new.left, sizeof(double))
+
+
+cdef inline void describe_function(Subtree* new, const Subtree* a, const Subtree* b) noexcept nogil:
+    """`b` is NULL if the function is unary."""
+    cdef int size = a.size + 1, leaves = a.leaves, constants = a.constants
+    if b == NULL:
+        b = a
+    else:
+        size += b.size
+        leaves += b.leaves
+        constants += b.constants
+    new.size, new.leaves, new.constants = size, leaves, constants
     new.depth = max(a.depth, b.depth) + 1
     new.folded = a.folded & b.folded
     if new.folded:
@@ -74,6 +74,19 @@ cdef inline int* entry_of(Forest forest, int op, int left, int right) noexcept n
     return forest.table + slot
 
 
+cdef inline int append(Forest forest, int* entry, int op, int left, int right) noexcept nogil:
+    """Add a subtree that the forest lacks and has room for, and put its index in its entry."""
+    cdef int index = forest.count
+    cdef Subtree* new = forest.subtrees + index
+    new.op, new.left, new.right = op, left, right
+    if op > OP_variable:
+        describe_function(new, forest.subtrees + left, forest.subtrees + right if right >= 0 else NULL)
+    else:
+        describe_leaf(new)
+    entry[0], forest.heirs[index], forest.count = index, -1, index + 1
+    return index
+
+
 @cython.final
 cdef class Forest:
     """Holds trees over `width` variables."""
@@ -100,7 +113,7 @@ cdef class Forest:
         while 1 << (bits - 1) < room:
             bits += 1
         self.subtrees = <Subtree*>reserve(&self.subtree_memory, sizeof(Subtree) << (bits - 1))
-        self.heirs = <int*>reserve(&self.heir_memory, sizeof(int) << (bits - 1))
+        self.heirs = <int*>reserve(&self.heir_memory, (sizeof(int) << (bits - 1)) + sizeof(int))  # see `mark`
         self.table = <int*>reserve(&self.table_memory, sizeof(int) << bits)
         self.table_bits = bits
         memset(self.table, 0xff, sizeof(int) << bits)
@@ -109,18 +122,38 @@ cdef class Forest:
             entry_of(self, self.subtrees[i].op, self.subtrees[i].left, self.subtrees[i].right)[0] = i
         return 0
 
+    cdef inline int make_room(self, int more) except -1 nogil:
+        """This may move `subtrees`."""
+        if self.count + more > 1 << (self.table_bits - 1):
+            self.rebuild_table(self.count + max(self.count, more))
+        return 0
+
     cdef int intern(self, int op, int left, int right) except -1 nogil:
         """Return the index of this subtree, adding it if it is new. That may move `subtrees`."""
-        if self.count == 1 << (self.table_bits - 1):
-            self.rebuild_table(2 * self.count)
+        self.make_room(1)
         cdef int* entry = entry_of(self, op, left, right)
-        cdef Subtree* subtree = self.subtrees + self.count
-        if entry[0] < 0:
-            subtree.op, subtree.left, subtree.right = op, left, right
-            describe(subtree, self.subtrees)
-            entry[0], self.heirs[self.count] = self.count, -1
-            self.count += 1
-        return entry[0]
+        return entry[0] if entry[0] >= 0 else append(self, entry, op, left, right)
+
+    cdef int graft(self, const int* path, int levels, int scion) except -1 nogil:
+        """Intern the tree that has the scion at the end of a path.
+
+        The path goes from the root, and has twice each ancestor, plus 1 where it goes on through the right operand.
+        """
+        self.make_room(levels)
+        cdef const Subtree* parent
+        cdef int* entry
+        cdef int level, left, right, goes_right
+        for level in range(levels - 1, -1, -1):
+            parent = self.subtrees + (path[level] >> 1)
+            goes_right = -(path[level] & 1)  # a mask, as no branch on it could be predicted
+            left = scion ^ ((scion ^ parent.left) & goes_right)
+            right = parent.right ^ ((scion ^ parent.right) & goes_right)
+            if scion == self.count - 1:  # nothing has been built on the newest subtree
+                scion = append(self, self.heirs + scion, parent.op, left, right)
+            else:
+                entry = entry_of(self, parent.op, left, right)
+                scion = entry[0] if entry[0] >= 0 else append(self, entry, parent.op, left, right)
+        return scion
 
     cdef int constant(self, double value) except -1 nogil:
         cdef int halves[2]
@@ -238,31 +271,40 @@ cdef int list_subtrees(const Subtree* subtrees, int root, int* found) noexcept n
 
 cdef int compact(Forest forest, int[::1] roots) except -1 nogil:
     cdef int* place = <int*>reserve(&forest.place_memory, forest.count * sizeof(int))
-    cdef Subtree subtree
-    cdef int i, count = forest.count
-    memset(place, 0, count * sizeof(int))
+    cdef int* living = forest.heirs  # which are made anew after a collection
+    cdef Subtree* subtrees = forest.subtrees
+    cdef int i, index, kept = 0, done = 0
+    memset(place, 0xff, forest.count * sizeof(int))
     for i in range(roots.shape[0]):
-        place[roots[i]] = True
-    for i in range(count - 1, -1, -1):
-        if place[i] and ARITY[forest.subtrees[i].op] > 0:
-            place[forest.subtrees[i].left] = True
-            if forest.subtrees[i].right >= 0:
-                place[forest.subtrees[i].right] = True
-    forest.count = 0
-    for i in range(count):
-        if place[i]:
-            subtree = forest.subtrees[i]
-            if ARITY[subtree.op] > 0:
-                subtree.left = place[subtree.left]
-                if subtree.right >= 0:
-                    subtree.right = place[subtree.right]
-            place[i] = forest.count
-            forest.subtrees[forest.count] = subtree
-            forest.count += 1
-        else:
-            place[i] = -1
+        kept = mark(roots[i], place, living, kept)
+    while done < kept:
+        index = living[done]
+        done += 1
+        if subtrees[index].op > OP_variable:
+            kept = mark(subtrees[index].left, place, living, kept)
+            kept = mark(subtrees[index].right if subtrees[index].right >= 0 else index, place, living, kept)
+    kept = 0
+    for i in range(forest.count):  # in their old order
+        living[kept] = i
+        kept += place[i] >= 0
+    for i in range(kept):
+        subtrees[i] = subtrees[living[i]]
+        place[living[i]] = i
+        if subtrees[i].op > OP_variable:
+            subtrees[i].left = place[subtrees[i].left]
+            if subtrees[i].right >= 0:
+                subtrees[i].right = place[subtrees[i].right]
     for i in range(roots.shape[0]):
         roots[i] = place[roots[i]]
-    forest.kept, forest.places = forest.count, place
+    forest.count = forest.kept = kept
+    forest.places = place
     forest.collections += 1
     return 0
+
+
+cdef inline int mark(int index, int* place, int* living, int count) noexcept nogil:
+    """List a subtree as living unless it is listed, and return the list's length. No branch could predict which."""
+    living[count] = index
+    count += place[index] < 0
+    place[index] = 0
+    return count

@@ -10,6 +10,7 @@ from gpbench.errors import GpbenchError
 cdef extern from "dispatch.h" nogil:
     const char* gp_names[]
     const Kernels* gp_kernels(int level)
+    bint gp_is_amd()
     double gp_apply(const Kernels* kernels, int op, double a, double b)
 
 
@@ -25,10 +26,12 @@ if SIMD not in AVAILABLE_SIMD:
     raise GpbenchError(f"GPBENCH_SIMD is {SIMD!r}, but this CPU runs only {', '.join(AVAILABLE_SIMD)}")
 
 cdef Kernels active = gp_kernels(_LEVELS.index(SIMD))[0]
-# On columns of 246 doubles AVX-512 loses to AVX2, and on 824 they are level. A set that the user names is always used.
+# On columns of 246 doubles, AVX-512 has lost to AVX2 on some CPUs, and on 824 they were level. On AMD's it wins.
 cdef Py_ssize_t SHORT = 512
 cdef bytes for_long = SIMD.encode()
-cdef bytes for_short = b"avx2" if SIMD == "avx512" and not os.environ.get("GPBENCH_SIMD") else for_long
+cdef bytes for_short = for_long
+if SIMD == "avx512" and not gp_is_amd() and not os.environ.get("GPBENCH_SIMD"):  # a set that the user names is used
+    for_short = b"avx2"
 
 
 cdef const Kernels* active_kernels() noexcept nogil:

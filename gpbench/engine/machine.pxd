@@ -3,12 +3,7 @@ cimport cython
 from gpbench.engine.buffer cimport Buffer
 from gpbench.engine.data cimport Data
 from gpbench.engine.forest cimport Forest
-
-
-cdef enum Purpose:
-    FOR_OUTPUTS
-    FOR_SQUARED_ERROR  # against the target
-    FOR_MOMENTS        # against the centred target
+from gpbench.engine.program cimport Program, Purpose
 
 
 cdef struct Sink:
@@ -22,13 +17,11 @@ cdef class Machine:
     cdef readonly Forest forest
     cdef readonly Data data
     cdef readonly bint single  # it computes in float32
-    cdef const void* kernels
+    cdef Program program
     cdef const double* columns
     cdef Py_ssize_t stride     # of the columns, in doubles
-    cdef int drafted           # operations in the last program
-    cdef Py_ssize_t keys
     cdef object tally
     cdef dict samples
-    cdef Buffer draft_memory, step_memory, key_memory, slot_memory, free_memory
+    cdef Buffer slot_memory
 
     cdef int run(self, const int* roots, int count, Sink sink) except -1 nogil

@@ -5,7 +5,8 @@ from gpbench.engine.data cimport Data, Moments
 from gpbench.engine.forest cimport Forest
 from gpbench.engine.kernels cimport Blend, Kernel
 from gpbench.engine.loss cimport Ridge, RowLoss
-from gpbench.engine.machine cimport Machine, Purpose
+from gpbench.engine.machine cimport Machine
+from gpbench.engine.program cimport Purpose
 
 
 cdef enum Summary:  # what a fitness makes of the rows' penalties

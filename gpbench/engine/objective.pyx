@@ -8,7 +8,8 @@ from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.data cimport SUMS, clear_sums
 from gpbench.engine.kernels cimport Kernels, active_kernels, total
 from gpbench.engine.loss cimport Line, ridge_line
-from gpbench.engine.machine cimport FOR_MOMENTS, FOR_OUTPUTS, FOR_SQUARED_ERROR, Sink
+from gpbench.engine.machine cimport Sink
+from gpbench.engine.program cimport FOR_MOMENTS, FOR_OUTPUTS, FOR_SQUARED_ERROR
 
 import numpy as np
 
@@ -145,9 +146,8 @@ cdef class Objective:
         if self.collections != self.forest.collections:
             # Subtrees keep their order, so this can be done in place. Only the last collection's moves are on record.
             for i in range(self.known_count if self.collections + 1 == self.forest.collections else 0):
-                if self.forest.places[i] >= 0:
-                    self.known[kept] = self.known[i]
-                    kept += 1
+                self.known[kept] = self.known[i]
+                kept += self.forest.places[i] >= 0
             self.known_count, self.collections = kept, self.forest.collections
         self.known = <double*>reserve(&self.known_memory, self.forest.count * sizeof(double))
         for i in range(self.known_count, self.forest.count):

@@ -18,13 +18,14 @@ def tournament(const double[::1] fitness not None, int count, int size, Random r
     cdef Py_ssize_t[::1] winners = np.empty(count, dtype=np.intp)
     cdef int i, winner, rival
     cdef double best, challenge
+    cdef const double* values = &fitness[0]
     with nogil:
         for i in range(count):
             winner = random.below(fitness.shape[0])
-            best = comparable(fitness[winner])
+            best = comparable(values[winner])
             for _ in range(size - 1):
                 rival = random.below(fitness.shape[0])
-                challenge = fitness[rival]
+                challenge = values[rival]
                 winner = rival if challenge < best else winner
                 best = challenge if challenge < best else best
             winners[i] = winner

@@ -13,4 +13,5 @@ cdef extern from "steps.h" nogil:
         StepKernel fill, deliver, other
         StepKernel* own
 
-    const Steps* gp_steps(const char* instruction_set, bint single)
+
+cdef const Steps* steps_for(Py_ssize_t rows, bint single)

@@ -18,6 +18,7 @@ from gpbench.errors import GpbenchError
 cdef enum:
     DEEPEST = 200
     LONGEST = 10_000
+    AT_ONCE = 32  # trees in which points are located side by side
 
 DEPTH_LIMIT = DEEPEST
 LENGTH_LIMIT = LONGEST
@@ -32,9 +33,10 @@ cdef enum Kind:
 
 cdef struct Point:
     int subtree
-    int level               # steps from the root
-    int ancestors[DEEPEST]  # the root first
-    char sides[DEEPEST]     # which operand of each leads here
+    int level          # steps from the root
+    Kind kind
+    int rank           # while it is being located: its place among the nodes of its kind in `subtree`, in prefix order
+    int path[DEEPEST]  # from the root: twice each ancestor, plus 1 where the way goes on through its right operand
 
 
 cdef struct Shape:
@@ -47,6 +49,35 @@ cdef inline int count_of(const Subtree* subtree, Kind kind) noexcept nogil:
     if kind == FUNCTION:
         return subtree.size - subtree.leaves
     return subtree.leaves if kind == LEAF else subtree.constants
+
+
+cdef inline bint step_down(Point* point, const Subtree* subtrees) noexcept nogil:
+    """Go to the operand that holds the point, and say whether the point lies further down."""
+    cdef Kind kind = point.kind
+    cdef const Subtree* parent = subtrees + point.subtree
+    cdef int rank = point.rank - (kind <= FUNCTION)  # in prefix order, the parent itself comes first
+    cdef int on_left = count_of(subtrees + parent.left, kind)
+    cdef int goes_right = rank >= on_left  # used in arithmetic, as no branch on it could be predicted
+    cdef int operand = parent.left ^ ((parent.left ^ parent.right) & -goes_right)
+    rank -= on_left & -goes_right
+    point.path[point.level] = 2 * point.subtree + goes_right
+    point.subtree, point.level, point.rank = operand, point.level + 1, rank
+    return rank > 0 if kind <= FUNCTION else subtrees[operand].size > 1
+
+
+cdef void locate(Point* points, int count, const Subtree* subtrees) noexcept nogil:
+    """Walk from each root down to its point. The walks take turns, so that none waits for its own last step."""
+    cdef Point* walking[AT_ONCE]
+    cdef Point* point
+    cdef int k, unfinished = 0
+    for k in range(count):
+        point = walking[unfinished] = points + k
+        unfinished += point.rank > 0 if point.kind <= FUNCTION else subtrees[point.subtree].size > 1
+    while unfinished:
+        count, unfinished = unfinished, 0
+        for k in range(count):
+            point = walking[unfinished] = walking[k]
+            unfinished += step_down(point, subtrees)
 
 
 @cython.final
@@ -62,6 +93,8 @@ cdef class Breeder:
     cdef int functions[OP_COUNT]
     cdef int function_count, max_depth, max_length
     cdef double low, high, constant_probability, weight_probability, leaf_probability, function_bias
+    cdef Point cuts[AT_ONCE]
+    cdef Point donations[AT_ONCE]
 
     def __cinit__(
         self, Forest forest not None, Random random not None, *, functions, int max_depth, int max_length,
@@ -124,47 +157,26 @@ cdef class Breeder:
         deepest = shallowest + self.random.below(deepest - shallowest + 1)
         return self.grow(Shape(deepest if full else shallowest, deepest), 0, self.max_length)
 
-    cdef void locate(self, Point* point, int root, Kind kind, int rank) noexcept nogil:
-        """Find the node that comes `rank`-th among those of its kind, in prefix order."""
-        cdef const Subtree* subtrees = self.forest.subtrees
-        cdef int on_left, side
-        point.subtree, point.level = root, 0
-        while ARITY[subtrees[point.subtree].op] > 0:
-            if kind == ANY_NODE or kind == FUNCTION:
-                if rank == 0:
-                    return
-                rank -= 1
-            root = point.ancestors[point.level] = point.subtree
-            on_left = count_of(subtrees + subtrees[root].left, kind)
-            side = point.sides[point.level] = rank >= on_left  # by arithmetic, as no branch could be predicted
-            point.subtree = (subtrees[root].right & -side) | (subtrees[root].left & (side - 1))
-            rank -= on_left & -side
-            point.level += 1
+    cdef inline void draw(self, Point* point, int root, Kind kind, int skipped) noexcept nogil:
+        """Draw a node of this kind, other than the first few, for `locate` to find."""
+        point.subtree, point.level, point.kind = root, 0, kind
+        point.rank = skipped + self.random.below(count_of(self.forest.subtrees + root, kind) - skipped)
 
-    cdef void pick(self, Point* point, int root, bint spare_root) noexcept nogil:
-        cdef const Subtree* tree = self.forest.subtrees + root
-        cdef Kind kind = ANY_NODE
-        cdef int skipped = 0
-        if self.function_bias >= 0:
-            kind = FUNCTION if tree.size > 1 and self.random.unit() < self.function_bias else LEAF
-        elif spare_root and tree.size > 1:
-            skipped = 1
-        self.locate(point, root, kind, skipped + self.random.below(count_of(tree, kind) - skipped))
+    cdef inline void pick(self, Point* point, int root, bint spare_root) noexcept nogil:
+        """Draw a variation point."""
+        cdef bint has_function = self.forest.subtrees[root].size > 1
+        if self.function_bias < 0:
+            self.draw(point, root, ANY_NODE, spare_root & has_function)
+        else:
+            self.draw(point, root, FUNCTION if has_function and self.random.unit() < self.function_bias else LEAF, 0)
 
-    cdef int graft(self, int root, const Point* point, int scion) except -1 nogil:
+    cdef inline int graft(self, int root, const Point* point, int scion) except -1 nogil:
         """The tree with another subtree at this point."""
         cdef const Subtree* subtrees = self.forest.subtrees
-        cdef int level, size = subtrees[root].size - subtrees[point.subtree].size + subtrees[scion].size
-        cdef Subtree parent
-        cdef int operands[2]
-        if size > self.max_length or point.level + subtrees[scion].depth > self.max_depth:
+        cdef int size = subtrees[root].size - subtrees[point.subtree].size + subtrees[scion].size
+        if (size > self.max_length) | (point.level + subtrees[scion].depth > self.max_depth):
             return root
-        for level in range(point.level - 1, -1, -1):
-            parent = self.forest.subtrees[point.ancestors[level]]
-            operands[0], operands[1] = parent.left, parent.right
-            operands[<int>point.sides[level]] = scion
-            scion = self.forest.intern(parent.op, operands[0], operands[1])
-        return scion
+        return self.forest.graft(point.path, point.level, scion)
 
     def ramped(self, int count, int shallowest, int deepest):
         """Ramped half-and-half: each tree draws its depth, and whether it is full or grown."""
@@ -186,25 +198,36 @@ cdef class Breeder:
         if mothers.shape[0] != fathers.shape[0]:
             raise GpbenchError(f"crossover got {mothers.shape[0]} mothers and {fathers.shape[0]} fathers")
         cdef int[::1] children = np.empty(mothers.shape[0], dtype=np.intc)
-        cdef Point cut, donated
-        cdef Py_ssize_t i
+        cdef Py_ssize_t k, count, first = 0
         with nogil:
-            for i in range(mothers.shape[0]):
-                self.pick(&cut, mothers[i], True)
-                self.pick(&donated, fathers[i], True)
-                children[i] = self.graft(mothers[i], &cut, donated.subtree)
+            while first < mothers.shape[0]:
+                count = min(AT_ONCE, mothers.shape[0] - first)
+                for k in range(count):
+                    self.pick(self.cuts + k, mothers[first + k], True)
+                    self.pick(self.donations + k, fathers[first + k], True)
+                locate(self.cuts, count, self.forest.subtrees)
+                locate(self.donations, count, self.forest.subtrees)
+                for k in range(count):
+                    children[first + k] = self.graft(mothers[first + k], self.cuts + k, self.donations[k].subtree)
+                first += count
         return children.base
 
     def mutate(self, const int[::1] parents not None, int shallowest, int deepest, bint full):
         """Replace one subtree of each parent by a random one."""
         self.check(parents)
         cdef int[::1] children = np.empty(parents.shape[0], dtype=np.intc)
-        cdef Point cut
-        cdef Py_ssize_t i
+        cdef int scions[AT_ONCE]
+        cdef Py_ssize_t k, count, first = 0
         with nogil:
-            for i in range(parents.shape[0]):
-                self.pick(&cut, parents[i], False)
-                children[i] = self.graft(parents[i], &cut, self.random_tree(shallowest, deepest, full))
+            while first < parents.shape[0]:
+                count = min(AT_ONCE, parents.shape[0] - first)
+                for k in range(count):
+                    self.pick(self.cuts + k, parents[first + k], False)
+                    scions[k] = self.random_tree(shallowest, deepest, full)
+                locate(self.cuts, count, self.forest.subtrees)
+                for k in range(count):
+                    children[first + k] = self.graft(parents[first + k], self.cuts + k, scions[k])
+                first += count
         return children.base
 
     def replace(self, const int[::1] parents not None, const Py_ssize_t[::1] nodes not None, const int[::1] scions):
@@ -229,9 +252,9 @@ cdef class Breeder:
         cdef int on_left
         point.subtree, point.level = root, 0
         while node < subtrees[point.subtree].size - 1:
-            root = point.ancestors[point.level] = point.subtree
+            root = point.subtree
             on_left = subtrees[subtrees[root].left].size
-            point.sides[point.level] = node >= on_left
+            point.path[point.level] = 2 * root + (node >= on_left)
             point.subtree = subtrees[root].right if node >= on_left else subtrees[root].left
             node -= on_left if node >= on_left else 0
             point.level += 1
@@ -273,7 +296,8 @@ cdef class Breeder:
         cdef Py_ssize_t i
         with nogil:
             for i in range(parents.shape[0]):
-                self.locate(&cut, parents[i], ANY_NODE, self.random.below(self.forest.subtrees[parents[i]].size))
+                self.draw(&cut, parents[i], ANY_NODE, 0)
+                locate(&cut, 1, self.forest.subtrees)
                 children[i] = self.graft(parents[i], &cut, self.relabel(cut.subtree))
         return children.base
 
@@ -296,12 +320,12 @@ cdef class Breeder:
         cdef double[::1] noise = self.random.normal(parents.shape[0])
         cdef Point cut
         cdef Py_ssize_t i
-        cdef int constants, moved
+        cdef int moved
         with nogil:
             for i in range(parents.shape[0]):
-                constants = self.forest.subtrees[parents[i]].constants
-                if constants:
-                    self.locate(&cut, parents[i], CONSTANT, self.random.below(constants))
+                if self.forest.subtrees[parents[i]].constants:
+                    self.draw(&cut, parents[i], CONSTANT, 0)
+                    locate(&cut, 1, self.forest.subtrees)
                     assert self.forest.subtrees[cut.subtree].op == OP_constant
                     moved = self.forest.constant(self.forest.subtrees[cut.subtree].value + deviation * noise[i])
                     children[i] = self.graft(parents[i], &cut, moved)

@@ -26,6 +26,8 @@ from loky.backend.context import LokyContext
 T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# Otherwise glibc gives a run's few megabytes back to the system, and the next run has to fault them in again.
+_KEPT_MEMORY = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], str(16 << 20))
 _PR_SET_CHILD_SUBREAPER = 36
 # A conda environment's packages may need the variables that its scripts set, as Julia does.
 _ACTIVATE = 'shopt -s nullglob; for script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do . "$script" >&2; done'
@@ -63,7 +65,8 @@ class Pool:
         warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
         self._group = _Group()
         arguments = os.getpid(), self._group.id, self.semaphore, prepare
-        self._pool = ProcessPoolExecutor(count, context=context, initializer=_start, initargs=arguments, env=ONE_THREAD)
+        variables = ONE_THREAD | _KEPT_MEMORY
+        self._pool = ProcessPoolExecutor(count, context=context, initializer=_start, initargs=arguments, env=variables)
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:
         """A terminal sends Ctrl-C to a newborn worker too. While that is blocked, it cannot print a traceback."""

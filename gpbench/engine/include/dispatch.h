@@ -37,6 +37,14 @@ static const Kernels *gp_kernels(int level) {
     return level == 0 ? &baseline_kernels : NULL;
 }
 
+static int gp_is_amd(void) {
+#if defined(__x86_64__)
+    return __builtin_cpu_is("amd");
+#else
+    return 0;
+#endif
+}
+
 /* One primitive on one pair of numbers, with the bits that its loop gives. */
 static double gp_apply(const Kernels *kernels, int op, double a, double b) {
     const int huge = 1;

@@ -62,6 +62,7 @@
 
 typedef int32_t ISA(Words) __attribute__((vector_size(8 * WIDTH), aligned(4), may_alias));
 typedef float ISA(Floats) __attribute__((vector_size(8 * WIDTH), aligned(4), may_alias));
+typedef float ISA(HalfFloats) __attribute__((vector_size(4 * WIDTH)));
 
 /* float64 */
 #define SCALAR double
@@ -119,14 +120,14 @@ GP_SINGLE_WAVES(WAVE)
 #define OPERAND ISA(Floats)
 #define REDUCE(count, first, body) \
     for (ptrdiff_t row = 0, end = 0; end < rows;) { \
-        union { OPERAND vectors[count * GROUP]; float each[count][2][LANES]; } run; \
+        union { OPERAND vectors[count * GROUP]; ISA(HalfFloats) halves[count][2][GROUP]; } run; \
         OPERAND lanes[count * GROUP]; \
         EACH(count) lanes[k] = (OPERAND){0}; \
         end = end + RUN < rows ? end + RUN : rows; \
         LINES(first, body) \
         EACH(count) run.vectors[k] = lanes[k]; \
-        for (int sum = 0; sum < count; sum++) \
-            for (int k = 0; k < LANES; k++) out[sum * LANES + k] += run.each[sum][0][k] + run.each[sum][1][k]; \
+        EACH(count) ((Doubles *)out)[k] += __builtin_convertvector( \
+            run.halves[k / GROUP][0][k % GROUP] + run.halves[k / GROUP][1][k % GROUP], Doubles); \
     }
 GP_OPENINGS(SUMS, 0)
 #define OWN_ENTRY(name, formula) [OP_##name] = NAMED(name),

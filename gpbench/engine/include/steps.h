@@ -37,11 +37,4 @@ typedef struct {
 
 static const int32_t gp_real_words[4 * LANES] = {-1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1, -1};
 
-#define LOOPS "step_loops.h"
-#include "simd.h"
-
-static const Steps *gp_steps(const char *set, int single) {
-    return single ? BUILT_FOR(set, float_steps) : BUILT_FOR(set, double_steps);
-}
-
 #endif

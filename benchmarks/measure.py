@@ -18,7 +18,7 @@ from gpbench.algorithms.gp import evolution
 from gpbench.algorithms.gp.evolution import GP
 from gpbench.datasets.problem import prepare
 from gpbench.datasets.sample import Dataset
-from gpbench.search import Objective, Trees
+from gpbench.search import Objective, Run, Trees
 from gpbench.suites.loader import load_suite
 
 
@@ -42,10 +42,10 @@ def last_generation(
     """Do a run of the built-in GP, and show `watch` each population just before it is scored."""
     score, latest = evolution._score, []
 
-    def watched(trees: Trees, objective: Objective, *others: Any) -> Any:
+    def watched(run: Run, trees: Trees, objective: Objective, *others: Any) -> Any:
         latest[:] = [(trees, objective)]
         watch(trees, objective)
-        return score(trees, objective, *others)
+        return score(run, trees, objective, *others)
 
     with patch.object(evolution, "_score", watched):
         method.solve(train.X, train.y, train.variables, seed)

@@ -43,4 +43,5 @@ cdef class Objective:
     cdef Seed seed(self, const double* sums) noexcept nogil
     cdef double scaled_error(self, Moments outputs) noexcept nogil
     cdef int follow_forest(self) except -1 nogil
+    cdef int remember(self, int root, double fitness) except -1 nogil
     cdef int assess(self, const int* roots, Py_ssize_t count, double* fitness) except -1 nogil

@@ -155,6 +155,13 @@ cdef class Objective:
         self.known_count = self.forest.count
         return 0
 
+    cdef int remember(self, int root, double fitness) except -1 nogil:
+        """Take a fitness that was computed elsewhere. The forest may have grown since it was followed."""
+        if root >= self.known_count:
+            self.follow_forest()
+        self.known[root] = fitness
+        return 0
+
     def score(self, const int[::1] roots not None, evaluate=None):
         """Return each tree's fitness. A tree that this objective remembers is not evaluated again.
 

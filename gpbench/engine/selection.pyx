@@ -2,13 +2,43 @@
 
 from libc.math cimport INFINITY, isnan
 
+cimport cython
+
+from gpbench.engine.buffer cimport Buffer, release, reserve
 from gpbench.engine.random cimport Random
+from gpbench.engine.sorting cimport Ranked, sort
 
 import numpy as np
+
+cdef Py_ssize_t HANDFUL = 32  # so few are found faster by insertion, as one comparison rejects most of the others
 
 
 cdef inline double comparable(double fitness) noexcept nogil:
     return INFINITY if isnan(fitness) else fitness
+
+
+@cython.final
+cdef class Ranking:
+    """Room to sort so many trees."""
+
+    cdef Ranked* items
+    cdef Ranked* spare
+    cdef Buffer memory
+
+    def __cinit__(self, Py_ssize_t count):
+        self.items = <Ranked*>reserve(&self.memory, (count + count // 2) * sizeof(Ranked))
+        self.spare = self.items + count
+
+    def __dealloc__(self):
+        release(&self.memory)
+
+    cdef first(self, Py_ssize_t count):
+        """The indices of the first trees."""
+        cdef Py_ssize_t[::1] indices = np.empty(count, dtype=np.intp)
+        cdef Py_ssize_t i
+        for i in range(count):
+            indices[i] = self.items[i].index
+        return indices.base
 
 
 def tournament(const double[::1] fitness not None, int count, int size, Random random not None):
@@ -18,14 +48,13 @@ def tournament(const double[::1] fitness not None, int count, int size, Random r
     cdef Py_ssize_t[::1] winners = np.empty(count, dtype=np.intp)
     cdef int i, winner, rival
     cdef double best, challenge
-    cdef const double* values = &fitness[0]
     with nogil:
         for i in range(count):
             winner = random.below(fitness.shape[0])
-            best = comparable(values[winner])
+            best = comparable(fitness[winner])
             for _ in range(size - 1):
                 rival = random.below(fitness.shape[0])
-                challenge = values[rival]
+                challenge = fitness[rival]
                 winner = rival if challenge < best else winner
                 best = challenge if challenge < best else best
             winners[i] = winner
@@ -35,21 +64,21 @@ def tournament(const double[::1] fitness not None, int count, int size, Random r
 def fittest(const double[::1] fitness not None, Py_ssize_t count):
     """Return the indices of the `count` best trees, the best first."""
     count = min(count, fitness.shape[0])
-    if count > 32:
-        return np.argsort(np.fmin(fitness, INFINITY), kind="stable")[:count]
-    # An elite is a handful, and most trees are rejected by one comparison with its last member.
-    cdef Py_ssize_t[::1] best = np.empty(count, dtype=np.intp)
+    cdef Ranking ranking = Ranking(fitness.shape[0])
+    cdef Ranked* best = ranking.items
     cdef Py_ssize_t i, place
-    with nogil:
+    if count > HANDFUL:
         for i in range(fitness.shape[0]):
-            place = min(i, count)
-            while place > 0 and fitness[i] < comparable(fitness[best[place - 1]]):
-                if place < count:
-                    best[place] = best[place - 1]
-                place -= 1
-            if place < count:
-                best[place] = i
-    return best.base
+            best[i] = Ranked(comparable(fitness[i]), 0, i)
+        sort(best, ranking.spare, fitness.shape[0])
+        return ranking.first(count)
+    for i in range(fitness.shape[0]):
+        place = min(i, count)
+        while place > 0 and fitness[i] < best[place - 1].key:
+            best[place] = best[place - 1]
+            place -= 1
+        best[place] = Ranked(comparable(fitness[i]), 0, i)
+    return ranking.first(count)
 
 
 def lexicase(
@@ -96,7 +125,7 @@ def pareto_order(const double[::1] fitness not None, const double[::1] sizes not
     """
     cdef Py_ssize_t count = fitness.shape[0]
     cdef const double[::1] loss = np.fmin(fitness, INFINITY)
-    cdef const Py_ssize_t[::1] by_size = np.lexsort((loss, sizes))
+    cdef Ranking by_size = Ranking(count)
     cdef int[::1] fronts = np.empty(count, dtype=np.intc)
     cdef double[::1] crowding = np.full(count, INFINITY)
     # Each front's first and latest member, and each member's neighbour on the smaller side.
@@ -105,7 +134,10 @@ def pareto_order(const double[::1] fitness not None, const double[::1] sizes not
     cdef Py_ssize_t i, tree, low, high, smaller, larger, front_count = 0
     with nogil:
         for i in range(count):
-            tree, low, high = by_size[i], 0, front_count
+            by_size.items[i] = Ranked(sizes[i], loss[i], i)
+        sort(by_size.items, by_size.spare, count)
+        for i in range(count):
+            tree, low, high = by_size.items[i].index, 0, front_count
             while low < high:
                 if loss[tree] < loss[last[(low + high) // 2]]:
                     high = (low + high) // 2
@@ -129,7 +161,25 @@ def pareto_order(const double[::1] fitness not None, const double[::1] sizes not
                     (sizes[larger] - sizes[smaller]) / (sizes[last[i]] - sizes[first[i]])
                 )
                 larger, tree = tree, smaller
-    return np.lexsort((loss, np.negative(crowding), fronts)), fronts.base
+    return by_front(fronts, crowding, loss), fronts.base
+
+
+cdef by_front(const int[::1] fronts, const double[::1] crowding, const double[::1] loss):
+    """Deal the trees out to their fronts, and sort each front."""
+    cdef Py_ssize_t i, start = 0, count = fronts.shape[0]
+    cdef Py_ssize_t[::1] places = np.zeros(count + 2, dtype=np.intp)  # where each front's next tree goes
+    cdef Ranking ranking = Ranking(count)
+    for i in range(count):
+        places[fronts[i] + 1] += 1
+    for i in range(count):
+        places[i + 1] += places[i]
+    for i in range(count):
+        ranking.items[places[fronts[i]]] = Ranked(comparable(-crowding[i]), loss[i], i)
+        places[fronts[i]] += 1
+    for i in range(count + 1):
+        sort(ranking.items + start, ranking.spare, places[i] - start)
+        start = places[i]
+    return ranking.first(count)
 
 
 def pareto_fronts(const double[:, ::1] points not None):

@@ -1,5 +1,6 @@
 """Scoring trees on a set of rows."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from numbers import Real
@@ -102,11 +103,14 @@ class Objective:
             raise GpbenchError("a loss in Python has no gradient to tune by")
         tuning = self._scoring.tuning or _TUNING
         tuning = Tuning.of(tuning, changes) if changes else tuning
-        budget, rows = self._budget, len(self._rows)
-        roots = self._pay(trees, paid=True)
-        tuned, fitness, spent = self._exact.tune(roots, tuning, budget.affordable(rows), budget.deadline)
-        budget.record(spent, rows)
-        return Trees(self._grove, tuned), self._scorers.score(tuned) if self._is_rough else fitness
+        batch = as_batch(trees, self._grove)
+        if tuning.rows is None:
+            tuned = self._tuned(batch, tuning)
+        elif tuning.rows < len(self._rows):
+            tuned = self._tuned_on_sample(batch, tuning)
+        else:
+            tuned = self._tuned(batch, tuning.replaced(rows=None))
+        return tuned, self._scorers.score(roots_of(tuned, self._grove))
 
     def fit(self, trees: Batch, *, paid: bool = False) -> LinearFit:
         """The weighted sum of these trees, plus a constant, that has the least loss.
@@ -147,6 +151,28 @@ class Objective:
             self._budget.spend(len(batch), len(self._rows))
             self._has_scored = True
         return roots_for_step(batch, self._grove)
+
+    def _tuned(self, trees: Trees, tuning: Tuning, reserve: float = 0) -> Trees:
+        """Tune on these rows. So many evaluations are left unspent."""
+        budget, rows = self._budget, len(self._rows)
+        affordable = budget.affordable(rows, budget.left - reserve) if reserve else budget.affordable(rows)
+        tuned, spent = self._exact.tune(roots_for_step(trees, self._grove), tuning, affordable, budget.deadline)
+        budget.record(spent, rows)
+        return Trees(self._grove, tuned)
+
+    def _tuned_on_sample(self, trees: Trees, tuning: Tuning) -> Trees:
+        """Tune on a fresh sample, keep what is better on all the rows, and finish the best few on those."""
+        assert tuning.rows is not None
+        sample = Objective(self._grove, self._budget, self._rows.sample(tuning.rows), self._given, self._scoring)
+        fitness = self(trees, paid=True)
+        tuned = sample._tuned(trees, tuning, reserve=self._budget.cost(len(trees), len(self._rows)))
+        old, new = roots_of(trees, self._grove), roots_of(tuned, self._grove)
+        self._budget.record(np.count_nonzero(new != old), len(self._rows))
+        new_fitness = self._scorers.score(new)
+        trees = Trees(self._grove, np.where(new_fitness < fitness, new, old))
+        # As many as cost what the sample did. With a fifth of those, NSGA-II's errors on Concrete were 3% larger.
+        best = fittest(np.minimum(fitness, new_fitness), math.ceil(len(trees) * tuning.rows / len(self._rows)))
+        return trees.with_trees(best, self._tuned(trees[best], tuning.replaced(rows=None)))
 
     def _outputs(self, roots: Roots) -> Floats:
         if len(roots) * len(self._rows) > OUTPUT_LIMIT:

@@ -107,12 +107,14 @@ class Tuning(Part):
     every: Annotated[int | str, PlainValidator(_period)] = 1
     steps: PositiveCount = 1
     rate: Positive = 0.5
+    rows: OrNone[PositiveCount] = None
 
 
 class TuningChanges(TypedDict, total=False):
     optimizer: Literal["gradient", "lm"]
     steps: int
     rate: float
+    rows: int | None
 
 
 class Scoring(Part):

@@ -48,7 +48,7 @@ def pareto_order(first: ArrayLike, *others: ArrayLike) -> tuple[Indices, Indices
     objectives = np.array([leading, *(as_vector(other, "an objective", len(leading)) for other in others)])
     finite = np.isfinite(objectives).all(axis=0)
     if len(objectives) == 2:
-        order, fronts = engine.pareto_order(np.where(finite, leading, np.inf), np.nan_to_num(objectives[1]))
+        order, fronts = engine.pareto_order(np.where(finite, leading, np.inf), np.where(finite, objectives[1], 0))
         return order, fronts.astype(np.intp)
     ranks, crowding = np.full(len(leading), len(leading)), np.full(len(leading), np.inf)
     members = np.flatnonzero(finite)[np.lexsort(objectives[::-1, finite])]

@@ -45,22 +45,26 @@ def advance(
 ) -> tuple[Trees, Floats]:
     """This generation's trees and their fitness, from the last one's, or in the first from unscored trees."""
     if generation == 0:
-        return _score(trees, objective, gp, generation)
+        return _score(run, trees, objective, gp, generation)
     children = _breed(run, space, objective, gp, trees, fitness)
     if gp.survival == "generational":
         elite = trees[search.fittest(fitness, gp.elite_size)]
-        return _score(search.concatenate([elite, *children]), objective, gp, generation)
-    offspring, theirs = _score(search.concatenate(children), objective, gp, generation)
+        return _score(run, search.concatenate([elite, *children]), objective, gp, generation)
+    offspring, theirs = _score(run, search.concatenate(children), objective, gp, generation)
     trees, fitness = search.concatenate([trees, offspring]), np.concatenate([fitness, theirs])
     kept = search.pareto_order(fitness, trees.sizes)[0][: gp.population]
     return trees[kept], fitness[kept]
 
 
-def _score(trees: Trees, objective: Objective, gp: GP, generation: int) -> tuple[Trees, Floats]:
+def _score(run: Run, trees: Trees, objective: Objective, gp: GP, generation: int) -> tuple[Trees, Floats]:
     """Score the trees, and tune the best if this is one of the generations for it."""
-    fitness, tuning = objective(trees), gp.tuning
+    tuning = gp.tuning
     if tuning is None or isinstance(tuning.every, str) or generation % tuning.every:
-        return trees, fitness
+        return trees, objective(trees)
+    if tuning.top == 1 and not run.has_budget:  # all get their turn, so none needs a fitness beforehand
+        run.spend(len(trees), len(run.rows))
+        return objective.tune(trees)
+    fitness = objective(trees)
     chosen = search.fittest(fitness, max(1, round(tuning.top * len(trees))))
     tuned, fitness[chosen] = objective.tune(trees[chosen])
     return trees.with_trees(chosen, tuned), fitness

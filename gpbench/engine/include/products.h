@@ -30,13 +30,27 @@ static inline WeightedError gp_weighted_error_for(const char *set) { return BUIL
 
 #else
 
+/* Holds a vector in a register. On x86, GCC would load it again for each product, and loads are the bottleneck. */
+GP_INLINE TARGET Doubles ISA(loaded)(Doubles vector) {
+#if defined(__x86_64__)
+    __asm__("" : "+x"(vector));
+#endif
+    return vector;
+}
+
 UNROLLED void ISA(block)(
     double *out, ptrdiff_t pitch, const double *x, const double *y, ptrdiff_t tile, int tall, int wide, ptrdiff_t rows
 ) {
     Doubles lanes[TALL][WIDE][GROUP];
 #define EACH_PAIR for (int a = 0; a < tall; a++) for (int b = 0; b < wide; b++)
     EACH_PAIR for (int k = 0; k < GROUP; k++) lanes[a][b][k] = (Doubles){0};
-    EACH_ROW(EACH_PAIR lanes[a][b][k] += WHERE(real, AT(x + a * tile) * AT(y + b * tile)))
+    EACH_ROW(
+        Doubles across[WIDE];
+        for (int b = 0; b < wide; b++) across[b] = ISA(loaded)(AT(y + b * tile));
+        for (int a = 0; a < tall; a++) {
+            const Doubles down = ISA(loaded)(AT(x + a * tile));
+            for (int b = 0; b < wide; b++) lanes[a][b][k] += WHERE(real, down * across[b]);
+        })
     EACH_PAIR out[a * pitch + b] += ISA(total)(lanes[a][b]);
 }
 

@@ -5,6 +5,9 @@ from gpbench.engine.tuning.tuner cimport Tuner
 cdef class LevenbergMarquardt(Tuner):
     cdef double least_damping
     cdef double least_gain  # a step that gains a smaller share of the fitness is the last
+    cdef bint on_sample
+    cdef double squares     # on a sample, the sum of the squared residuals
+    cdef double slope       # of the scaling, or 1
     cdef int count          # of the numbers that it moves
     cdef double* best       # their values so far
     cdef double* trial      # and after the step that is being tried

@@ -11,7 +11,7 @@ from libc.math cimport isfinite, sqrt
 from libc.string cimport memcpy, memset
 
 from gpbench.engine.buffer cimport release, reserve
-from gpbench.engine.data cimport Moments
+from gpbench.engine.data cimport Moments, reduce
 from gpbench.engine.kernels cimport LANES, Blend, Kernel, Kernels, OP_mul, active_kernels, padded
 from gpbench.engine.tuning.tape cimport Tape
 from gpbench.engine.tuning.tuner cimport Tuner, is_past
@@ -45,10 +45,13 @@ cdef int CLOCK_PERIOD = 32
 
 
 cdef class LevenbergMarquardt(Tuner):
-    """Tries up to `steps` steps. One that does not lower the fitness is undone, and the next is shorter."""
+    """Tries up to `steps` steps. One that does not lower the fitness is undone, and the next is shorter.
 
-    def __cinit__(self, Tape tape not None, int steps, *subclass_arguments):
-        self.tape, self.steps, self.needs_jacobian = tape, steps, True
+    If the rows are only a sample, it stops once a step would merely fit their noise.
+    """
+
+    def __cinit__(self, Tape tape not None, int steps, *subclass_arguments, bint on_sample=False):
+        self.tape, self.steps, self.needs_jacobian, self.on_sample = tape, steps, True, on_sample
         self.least_damping, self.least_gain = LEAST_DAMPING, LEAST_GAIN
 
     def __dealloc__(self):
@@ -67,6 +70,9 @@ cdef class LevenbergMarquardt(Tuner):
                 break
             moved = False
             if self.solve(damping):
+                if self.on_sample and fits_only_noise(self):
+                    spent -= 1  # the trial
+                    break
                 self.assign(self.trial)
                 fitness = self.tape.evaluate()
                 moved = fitness < self.tape.fitness
@@ -118,6 +124,7 @@ cdef class LevenbergMarquardt(Tuner):
             f = self.tape.data.moments(self.tape.sums)
             slope = f.covariance / f.spread
         memset(self.products, 0, self.count * self.pitch * sizeof(double))
+        self.slope, self.squares = slope, 0
         while start < self.tape.data.rows:
             self.tape.hold(start)
             if not add_tile(self, slope, f.mean):
@@ -161,6 +168,15 @@ cdef inline bint overdue(LevenbergMarquardt lm, int constant) noexcept nogil:
     return constant % CLOCK_PERIOD == CLOCK_PERIOD - 1 and is_past(lm.deadline)
 
 
+cdef bint fits_only_noise(LevenbergMarquardt lm) noexcept nogil:
+    """Whether the step promises no more than it would on pure noise, where each constant takes out one row's share."""
+    cdef double promised = 0
+    cdef int k
+    for k in range(lm.count):
+        promised -= lm.products[k * lm.pitch] * lm.step[k]
+    return lm.slope * lm.slope * promised <= lm.squares * lm.count / lm.tape.data.rows
+
+
 cdef void project(LevenbergMarquardt lm, double slope, double mass, double spread) noexcept nogil:
     """Take offset and scale out of the products if the fitness looks past them, and weight the damping."""
     cdef double* row
@@ -186,6 +202,8 @@ cdef bint add_tile(LevenbergMarquardt lm, double slope, double mean) noexcept no
     cdef double* columns = lm.tape.extra
     cdef int j, first = 0
     lead(lm, columns, slope, mean)
+    if lm.on_sample:
+        lm.squares += reduce(kernels.dot, columns, columns, lm.tape.rows)
     for j in range(lm.count):
         if overdue(lm, j):
             return False

@@ -1,11 +1,12 @@
 """Tuning the constants of a batch of trees. What tuning makes of a tree is remembered, so no copy is tuned twice."""
 
 from libc.limits cimport INT_MAX
-from libc.math cimport INFINITY, isfinite
+from libc.math cimport INFINITY
 
 from gpbench.engine.buffer cimport release, reserve
 from gpbench.engine.forest cimport Forest, Subtree
 from gpbench.engine.kernels cimport OP_constant
+from gpbench.engine.objective cimport Objective
 
 import numpy as np
 
@@ -22,51 +23,56 @@ cdef class Tuner:
         raise NotImplementedError
 
     def tune(self, const int[::1] roots not None, long long budget=2**62, double deadline=INFINITY):
-        """Return the tuned trees, their fitness, and the evaluations spent, as if no copy were skipped.
+        """Return the tuned trees, and the evaluations spent, as if no copy were skipped.
 
+        The objective learns the fitness of each tree that was on the tape, so it need not have scored them before.
         At the deadline, tuning stops with what it has gained so far.
         """
         self.deadline = deadline
         cdef Tape tape = <Tape?>self.tape
-        cdef double[::1] fitness = tape.objective.score(roots)
+        tape.objective.forest.check(roots)
         cdef int[::1] tuned = np.array(roots, dtype=np.intc)
         cdef Lesson* lessons = follow_forest(self)
+        cdef Lesson lesson
         cdef long long cost, left = budget
         cdef bint is_late = False
-        cdef int i
+        cdef Py_ssize_t i
         with nogil:
             for i in range(roots.shape[0]):
-                if not (tape.objective.forest.subtrees[roots[i]].constants and isfinite(fitness[i]) and left >= 2):
+                if left < 2 or not is_tunable(tape.objective, roots[i]):
                     continue
-                if lessons[roots[i]].tree >= 0 and lessons[roots[i]].cost <= left:
-                    tuned[i], fitness[i] = lessons[roots[i]].tree, lessons[roots[i]].fitness
-                    left -= lessons[roots[i]].cost
-                    continue
-                is_late = is_late or is_past(deadline)
-                if is_late:
-                    continue
-                tape.load(roots[i], self.needs_jacobian)
-                cost = self.optimize(left)
-                if tape.fitness < fitness[i]:
-                    tuned[i], fitness[i] = tape.store(), tape.fitness
-                if was_whole(cost, left):
-                    lessons[roots[i]] = Lesson(tuned[i], cost, fitness[i])
+                lesson = lessons[roots[i]]
+                cost = lesson.cost
+                if lesson.tree < 0 or cost > left:
+                    is_late = is_late or is_past(deadline)
+                    if is_late:
+                        continue
+                    cost = self.work_on(roots[i], left)
+                    lesson = Lesson(tape.store() if self.has_gained else roots[i], cost, tape.fitness)
+                    if was_whole(cost, left):
+                        lessons[roots[i]] = lesson
+                tuned[i] = lesson.tree
+                tape.objective.remember(lesson.tree, lesson.fitness)
                 left -= cost
-            tape.objective.follow_forest()
-            for i in range(roots.shape[0]):
-                tape.objective.known[tuned[i]] = fitness[i]
-        return tuned.base, fitness.base, budget - left
+        return tuned.base, budget - left
+
+    cdef long long work_on(self, int root, long long budget) except -1 nogil:
+        """Put a tree on the tape and optimize it, unless it is not finite."""
+        self.tape.load(root, self.needs_jacobian)
+        cdef double before = self.tape.fitness
+        cdef long long cost = self.optimize(budget) if before < INFINITY else 0
+        self.has_gained = self.tape.fitness < before
+        return cost
 
     def untuned(self, const int[::1] roots not None):
         """The distinct trees among these that `tune` would have to work on."""
-        cdef Tape tape = <Tape?>self.tape
-        cdef double[::1] fitness = tape.objective.score(roots)
+        cdef Objective objective = (<Tape?>self.tape).objective
+        objective.forest.check(roots)
         cdef const Lesson* lessons = follow_forest(self)
-        cdef const Subtree* subtrees = tape.objective.forest.subtrees
         cdef dict found = {}
         cdef int i
         for i in range(roots.shape[0]):
-            if subtrees[roots[i]].constants and isfinite(fitness[i]) and lessons[roots[i]].tree < 0:
+            if is_tunable(objective, roots[i]) and lessons[roots[i]].tree < 0:
                 found[roots[i]] = None
         return np.fromiter(found, np.intc)
 
@@ -86,8 +92,7 @@ cdef class Tuner:
             for i in range(roots.shape[0]):
                 if is_past(deadline):
                     break
-                tape.load(roots[i], self.needs_jacobian)
-                cost = self.optimize(budget)
+                cost = self.work_on(roots[i], budget)
                 fitness[i], costs[i] = tape.fitness, cost if was_whole(cost, budget) else -1
                 for k in range(tape.constant_count):
                     constants[written + k] = tape.nodes[tape.constants[k]].value
@@ -113,6 +118,10 @@ cdef class Tuner:
             read += count
 
 
+cdef inline bint is_tunable(Objective objective, int root) noexcept nogil:
+    return objective.forest.subtrees[root].constants > 0 and objective.known[root] != INFINITY
+
+
 cdef inline bint was_whole(long long cost, long long budget) noexcept nogil:
     """Whether the budget cannot have cut the tuning short."""
     return cost + 2 <= budget and cost < INT_MAX
@@ -131,10 +140,11 @@ cdef int with_constants(Forest forest, int root, const double** values) except -
 
 
 cdef Lesson* follow_forest(Tuner tuner) except NULL:
-    """The lessons, in line with a forest that has grown or been collected."""
+    """Bring the lessons and the objective in line with a forest that has grown or been collected. Return the former."""
     cdef Forest forest = tuner.tape.objective.forest
     cdef Lesson* lessons = <Lesson*>reserve(&tuner.lesson_memory, forest.count * sizeof(Lesson))
     cdef int i, kept = 0
+    tuner.tape.objective.follow_forest()
     if tuner.collections != forest.collections:
         for i in range(tuner.lesson_count if tuner.collections + 1 == forest.collections else 0):
             if forest.places[i] >= 0:

@@ -43,6 +43,10 @@ class Budget:
     def is_late(self) -> bool:
         return (self.deadline < math.inf and self.crew.clock() > self.deadline) or bool(self._stop and self._stop())
 
+    def cost(self, trees: int, rows: int) -> float:
+        """In evaluations."""
+        return trees * rows / self._rows
+
     def affordable(self, rows: int, most: float = math.inf) -> int:
         """How many evaluations on so many rows are left, within so many on all the rows."""
         if self.overdraft.is_drawn:

@@ -12,6 +12,7 @@ from gpbench.engine.data import mean_and_deviation
 from gpbench.engine.forest import Forest
 from gpbench.engine.loss import RowLoss
 from gpbench.engine.machine import Machine
+from gpbench.engine.sharing import MOST_THREADS, deal
 from gpbench.engine.tuning.descent import GradientDescent
 from gpbench.engine.tuning.levenberg import LevenbergMarquardt
 from gpbench.engine.tuning.tape import Tape
@@ -24,6 +25,7 @@ from gpbench.search.run_settings import Scoring, Tuning
 
 _PASSES_A_STEP = 8  # over a tree's nodes, which is about what a step of tuning costs
 _NEW_SHARE = 0.1  # of a new tree's nodes, that are left to compute once subtrees are shared
+_WORTH_DEALING = 5000  # rows; on fewer, keeping related trees on one thread takes longer than it saves
 
 
 def compiled_objective(
@@ -78,7 +80,7 @@ class Scorer:
 
     def _new_tuner(self, tuning: Tuning) -> Tuner:
         if tuning.optimizer == "lm":
-            return LevenbergMarquardt(self.tape, tuning.steps)
+            return LevenbergMarquardt(self.tape, tuning.steps, on_sample=tuning.rows is not None)
         return GradientDescent(self.tape, tuning.steps, tuning.rate)
 
 
@@ -91,11 +93,10 @@ class Scorers:
     def score(self, roots: Roots) -> Floats:
         return self.own.engine.score(roots, self._evaluate if self._crew.size > 1 else None)
 
-    def tune(self, roots: Roots, tuning: Tuning, budget: int, deadline: float) -> tuple[Roots, Floats, int]:
+    def tune(self, roots: Roots, tuning: Tuning, budget: int, deadline: float) -> tuple[Roots, int]:
         """The deadline is on the crew's clock."""
         tuner = self.own.tuner(tuning)
         if self._crew.size > 1 and len(self._team(roots, _PASSES_A_STEP * tuning.steps)) > 1:
-            self.score(roots)
             waiting = tuner.untuned(roots)
             team = self._team(waiting, _PASSES_A_STEP * tuning.steps)
             # The largest first, dealt in turn, since a tree's cost grows with the square of its size.
@@ -112,16 +113,21 @@ class Scorers:
         team = self._team(roots, _NEW_SHARE)
         if len(team) == 1:
             return self.own.engine.evaluate(roots)
-        shares = [roots[i :: len(team)].copy() for i in range(len(team))]
-        tasks = [partial(scorer.engine.evaluate, share) for scorer, share in zip(team, shares, strict=True)]
+        machine = self.own.engine.machine
+        if machine.data.rows >= _WORTH_DEALING:
+            shares = deal(machine.forest, roots, len(team))
+        else:
+            shares = [np.arange(i, len(roots), len(team)) for i in range(len(team))]
+        tasks = [partial(scorer.engine.evaluate, roots[share]) for scorer, share in zip(team, shares, strict=True)]
         fitness = np.empty(len(roots))
-        for i, values in enumerate(self._crew.share(tasks)):
-            fitness[i :: len(team)] = values
+        for share, values in zip(shares, self._crew.share(tasks), strict=True):
+            fitness[share] = values
         return fitness
 
     def _team(self, roots: Roots, passes: float) -> list[Scorer]:
         machine = self.own.engine.machine
-        hands = self._crew.hands(passes * int(machine.forest.sizes(roots).sum()) * machine.data.rows, len(roots))
+        operations = passes * int(machine.forest.sizes(roots).sum()) * machine.data.rows
+        hands = min(self._crew.hands(operations, len(roots)), MOST_THREADS)
         self._all += [Scorer(self._make()) for _ in range(hands - len(self._all))]
         return self._all[:hands]
 

@@ -1,3 +1,5 @@
+from libc.math cimport INFINITY, isfinite, sqrt
+
 cimport cython
 
 from gpbench.engine.buffer cimport Buffer
@@ -45,3 +47,18 @@ cdef class Objective:
     cdef int follow_forest(self) except -1 nogil
     cdef int remember(self, int root, double fitness) except -1 nogil
     cdef int assess(self, const int* roots, Py_ssize_t count, double* fitness) except -1 nogil
+
+    cdef inline double fitness_of_error(self, double error) noexcept nogil:
+        """From the sum of the squared errors."""
+        return self.summarised(error / self.data.rows)
+
+    cdef inline double summarised(self, double mean) noexcept nogil:
+        if not isfinite(mean):
+            return INFINITY
+        return sqrt(mean) if self.summary == ROOT_OF_MEAN else mean
+
+    cdef inline double error_scale(self, double fitness) noexcept nogil:
+        """The fitness's derivative by half the sum of the squared errors."""
+        if self.summary != ROOT_OF_MEAN:
+            return 2.0 / self.data.rows
+        return 0 if fitness == 0 else 1 / (self.data.rows * fitness)

@@ -94,21 +94,16 @@ cdef class Objective:
                 value = 1 - squared_correlation(outputs, self.data)
             else:
                 value = self.scaled_error(outputs) / self.data.rows
-        if not isfinite(value):
-            return INFINITY
-        return sqrt(value) if self.summary == ROOT_OF_MEAN else value
+        return self.summarised(value)
 
     cdef Seed seed(self, const double* sums) noexcept nogil:
         """Where reverse-mode differentiation starts: d fitness / d output, row by row.
 
         With `by_row`, its emphasis times its residuals stand for the blend.
         """
-        cdef double rows = self.data.rows, scale = 2 / rows
-        if self.summary == ROOT_OF_MEAN:
-            scale = 0 if self.fitness(sums) == 0 else 1 / (rows * self.fitness(sums))
+        cdef double rows = self.data.rows, scale = self.error_scale(self.fitness(sums))
         if self.by_row is not None:
             # The line is the best one, so its own dependence on the outputs does not count.
-            self.fitness(sums)
             self.by_row.emphasise()
             if self.summary == CORRELATION:
                 scale = scale / self.variance if self.variance > 0 else 0

@@ -28,6 +28,10 @@ UNARY = ["square", "abs", "sqrt", "psqrt", "exp", "log", "plog", "tanh", "cube",
 UNARY += ["asin", "acos", "atan", "sin", "cos", "tan"]
 
 
+def tuned_fitness(objective, roots, tuner, *arguments):
+    return objective.score(tuner(Tape(objective), *arguments).tune(roots)[0])
+
+
 def tokens(draw, functions, depth=4):
     if depth == 0 or draw() < 0.15:
         return [4 * draw() - 2] if draw() < 0.4 else [int(3 * draw())]
@@ -77,10 +81,10 @@ def tuning():
         data = Data(normal(rows, 3), normal(rows))
         machine = Machine(Forest(3), data)
         roots = grow(machine, BINARY[:5], 10, rows)
-        yield GradientDescent(Tape(Objective(machine)), 2, 0.1).tune(roots)[1]
+        yield tuned_fitness(Objective(machine), roots, GradientDescent, 2, 0.1)
         for penalty in ("squared", "absolute", "huber"):
             by_row = RowLoss(data, penalty, Random(rows).uniform(0, 2, rows), float(penalty == "huber"))
-            yield LevenbergMarquardt(Tape(Objective(machine, by_row=by_row)), 3).tune(roots)[1]
+            yield tuned_fitness(Objective(machine, by_row=by_row), roots, LevenbergMarquardt, 3)
 
 
 def regression():

@@ -58,6 +58,21 @@ def test_fronts_are_those_of_peeling_off_the_undominated(seed):
     assert (np.diff(fronts[order]) >= 0).all()
 
 
+@pytest.mark.parametrize("seed", range(5))
+def test_ties_in_crowding_go_to_the_fitter_and_then_to_the_first(seed):
+    rng = np.random.default_rng(seed)
+    losses, sizes = rng.choice([*range(30), np.inf], 300), rng.integers(1, 30, 300).astype(float)
+    order, fronts = pareto_order(losses, sizes)
+    crowding = np.full(300, np.inf)
+    for front in set(fronts) - {300}:
+        members = np.flatnonzero(fronts == front)
+        members = members[np.argsort(sizes[members])]
+        loss, size = losses[members], sizes[members]
+        if len(members) > 2:
+            crowding[members[1:-1]] = (loss[:-2] - loss[2:]) / np.ptp(loss) + (size[2:] - size[:-2]) / np.ptp(size)
+    assert order.tolist() == np.lexsort((losses, -crowding, fronts)).tolist()
+
+
 def test_a_front_is_ordered_by_crowding_and_what_is_not_finite_comes_last():
     order, _ = pareto_order(np.array([np.nan, 10, 9, 8, 2, 0]), np.array([1, 2, 3, 4, 9, 12], np.intc))
     assert order.tolist() == [5, 1, 4, 3, 2, 0]

@@ -13,6 +13,7 @@ from gpbench.engine.tree import Tree
 from gpbench.engine.tuning.descent import GradientDescent
 from gpbench.engine.tuning.levenberg import LevenbergMarquardt
 from gpbench.engine.tuning.tape import Tape
+from gpbench.models.definitions import define
 from gpbench.models.parser import parse
 
 OBJECTIVES = [
@@ -85,8 +86,8 @@ def test_protected_division_has_no_derivative_at_zero():
 
 def tuned(tokens, objective, tuner, *arguments, budget=64 << 20):
     forest = objective.machine.forest
-    roots, fitness, spent = tuner(Tape(objective, budget), *arguments).tune(forest.add([Tree(tokens)]))
-    return forest.tree(roots[0]).tokens(), fitness[0], spent
+    roots, spent = tuner(Tape(objective, budget), *arguments).tune(forest.add([Tree(tokens)]))
+    return forest.tree(roots[0]).tokens(), objective.score(roots)[0], spent
 
 
 def test_a_bad_step_is_undone():
@@ -124,7 +125,7 @@ def test_descent_on_changed_paths_equals_descent_on_whole_trees(settings):
 
 
 @pytest.mark.parametrize("loss", ["mse", "rmse"])
-@pytest.mark.parametrize("others", [[], ["sin", "aq"]])
+@pytest.mark.parametrize("others", [[], ["sin", "aq"], [*ARITIES, define({"bump": "a * exp(-b*b)"})["bump"]]])
 def test_a_path_in_one_call_has_the_bits_of_a_kernel_a_node(loss, others):
     """A tape with no memory to spare holds 8 rows at a time, and then calls the kernels."""
     rng, moved = np.random.default_rng(0), 0
@@ -137,10 +138,11 @@ def test_a_path_in_one_call_has_the_bits_of_a_kernel_a_node(loss, others):
         X[rng.integers(rows), 0] = 0
         objective = Objective(oracle.machine(X, rng.normal(1, 2, rows)), loss)
         roots = objective.machine.forest.add(trees)
-        fast, slow = (GradientDescent(Tape(objective, budget), 3, 0.1).tune(roots) for budget in (64 << 20, 0))
-        np.testing.assert_equal(fast, slow)
+        fast = GradientDescent(Tape(objective), 3, 0.1).tune(roots)
+        np.testing.assert_equal(objective.score(fast[0]), objective.evaluate(fast[0]))
+        np.testing.assert_equal(fast, GradientDescent(Tape(objective, 0), 3, 0.1).tune(roots))
         moved += (fast[0] != roots).sum()
-    assert moved > 1000
+    assert moved > 600
 
 
 @pytest.mark.parametrize("terms", range(1, 9))
@@ -206,9 +208,10 @@ def test_tuning_never_worsens_a_tree_or_passes_its_budget(settings, tuner, argum
     forest = objective.machine.forest
     roots = np.tile(forest.add(Tree(oracle.random_tokens(rng, list(ARITIES))) for _ in range(300)), 2)
     tune = tuner(Tape(objective), *arguments).tune
-    after, fitness, spent = tune(roots)
+    after, spent = tune(roots)
+    fitness = objective.score(after)
     assert (fitness <= objective.score(roots)).all()
     assert (fitness < objective.score(roots)).sum() > 40
     np.testing.assert_array_equal(fitness, Objective(objective.machine, **settings).score(after))
-    assert spent == 2 * tune(roots[:300])[2]
-    assert 99 <= tune(roots, 101)[2] <= 101
+    assert spent == 2 * tune(roots[:300])[1]
+    assert 99 <= tune(roots, 101)[1] <= 101

@@ -4,8 +4,9 @@
 #ifndef LOOPS
 #include "kernels.h"
 
-/* What the operand on the path is to its function. From FACTOR on, the adjoint changes by more than its sign. */
-typedef enum { UNKNOWN, ADDEND, MINUEND, SUBTRAHEND, FACTOR, DIVIDEND, DIVISOR } Role;
+/* What the operand on the path is to its function. An OPERAND's function is left to its own kernels.
+ * From ADDEND on, the adjoint changes at most its sign. */
+typedef enum { OPERAND, FACTOR, DIVIDEND, DIVISOR, ADDEND, MINUEND, SUBTRAHEND } Role;
 
 static const unsigned char gp_roles[OP_COUNT][2] = {
     [OP_add] = {ADDEND, ADDEND},
@@ -18,30 +19,35 @@ static const unsigned char gp_roles[OP_COUNT][2] = {
 /* The divisor that gives 1. No number equals NaN. */
 static const double gp_poles[OP_COUNT] = {[OP_div] = NAN, [OP_pdiv] = 0};
 
-typedef struct Link {
-    int node, role;
+typedef struct {
+    int role, side; /* of its operand on the path, where the left side is 0 */
     double pole;
-    double *value, *spare;   /* the node's outputs, and room for a trial's */
-    double *other;           /* the outputs of its operand that is off the path */
-    const struct Link *next; /* the nearest link below with a role from FACTOR on, or NULL */
+    const Primitive *primitive;
+    double *value;         /* the node's outputs */
+    double *trial, *spare; /* room for a trial's, and for the next trial's if this one is kept */
+    const double *other;   /* the outputs of its operand that is off the path, or NULL */
 } Link;
 
 typedef struct {
     Link *root, *constant; /* the ends of an array */
-    const Link *first;     /* with a role from FACTOR on, or NULL */
-    double *target;
+    const Link **factors;  /* those with a role before ADDEND, from the root down */
+    int factor_count;
+    const double *target;
     ptrdiff_t rows;
 } Path;
 
 /* The sum of the constant's adjoints when the root's are the residuals, but for its sign. */
 typedef double (*Descend)(const Path *path);
-/* Fill the spare tiles, and put the squared error's lanes in `sums`. Give up with 0 once it reaches `limit`. */
-typedef int (*Ascend)(const Path *path, double value, double limit, double *sums);
+/* Fill the trial's tiles, and return the sum of the squared errors. Give up once that reaches `limit`. */
+typedef double (*Ascend)(const Path *path, double value, double limit);
 
 enum { HELD = 8 }; /* vectors in a strip; the last may have one more, which would cost as much alone */
 
 /* The empty statement hides the address. Otherwise GCC loads a strip before the switch on a role, and spills it. */
 #define STRIP_AT(name, tile) Doubles *name = (Doubles *)((tile) + start); __asm__ volatile("" : "+r"(name));
+/* The strips of a link's left and right operand, of which the one on the path is in this tile. */
+#define OPERANDS(link, tile) \
+    (link->side ? link->other : tile) + start, (link->side || !link->other ? tile : link->other) + start
 #define EACH for (int k = 0; k < count; k++)
 #define ADD_TO_LANES(x) \
     x[count - 1] = WHERE(REAL(path->rows - start - (count - 1) * WIDTH), x[count - 1]); \
@@ -68,16 +74,23 @@ UNROLLED void ISA(descend_strip)(const Path *path, ptrdiff_t start, int count, D
     Doubles g[HELD + 1];
     STRIP_AT(output, path->root->value) STRIP_AT(target, path->target)
     EACH g[k] = output[k] - target[k];
-    for (const Link *link = path->first; link; link = link->next) {
+    for (int i = 0; i < path->factor_count; i++) {
+        const Link *link = path->factors[i];
         if (link->role == FACTOR) {
             STRIP_AT(y, link->other)
             EACH g[k] *= y[k];
         } else if (link->role == DIVIDEND) {
             STRIP_AT(y, link->other)
             EACH g[k] = WHERE((Bits)(y[k] != link->pole), g[k] / y[k]);
-        } else {
+        } else if (link->role == DIVISOR) {
             STRIP_AT(x, link[1].value) STRIP_AT(f, link->value)
             EACH g[k] = WHERE((Bits)(x[k] != link->pole), g[k] * f[k] / x[k]);
+        } else {
+            Doubles above[HELD + GROUP] = {{0}}, below[HELD + GROUP];
+            EACH above[k] = g[k];
+            link->primitive->adjoint[link->side](
+                (double *)below, (double *)above, OPERANDS(link, link[1].value), link->value + start, count * WIDTH);
+            EACH g[k] = below[k];
         }
     }
     ADD_TO_LANES(g)
@@ -100,8 +113,8 @@ UNROLLED void ISA(ascend_strip)(const Path *path, double value, ptrdiff_t start,
     Doubles x[HELD + 1];
     EACH x[k] = value - (Doubles){0};
     for (;;) {
-        STRIP_AT(spare, link->spare)
-        EACH spare[k] = x[k];
+        STRIP_AT(trial, link->trial)
+        EACH trial[k] = x[k];
         if (link == root) break;
         switch ((--link)->role) {
 #define ROLE(role, formula) case role: { STRIP_AT(y, link->other) EACH x[k] = formula; break; }
@@ -111,6 +124,11 @@ UNROLLED void ISA(ascend_strip)(const Path *path, double value, ptrdiff_t start,
             ROLE(FACTOR, x[k] * y[k])
             ROLE(DIVIDEND, ISA(quotient)(x[k], y[k], link->pole))
             ROLE(DIVISOR, ISA(quotient)(y[k], x[k], link->pole))
+            default: {
+                link->primitive->vectors(link->trial + start, OPERANDS(link, link[1].trial), count * WIDTH);
+                STRIP_AT(f, link->trial)
+                EACH x[k] = f[k];
+            }
         }
     }
     STRIP_AT(target, path->target)
@@ -118,14 +136,13 @@ UNROLLED void ISA(ascend_strip)(const Path *path, double value, ptrdiff_t start,
     ADD_TO_LANES(x)
 }
 
-static TARGET int ISA(ascend)(const Path *path, double value, double limit, double *sums) {
+static TARGET double ISA(ascend)(const Path *path, double value, double limit) {
     Doubles lanes[GROUP] = {0};
-    for (ptrdiff_t start = 0; start < path->rows;) {
+    for (ptrdiff_t start = 0;;) {
         NEXT_STRIP(ISA(ascend_strip)(path, value, start, count, lanes))
-        if (ISA(total)(lanes) >= limit) return 0; /* more rows can only add to it */
+        const double error = ISA(total)(lanes);
+        if (start >= path->rows || error >= limit) return error; /* more rows can only add to it */
     }
-    for (int k = 0; k < GROUP; k++) ((Doubles *)sums)[k] = lanes[k];
-    return 1;
 }
 
 #endif

@@ -7,7 +7,7 @@ from gpbench.engine.tuning.tape cimport Tape
 
 cdef struct Lesson:
     int tree  # what tuning makes of a subtree, or -1 if that is not known
-    int cost
+    long long cost
     double fitness
 
 
@@ -15,14 +15,13 @@ cdef class Tuner:
     cdef Tape tape
     cdef int steps
     cdef bint needs_jacobian
-    cdef bint has_gained  # on the tree that is on the tape
     cdef double deadline  # on the clock of time.thread_time
     cdef Buffer lesson_memory
     cdef int lesson_count
     cdef int collections  # the forest's, when the lessons were last brought up to date
 
     cdef long long optimize(self, long long budget) except -1 nogil
-    cdef long long work_on(self, int root, long long budget) except -1 nogil
+    cdef int work_on(self, int root, long long budget, double* constants, Lesson* lesson) except -1 nogil
 
 
 cdef inline bint is_past(double deadline) noexcept nogil:

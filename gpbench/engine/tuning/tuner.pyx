@@ -34,7 +34,7 @@ cdef class Tuner:
         cdef int[::1] tuned = np.array(roots, dtype=np.intc)
         cdef Lesson* lessons = follow_forest(self)
         cdef Lesson lesson
-        cdef long long cost, left = budget
+        cdef long long left = budget
         cdef bint is_late = False
         cdef Py_ssize_t i
         with nogil:
@@ -42,27 +42,34 @@ cdef class Tuner:
                 if left < 2 or not is_tunable(tape.objective, roots[i]):
                     continue
                 lesson = lessons[roots[i]]
-                cost = lesson.cost
-                if lesson.tree < 0 or cost > left:
+                if lesson.tree < 0 or lesson.cost > left:
                     is_late = is_late or is_past(deadline)
                     if is_late:
                         continue
-                    cost = self.work_on(roots[i], left)
-                    lesson = Lesson(tape.store() if self.has_gained else roots[i], cost, tape.fitness)
-                    if was_whole(cost, left):
+                    self.work_on(roots[i], left, NULL, &lesson)
+                    if was_whole(lesson.cost, left):
                         lessons[roots[i]] = lesson
                 tuned[i] = lesson.tree
                 tape.objective.remember(lesson.tree, lesson.fitness)
-                left -= cost
+                left -= lesson.cost
         return tuned.base, budget - left
 
-    cdef long long work_on(self, int root, long long budget) except -1 nogil:
-        """Put a tree on the tape and optimize it, unless it is not finite."""
+    cdef int work_on(self, int root, long long budget, double* constants, Lesson* lesson) except -1 nogil:
+        """Tune a tree, unless it is not finite.
+
+        Given room for its constants, write them there, and leave the forest as it is.
+        """
+        cdef int k
         self.tape.load(root, self.needs_jacobian)
         cdef double before = self.tape.fitness
         cdef long long cost = self.optimize(budget) if before < INFINITY else 0
-        self.has_gained = self.tape.fitness < before
-        return cost
+        if constants != NULL:
+            for k in range(self.tape.constant_count):
+                constants[k] = self.tape.nodes[self.tape.constants[k]].value
+        elif self.tape.fitness < before:
+            root = self.tape.store()
+        lesson[0] = Lesson(root, cost, self.tape.fitness)
+        return 0
 
     def untuned(self, const int[::1] roots not None):
         """The distinct trees among these that `tune` would have to work on."""
@@ -81,22 +88,20 @@ cdef class Tuner:
         cdef Tape tape = <Tape?>self.tape
         tape.objective.forest.check(roots)
         self.deadline = deadline
-        cdef Py_ssize_t i, k, written = 0
+        cdef Py_ssize_t i, written = 0
         for i in range(roots.shape[0]):
             written += tape.objective.forest.subtrees[roots[i]].constants
-        cdef double[::1] constants = np.zeros(written), fitness = np.zeros(roots.shape[0])
+        cdef double[::1] constants = np.zeros(written + 1), fitness = np.zeros(roots.shape[0])
         cdef int[::1] costs = np.full(roots.shape[0], -1, dtype=np.intc)
-        cdef long long cost
+        cdef Lesson lesson
         written = 0
         with nogil:
             for i in range(roots.shape[0]):
                 if is_past(deadline):
                     break
-                cost = self.work_on(roots[i], budget)
-                fitness[i], costs[i] = tape.fitness, cost if was_whole(cost, budget) else -1
-                for k in range(tape.constant_count):
-                    constants[written + k] = tape.nodes[tape.constants[k]].value
-                written += tape.constant_count
+                self.work_on(roots[i], budget, &constants[written], &lesson)
+                fitness[i], costs[i] = lesson.fitness, lesson.cost if was_whole(lesson.cost, budget) else -1
+                written += tape.objective.forest.subtrees[roots[i]].constants
         return constants.base, fitness.base, costs.base
 
     def learn(self, const int[::1] roots not None, rehearsal):

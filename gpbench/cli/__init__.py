@@ -16,6 +16,9 @@ from gpbench.cli.repeated import Strict
 from gpbench.errors import GpbenchError
 from gpbench.version import VERSION
 
+# Between collections. With Python's 700, the collector takes a sixth of the time of importing.
+_YOUNG_OBJECTS = 50_000
+
 
 def _show_version(context: click.Context, _: click.Parameter, asked: bool) -> None:
     if asked:
@@ -86,6 +89,7 @@ def main() -> None:
     logger = logging.getLogger("gpbench")
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
+    gc.set_threshold(_YOUNG_OBJECTS)
     code = _invoke()
     gc.freeze()  # or Python spends a fifth of a second collecting what the system is about to take back
     sys.exit(code)

@@ -6,7 +6,15 @@ import sys
 import click
 
 from gpbench.cli import options
-from gpbench.fitting.display import columns, refit_note, refitted_scores, rounded, score_text, shown_constants, thinned
+from gpbench.fitting.display import (
+    columns,
+    formula_text,
+    refit_note,
+    refitted_scores,
+    score_text,
+    shown_constants,
+    thinned,
+)
 from gpbench.fitting.result import Fit
 from gpbench.search.losses import SQUARED
 
@@ -20,7 +28,7 @@ def print_front(fit: Fit) -> None:
     rows = []
     for member in members:
         scores = [score_text(member.scores[name]) for name in shown]
-        formula = rounded(member.model, fit.rows, fit.errors.loss)
+        formula = formula_text(fit, member)
         formula = formula if len(formula) <= room else formula[: room - 3] + "..."
         rows.append(["*" if member.chosen else "", member.model.size, *scores, formula])
     options.print_table(["", "Size", *shown.values(), "Formula (rounded)"], rows, f"lr{'r' * len(shown)}l")
@@ -45,7 +53,7 @@ def _notes(fit: Fit, unlisted: int) -> list[str]:
 
 def print_pick(fit: Fit) -> None:
     pick = fit.pick
-    click.echo(f"\nThe pick:  {fit.target} = {rounded(pick.model, fit.rows, fit.errors.loss)}")
+    click.echo(f"\nThe pick:  {fit.target} = {formula_text(fit, pick)}")
     if fit.units:
         click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
     if pick.constants:

@@ -1,16 +1,19 @@
 """A fit as text, rounded no further than its predictions allow."""
 
 import math
+from collections.abc import Sequence
 from decimal import Context, Decimal
+from functools import partial
 
 import numpy as np
 
+from gpbench.engine.tree import Tree
+from gpbench.fitting.parameters.template import filled
 from gpbench.fitting.result import Constant, Fit, Fitted, Measurements
 from gpbench.fitting.scores import shares
-from gpbench.models.export.typeset import to_display
 from gpbench.models.model import Model, tree_of
 from gpbench.models.rounding import ALL_DIGITS, Leeway, Printer, rounded_text
-from gpbench.search.losses import SQUARED, Loss, robust_deviation
+from gpbench.search.losses import Loss, robust_deviation
 
 _ROWS = 12
 _CHECKED = 2000  # rows; each choice of digits is tried on them all
@@ -18,7 +21,20 @@ _EXACT = 12  # digits of a constant whose error lies beyond them
 _UNDETERMINED = 6  # digits of a constant that has no error
 
 
-def rounded(model: Model, rows: Measurements, loss: Loss = SQUARED, printer: Printer = to_display) -> str:
+def formula_text(fit: Fit, member: Fitted) -> str:
+    """A formula with unknowns keeps the shape that its author gave it. Any other is simplified."""
+    if fit.has_unknowns:
+        return rounded(member.model, fit.rows, fit.errors.loss, partial(_as_written, member))
+    from gpbench.models.export.typeset import to_display  # SymPy is slow to import
+
+    return rounded(member.model, fit.rows, fit.errors.loss, to_display)
+
+
+def _as_written(member: Fitted, tree: Tree, variables: Sequence[str], digits: int | None) -> str:
+    return filled(member.template, {constant.name: constant.value for constant in member.constants}, digits)
+
+
+def rounded(model: Model, rows: Measurements, loss: Loss, printer: Printer) -> str:
     return rounded_text(tree_of(model), model.variables, _leeway(model, rows, loss), printer)
 
 

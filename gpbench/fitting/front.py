@@ -103,7 +103,7 @@ def _as_they_stand(
     pick = losses.index(min(losses))
     front = [finisher.written(formula, cv_predictions[i], chosen=(i == pick)) for i, formula in enumerate(formulas)]
     ending = f"{ending} {finisher.shortfall(front)}".rstrip()
-    return Fit(front, task.target, task.train, task.test, errors, ending, whole=whole)
+    return Fit(front, task.target, task.train, task.test, errors, ending, whole=whole, has_unknowns=True)
 
 
 def _with_values(starts: list[Start], task: Task, errors: Errors, seed: int, clock: Clock) -> tuple[list[Written], str]:

@@ -1,10 +1,12 @@
-"""Warnings that the residuals call for another loss, or other error bars."""
+"""Warnings that the residuals call for another loss, or other error bars.
+
+SciPy is imported where a test needs it, since that takes longer than a small fit.
+"""
 
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import stats
 
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.parameters.constants import curve_of
@@ -78,10 +80,12 @@ def _wild(curve: Curve, values: Floats, points: Points, is_scaled: bool) -> tupl
         deviation = np.sqrt(kept.total(curve, values) / freedom)
         if is_scaled:  # a row within its error bar is never wild
             deviation = max(deviation, 1)
-        limit = max(_WILD, stats.t.isf(_CHANCE / len(points) / 2, freedom)) * deviation
         misses = np.abs(points.y - predictions)
-        wild = aside & (misses > _rounding(predictions, points.units)) & (misses > limit * points.units)
+        wild = aside & (misses > _rounding(predictions, points.units)) & (misses > _WILD * deviation * points.units)
         if wild.any():
+            from scipy.special import stdtrit
+
+            limit = max(_WILD, -stdtrit(freedom, _CHANCE / len(points) / 2)) * deviation
             widening = np.sqrt(1 + _leverage(curve, values, kept, points[wild]))
             wild[wild] = (misses / points.units)[wild] > limit * widening
         if (wild == aside).all():
@@ -158,7 +162,9 @@ def _calls_for_relative(points: Points, predictions: Floats, calm: Floats) -> st
         return None
     if np.mean(np.abs(points.y - calm) <= _rounding(calm, points.units)) > 0.9:
         return None
-    trend = stats.kendalltau(np.abs(calm), np.abs(points.y - calm) / points.units, alternative="greater")
+    from scipy.stats import kendalltau
+
+    trend = kendalltau(np.abs(calm), np.abs(points.y - calm) / points.units, alternative="greater")
     return "the errors grow with the target" if trend.pvalue < _CHANCE else None
 
 
@@ -172,11 +178,13 @@ def _chi_squared(residuals: Floats, parameters: int) -> list[str]:
     freedom = len(residuals) - parameters
     if freedom < 1:
         return []
+    from scipy.special import chdtri
+
     reduced = np.sum(np.square(residuals)) / freedom
     remedy = "to take the errors' size from the scatter, give 1/sigma² as --weights"
-    if reduced > max(1.5, stats.chi2.isf(_CHANCE, freedom) / freedom):
+    if reduced > max(1.5, chdtri(freedom, _CHANCE) / freedom):
         cause = "the formula misses something, or the error bars and so the constants' errors are too small"
-    elif reduced < min(1 / 1.5, stats.chi2.ppf(_CHANCE, freedom) / freedom):
+    elif reduced < min(1 / 1.5, chdtri(freedom, 1 - _CHANCE) / freedom):
         cause = "the error bars and so the constants' errors are too large, or the formula follows the noise"
     else:
         return []

@@ -66,6 +66,7 @@ class Fit:
     provenance: dict[str, Any] = field(default_factory=dict)  # plain facts, for the saved model
     whole: Measurements | None = None  # all the table's rows, if they are more than `train`, so that a refit followed
     is_timed: bool = False  # it had a limit by the wall's clock
+    has_unknowns: bool = False  # the formulas are the user's own, and no search was made
 
     @property
     def rows(self) -> Measurements:

@@ -1,7 +1,6 @@
 """Infix text to trees, by Dijkstra's shunting yard, so that no input can exhaust the call stack."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -11,18 +10,10 @@ from gpbench.engine.kernels import arity
 from gpbench.engine.tree import MAX_DEPTH, MAX_SIZE, Tree
 from gpbench.errors import GpbenchError, lookup
 from gpbench.models.function_names import LOGARITHM_BASES, function_named
-from gpbench.models.notation import IDENTIFIER, OPERATORS, PRECEDENCE
+from gpbench.models.notation import LEXEME, OPERATORS, PRECEDENCE
 from gpbench.models.primitives import name_of
 
 _MULTIPLIED_OUT = 100  # the largest exponent that is written as a product
-
-_LEXEME = re.compile(
-    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)"
-    rf"|(?P<call>{IDENTIFIER.pattern})\s*\("
-    rf"|(?P<name>{IDENTIFIER.pattern})"
-    r"|`(?P<quoted>(?:[^`]|``)*+)`"
-    r"|(?P<symbol>\*\*|\S)"
-)
 _BINDING = PRECEDENCE | {"negate": 3, "power": 4}
 
 
@@ -42,7 +33,7 @@ def parse(
     if variables and len(set(variables)) < len(variables):
         raise GpbenchError(f"the variable {Counter(variables).most_common(1)[0][0]!r} is named twice")
     parser = _Parser(variables, defined or {})
-    for count, lexeme in enumerate(_LEXEME.finditer(text)):
+    for count, lexeme in enumerate(LEXEME.finditer(text)):
         if count > 6 * MAX_SIZE:
             raise GpbenchError(f"a formula may have at most {MAX_SIZE:,} nodes")
         kind = str(lexeme.lastgroup)

@@ -14,7 +14,9 @@ from gpbench import GPRegressor, Model
 from gpbench.fitting.display import rounded, with_error
 from gpbench.fitting.residuals import advice
 from gpbench.fitting.result import Constant, Errors, Measurements
+from gpbench.models.export.typeset import to_display
 from gpbench.models.printer import to_text
+from gpbench.search.losses import SQUARED
 
 KELVIN = np.linspace(1490, 1512, 40)
 NOISE = 0.02
@@ -76,16 +78,16 @@ def rows_of(y):
 
 def test_the_line_that_is_drawn_during_a_search():
     model = GPRegressor(start=CUBIC).fit(pd.DataFrame({"T": KELVIN}), measured()).model_
-    assert_is(rounded(model, rows_of(measured()), printer=to_text), model)
+    assert_is(rounded(model, rows_of(measured()), SQUARED, to_text), model)
 
 
 def test_precise_rows_get_more_digits_and_a_wild_one_takes_none_away():
     model = Model.parse("1.23456789 * (T - 1490)")
     y = model.predict(KELVIN)
-    assert rounded(model, rows_of(y + 5 * (-1) ** np.arange(40))) == "1.235*T - 1840"
+    assert rounded(model, rows_of(y + 5 * (-1) ** np.arange(40)), SQUARED, to_display) == "1.235*T - 1840"
     y += 1e-4 * (-1) ** np.arange(40)
     y[7] = 1e4
-    shown = Model.parse(rounded(model, rows_of(y)))
+    shown = Model.parse(rounded(model, rows_of(y), SQUARED, to_display))
     assert shown.predict(KELVIN) == pytest.approx(model.predict(KELVIN), abs=5e-5)
 
 
@@ -122,5 +124,5 @@ def test_the_saved_models_scores_are_printed_and_its_chi_squared_is_the_warnings
 def test_one_row_near_a_pole_is_not_lost_among_many():
     model, x = Model.parse("1 / (x - 1.234561)"), np.append(np.linspace(2, 9, 1500), 1.25)
     y = model.predict(x) + 0.05 * (-1) ** np.arange(len(x))
-    shown = Model.parse(rounded(model, Measurements(x[:, None], y, None, np.arange(len(x)))))
+    shown = Model.parse(rounded(model, Measurements(x[:, None], y, None, np.arange(len(x))), SQUARED, to_display))
     assert shown.predict(x) == pytest.approx(model.predict(x), abs=0.025)

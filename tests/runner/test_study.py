@@ -184,6 +184,15 @@ def test_a_mistake_gets_one_line(arguments, message):
     assert message in done.stderr
 
 
+def test_a_small_fit_of_unknowns_imports_nothing_heavy(tmp_path):
+    (tmp_path / "t.csv").write_text("t,y\n0,5.02\n1,3.71\n2,2.73\n3,2.05\n4,1.49\n5,1.13\n6,0.82\n7,0.62\n")
+    command = [sys.executable, "-X", "importtime", "-m", "gpbench", "fit", "t.csv", "--target", "y"]
+    done = subprocess.run([*command, "--start", "a*exp(b*t)"], cwd=tmp_path, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert imported & {"numpy", "sympy", "scipy", "pandas", "pint", "matplotlib", "statsmodels"} == {"numpy"}
+    assert "y = 5.014*exp(-0.3008*t)" in done.stdout
+
+
 def test_help_imports_nothing_heavy_and_names_the_paper():
     code = "import sys, gpbench.cli; assert not {'numpy', 'pydantic', 'pandas'} & sys.modules.keys()"
     code += "; import gpbench.runner.local; assert 'pandas' not in sys.modules"  # which every worker would wait for

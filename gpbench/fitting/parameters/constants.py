@@ -12,7 +12,6 @@ from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.uncertainty import Design, left_out_predictions, standard_errors
 from gpbench.fitting.result import Constant, Errors, Measurements
 from gpbench.models.curve import Curve, operations
-from gpbench.models.export.typeset import to_display
 from gpbench.models.model import Model, tree_of
 from gpbench.models.printer import quote
 
@@ -24,6 +23,8 @@ def described(
     model: Model, train: Measurements, errors: Errors, taken: Iterable[str] = ()
 ) -> tuple[str, tuple[Constant, ...]]:
     """The formula with names for its constants, and those. No name is a column's, or among those `taken`."""
+    from gpbench.models.export.typeset import to_display  # SymPy is slow to import
+
     points = Points.of(train, errors)
     curve, values = curve_of(model, points)
     deviations = standard_errors(curve, values, points, errors.gives_scale)

@@ -2,7 +2,7 @@
 
 from html import escape
 
-from gpbench.fitting.display import columns, refit_note, refitted_scores, rounded, score_text, shown_constants
+from gpbench.fitting.display import columns, formula_text, refit_note, refitted_scores, score_text, shown_constants
 from gpbench.fitting.parameters.constants import stand_ins
 from gpbench.fitting.result import Fit
 from gpbench.models.export.typeset import MathML, typeset
@@ -84,7 +84,7 @@ def _front(fit: Fit) -> Table:
     shown, rows = columns(fit), []
     for member in fit.front:
         model, scores = member.model, [member.scores[name] for name in shown]
-        formula = rounded(model, fit.rows, fit.errors.loss)
+        formula = formula_text(fit, member)
         numbers = [Cell(score_text(score), member.chosen, score) for score in scores]
         rows.append([Cell(str(model.size), member.chosen, model.size), *numbers, Cell(formula, member.chosen)])
     caption = "The best formula of each size. The chosen one is bold."

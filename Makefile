@@ -4,6 +4,7 @@ BIN = $(VENV)/bin
 PIP = $(BIN)/pip --quiet --disable-pip-version-check
 CYTHON = $(wildcard $(foreach folder,gpbench/engine gpbench/engine/edits gpbench/engine/tuning,$(folder)/*.pyx $(folder)/*.pxd))
 CORE = pyproject.toml setup.py $(CYTHON) $(wildcard gpbench/engine/include/*.h)
+RELEASE = cd1e81c
 STUDIES = cec2015 gecco2023 coefficients
 LEADERBOARDS = srbench-truth srbench-truth-0.01 srbench-truth-0.1 srsd srbench feynman \
 	livermore2 phybench syneq srsd-dummy first-principles peers
@@ -101,8 +102,14 @@ wheel: $(VENV)/.group-wheel
 	$(PYTHON) -m venv .venv-operon
 	.venv-operon/bin/pip --quiet install pyoperon==0.5.0 scikit-learn pandas
 
-benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python
-	$(BIN)/python -m benchmarks --operon .venv-operon/bin/python $(PARTS)
+# The last release, to compare speeds with.
+.venv-release/bin/gpbench:
+	$(PYTHON) -m venv .venv-release
+	git archive --output .venv-release/source.tar $(RELEASE)
+	.venv-release/bin/pip --quiet install .venv-release/source.tar
+
+benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python .venv-release/bin/gpbench
+	$(BIN)/python -m benchmarks --operon .venv-operon/bin/python --release .venv-release/bin/python $(PARTS)
 
 # Runs any study whose results file you have deleted, and writes each report again.
 # The leaderboards hold only part of their suites' runs, so they are just written again.
@@ -115,4 +122,4 @@ reports: install
 	done
 
 clean:
-	rm -rf $(VENV) .venv-lowest .venv-operon build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/*/*.so
+	rm -rf $(VENV) .venv-lowest .venv-operon .venv-release build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/*/*.so

@@ -46,7 +46,7 @@ def main() -> None:
     constants = sum(len(forest.tree(root).constants) for root in unrelated)
     forward = least_seconds(lambda: Objective(machine).score(unrelated))
     gradient = least_seconds(lambda: [tape.gradient(root) for root in unrelated])
-    steps = GradientDescent(tape, 3, 0.5).tune(unrelated)[2] / 2
+    steps = GradientDescent(tape, 3, 0.5).tune(unrelated)[1] / 2
     step = least_seconds(lambda: GradientDescent(tape, 3, 0.5).tune(unrelated)) / steps  # a new one remembers nothing
     per_tree = forward / len(unrelated)
     print(

@@ -43,9 +43,10 @@ def last_generation(
     score, latest = evolution._score, []
 
     def watched(run: Run, trees: Trees, objective: Objective, *others: Any) -> Any:
-        latest[:] = [(trees, objective)]
         watch(trees, objective)
-        return score(run, trees, objective, *others)
+        scored = score(run, trees, objective, *others)
+        latest[:] = [(scored[0], objective)]
+        return scored
 
     with patch.object(evolution, "_score", watched):
         method.solve(train.X, train.y, train.variables, seed)

@@ -8,6 +8,7 @@ import operator
 import random
 import sys
 import time
+from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
 from typing import Any
@@ -16,7 +17,7 @@ import numpy as np
 
 POPULATION, GENERATIONS, TOURNAMENT, DEPTH = 1024, 100, 7, 10
 
-Outcome = tuple[float, float, np.ndarray]  # CPU seconds, the last population's mean size, the best model's outputs
+Outcome = tuple[float, float, Callable[[np.ndarray], Any]]  # CPU seconds, the last population's mean size, the model
 
 
 def aq(a: Any, b: Any) -> Any:
@@ -48,7 +49,7 @@ def pyoperon(X: np.ndarray, y: np.ndarray, seed: int, generations: int = GENERAT
     return (
         seconds,
         np.mean([member.Genotype.Length for member in regressor.individuals_[:POPULATION]]),
-        regressor.predict(X),
+        regressor.predict,
     )
 
 
@@ -73,7 +74,7 @@ def gplearn(X: np.ndarray, y: np.ndarray, seed: int) -> Outcome:
     )
     started = time.process_time()
     regressor.fit(X, y)
-    return time.process_time() - started, regressor.run_details_["average_length"][-1], regressor.predict(X)
+    return time.process_time() - started, regressor.run_details_["average_length"][-1], regressor.predict
 
 
 def correlation_loss(outputs: Any, y: np.ndarray) -> float:
@@ -113,7 +114,8 @@ def deap(X: np.ndarray, y: np.ndarray, seed: int) -> Outcome:
             algorithms.varOr(parents, toolbox, POPULATION - 10, 0.7, 0.3)
         )
     seconds = time.process_time() - started
-    return seconds, np.mean([*map(len, population)]), gp.compile(tools.selBest(population, 1)[0], primitives)(*columns)
+    best = gp.compile(tools.selBest(population, 1)[0], primitives)
+    return seconds, np.mean([*map(len, population)]), lambda rows: best(*rows.T)
 
 
 if __name__ == "__main__":
@@ -121,6 +123,6 @@ if __name__ == "__main__":
     engine = {"pyoperon": pyoperon, "gplearn": gplearn, "deap": deap}[name]
     with np.errstate(all="ignore"):
         # By column, because pyoperon 0.5.0's predict reads any array as if it were.
-        seconds, size, outputs = engine(np.asfortranarray(data["X"]), data["y"], *map(int, sys.argv[3:]))
-    rmse = np.sqrt(correlation_loss(outputs.astype(float), data["y"])) * data["y"].std()
-    print(json.dumps([f"{name} {version(name)}", seconds, float(size), float(rmse)]))
+        seconds, size, predict = engine(np.asfortranarray(data["X"]), data["y"], *map(int, sys.argv[3:]))
+        outputs = [predict(np.asfortranarray(data[rows])).tolist() for rows in ("X", "test")]
+    print(json.dumps([f"{name} {version(name)}", seconds, float(size), *outputs]))

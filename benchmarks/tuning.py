@@ -65,7 +65,7 @@ def least_cost(objective: Objective, trees: list[Tree], scaled: bool) -> float:
     tuners, cost = [LevenbergMarquardt(Tape(objective), steps) for steps in range(STEPS + 1)], 0.0
     for tree in trees:
         root = objective.machine.forest.add([tree])
-        spent = np.diff([tuner.tune(root)[2] for tuner in tuners])
+        spent = np.diff([tuner.tune(root)[1] for tuner in tuners])
         for tally, times in zip(kernels(tree, scaled), (1, 1 + (spent > 0).sum(), (spent > 1).sum()), strict=True):
             cost += times * sum(count * price(kernel) for kernel, count in tally.items())
     return cost

@@ -72,7 +72,7 @@ class Method(CommonSettings):
         return None
 
     def user_code(self) -> dict[str, UserCode]:
-        return {key: value for key, value in self if isinstance(value, UserCode)}
+        return {key: value for key, value in vars(self).items() if type(value) is UserCode}
 
     def pruned(self) -> Self:
         """Without what the suite offers every method and this one cannot use, which is no part of its runs."""

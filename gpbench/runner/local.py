@@ -1,5 +1,6 @@
 """Worker processes on this machine."""
 
+import gc
 from concurrent.futures import BrokenExecutor, Future
 from contextlib import suppress
 
@@ -12,6 +13,8 @@ _held: list[Problem] = []  # in a worker: the one problem whose data it has
 
 
 def _work(batch: Batch, problem: Problem | None) -> list[Row]:
+    if problem and not _held:
+        gc.freeze()  # what has been imported stays for good, so the collector need not go through it again and again
     if problem:
         _held[:] = [problem]
     # loky replaces a worker whose memory has grown. The new one has no data, and says so by doing no run.

@@ -163,11 +163,12 @@ class Objective:
     def _tuned_on_sample(self, trees: Trees, tuning: Tuning) -> Trees:
         """Tune on a fresh sample, keep what is better on all the rows, and finish the best few on those."""
         assert tuning.rows is not None
-        sample = Objective(self._grove, self._budget, self._rows.sample(tuning.rows), self._given, self._scoring)
+        counted = self._rows if self._rows.weights is None else self._rows.take(self._rows.weights > 0)
+        sample = self._on(counted.sample(min(tuning.rows, len(counted))))
         fitness = self(trees, paid=True)
         tuned = sample._tuned(trees, tuning, reserve=self._budget.cost(len(trees), len(self._rows)))
         old, new = roots_of(trees, self._grove), roots_of(tuned, self._grove)
-        self._budget.record(np.count_nonzero(new != old), len(self._rows))
+        self._budget.record(int(np.sum(new != old)), len(self._rows))
         new_fitness = self._scorers.score(new)
         trees = Trees(self._grove, np.where(new_fitness < fitness, new, old))
         # As many as cost what the sample did. With a fifth of those, NSGA-II's errors on Concrete were 3% larger.

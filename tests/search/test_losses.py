@@ -85,7 +85,7 @@ def test_the_gradient_is_the_losss_whatever_the_tile(loss, weighted):
     whole, tiled = Tape(objective._engine), Tape(objective._engine, 1)
     np.testing.assert_allclose(whole.gradient(roots[0]), slopes, rtol=1e-5, atol=1e-8)
     assert whole.gradient(roots[0]).tolist() == tiled.gradient(roots[0]).tolist()
-    fitness = [LevenbergMarquardt(tape, 3).tune(roots)[1][0] for tape in (whole, tiled)]
+    fitness = [objective._engine.score(LevenbergMarquardt(tape, 3).tune(roots)[0])[0] for tape in (whole, tiled)]
     assert fitness[0] == pytest.approx(fitness[1], rel=1e-6)
 
 

@@ -9,7 +9,7 @@ import pytest
 import gpbench
 from gpbench import GpbenchError, Model
 from gpbench.algorithms.gp.evolution import GP
-from gpbench.search.internal import crew
+from gpbench.search.internal import crew, scorers
 
 X = np.random.default_rng(0).uniform(-2, 2, (150, 3))
 Y = X[:, 0] * X[:, 1] + np.sin(X[:, 2]) + np.random.default_rng(1).normal(0, 0.1, 150)
@@ -28,10 +28,14 @@ def found(outcome):
             {"precision": "float32", "scaling": "every"},
             {"tuning": {"steps": 2}, "max_evaluations": 9000},
             {"tuning": {"optimizer": "lm", "steps": 3}, "fitness": "huber", "survival": "nsga2", "scaling": "every"},
+            {"tuning": {"steps": 2}},
+            {"tuning": {"optimizer": "lm", "steps": 3, "rows": 50}, "precision": "float32"},
         )
     ],
 )
-def test_threads_change_no_bit(method, monkeypatch):
+@pytest.mark.parametrize("dealt_from", [1, 5000])
+def test_threads_change_no_bit(method, dealt_from, monkeypatch):
+    monkeypatch.setattr(scorers, "_WORTH_DEALING", dealt_from)
     monkeypatch.setattr(crew, "_SHARE", 1)
     shared, share = [], crew.Crew.share
     monkeypatch.setattr(crew.Crew, "share", lambda self, tasks: shared.append(len(tasks)) or share(self, tasks))

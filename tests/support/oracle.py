@@ -5,7 +5,7 @@ from scipy.special import erf
 
 from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
-from gpbench.engine.kernels import ARITIES
+from gpbench.engine.kernels import ARITIES, arity
 from gpbench.engine.machine import Machine
 
 FUNCTIONS = {
@@ -51,7 +51,7 @@ def random_tokens(rng, functions, depth=5, width=3):
     if depth == 0 or rng.random() < 0.15:
         return [float(rng.uniform(-2, 2))] if rng.random() < 0.4 else [int(rng.integers(width))]
     name = str(rng.choice(functions))
-    return [*(t for _ in range(ARITIES[name]) for t in random_tokens(rng, functions, depth - 1, width)), name]
+    return [*(t for _ in range(arity(name)) for t in random_tokens(rng, functions, depth - 1, width)), name]
 
 
 def evaluate(tokens, X):

@@ -88,6 +88,12 @@ def test_a_seed_gives_the_same_bits_in_float32(name):
     assert digest(run(name, precision="float32")) == GOLDEN_IN_FLOAT32[name] != digest(run(name))
 
 
+@pytest.mark.parametrize(("precision", "expected"), [("float64", "215d60c938980e7a"), ("float32", "ebd6bcfb84c10b41")])
+def test_a_seed_gives_the_same_bits_when_tuning_on_a_sample(precision, expected):
+    tuning = METHODS["everything"].tuning.replaced(rows=30)
+    assert digest(run("everything", precision=precision, tuning=tuning)) == expected
+
+
 @pytest.mark.parametrize(
     ("suite", "expected"),
     [("cec2015", "995f530f8941fc5f"), ("gecco2023", "6a7b0a0b5b745dbe"), ("classic", "17dd7725d0949352")],

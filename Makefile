@@ -103,13 +103,13 @@ wheel: $(VENV)/.group-wheel
 	.venv-operon/bin/pip --quiet install pyoperon==0.5.0 scikit-learn pandas
 
 # The last release, to compare speeds with.
-.venv-release/bin/gpbench:
-	$(PYTHON) -m venv .venv-release
-	git archive --output .venv-release/source.tar $(RELEASE)
-	.venv-release/bin/pip --quiet install .venv-release/source.tar
+.venv-$(RELEASE)/bin/gpbench:
+	$(PYTHON) -m venv .venv-$(RELEASE)
+	git archive --output .venv-$(RELEASE)/source.tar $(RELEASE)
+	.venv-$(RELEASE)/bin/pip --quiet install .venv-$(RELEASE)/source.tar
 
-benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python .venv-release/bin/gpbench
-	$(BIN)/python -m benchmarks --operon .venv-operon/bin/python --release .venv-release/bin/python $(PARTS)
+benchmarks: install $(VENV)/.group-benchmarks .venv-operon/bin/python .venv-$(RELEASE)/bin/gpbench
+	$(BIN)/python -m benchmarks --operon .venv-operon/bin/python --release .venv-$(RELEASE)/bin/python $(PARTS)
 
 # Runs any study whose results file you have deleted, and writes each report again.
 # The leaderboards hold only part of their suites' runs, so they are just written again.
@@ -122,4 +122,4 @@ reports: install
 	done
 
 clean:
-	rm -rf $(VENV) .venv-lowest .venv-operon .venv-release build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/*/*.so
+	rm -rf $(VENV) .venv-lowest .venv-operon .venv-$(RELEASE) build dist gpbench.egg-info gpbench/engine/*.so gpbench/engine/*/*.so

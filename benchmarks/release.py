@@ -53,7 +53,9 @@ DECAY = "t,y\n0,5.02\n1,3.71\n2,2.73\n3,2.05\n4,1.49\n5,1.13\n6,0.82\n7,0.62\n"
 def seconds_of(python: str, folder: Path, *arguments: object) -> float:
     """By the wall clock. In another folder than this checkout, each Python imports its own gpbench."""
     started = time.perf_counter()
-    subprocess.run([python, *map(str, arguments)], cwd=folder, capture_output=True, check=True)
+    done = subprocess.run([python, *map(str, arguments)], cwd=folder, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise SystemExit(done.stderr)
     return time.perf_counter() - started
 
 

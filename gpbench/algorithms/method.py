@@ -72,6 +72,7 @@ class Method(CommonSettings):
         return None
 
     def user_code(self) -> dict[str, UserCode]:
+        # Every run asks, and isinstance is slow on pydantic's classes.
         return {key: value for key, value in vars(self).items() if type(value) is UserCode}
 
     def pruned(self) -> Self:

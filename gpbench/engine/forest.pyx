@@ -19,7 +19,7 @@ from gpbench.engine.kernels import OPCODES
 from gpbench.engine.tree import MAX_DEPTH, MAX_SIZE
 from gpbench.errors import GpbenchError
 
-# Between collections. Twice as much remembers more fitnesses, but lost 7% of a run on Concrete to cache misses.
+# Between collections. Twice as much remembers more fitnesses, but loses 7% of a run on Concrete to cache misses.
 GROWTH = 3
 
 
@@ -113,7 +113,8 @@ cdef class Forest:
         while 1 << (bits - 1) < room:
             bits += 1
         self.subtrees = <Subtree*>reserve(&self.subtree_memory, sizeof(Subtree) << (bits - 1))
-        self.heirs = <int*>reserve(&self.heir_memory, (sizeof(int) << (bits - 1)) + sizeof(int))  # see `mark`
+        # A collection lists the living here, and writes one past the end of its list.
+        self.heirs = <int*>reserve(&self.heir_memory, (sizeof(int) << (bits - 1)) + sizeof(int))
         self.table = <int*>reserve(&self.table_memory, sizeof(int) << bits)
         self.table_bits = bits
         memset(self.table, 0xff, sizeof(int) << bits)
@@ -255,7 +256,7 @@ cdef class Forest:
         self.check(moved)
         with nogil:
             compact(self, moved)
-        self.rebuild_table(min(GROWTH * self.kept, before) + 1)
+        self.rebuild_table(min(GROWTH * self.kept, before))  # no more room than it has, so this cannot fail
         return moved.base
 
 
@@ -273,18 +274,9 @@ cdef int compact(Forest forest, int[::1] roots) except -1 nogil:
     cdef int* place = <int*>reserve(&forest.place_memory, forest.count * sizeof(int))
     cdef int* living = forest.heirs  # which are made anew after a collection
     cdef Subtree* subtrees = forest.subtrees
-    cdef int i, index, kept = 0, done = 0
-    memset(place, 0xff, forest.count * sizeof(int))
-    for i in range(roots.shape[0]):
-        kept = mark(roots[i], place, living, kept)
-    while done < kept:
-        index = living[done]
-        done += 1
-        if subtrees[index].op > OP_variable:
-            kept = mark(subtrees[index].left, place, living, kept)
-            kept = mark(subtrees[index].right if subtrees[index].right >= 0 else index, place, living, kept)
-    kept = 0
-    for i in range(forest.count):  # in their old order
+    cdef int i, kept = 0
+    mark_living(forest, roots, place, living)
+    for i in range(forest.count):  # list them again, in their old order
         living[kept] = i
         kept += place[i] >= 0
     for i in range(kept):
@@ -300,6 +292,21 @@ cdef int compact(Forest forest, int[::1] roots) except -1 nogil:
     forest.places = place
     forest.collections += 1
     return 0
+
+
+cdef void mark_living(Forest forest, const int[::1] roots, int* place, int* living) noexcept nogil:
+    """Give each subtree of these trees the place 0, and every other -1. `living` is room for a list of the former."""
+    cdef const Subtree* subtree
+    cdef int i, listed = 0, visited = 0
+    memset(place, 0xff, forest.count * sizeof(int))
+    for i in range(roots.shape[0]):
+        listed = mark(roots[i], place, living, listed)
+    while visited < listed:
+        subtree = forest.subtrees + living[visited]
+        visited += 1
+        if subtree.op > OP_variable:
+            listed = mark(subtree.left, place, living, listed)
+            listed = mark(subtree.right if subtree.right >= 0 else subtree.left, place, living, listed)
 
 
 cdef inline int mark(int index, int* place, int* living, int count) noexcept nogil:

@@ -26,7 +26,7 @@ if SIMD not in AVAILABLE_SIMD:
     raise GpbenchError(f"GPBENCH_SIMD is {SIMD!r}, but this CPU runs only {', '.join(AVAILABLE_SIMD)}")
 
 cdef Kernels active = gp_kernels(_LEVELS.index(SIMD))[0]
-# On columns of 246 doubles, AVX-512 has lost to AVX2 on some CPUs, and on 824 they were level. On AMD's it wins.
+# On columns of 246 doubles, AVX-512 loses to AVX2 on some CPUs, and on 824 they are level. On AMD's it wins.
 cdef Py_ssize_t SHORT = 512
 cdef bytes for_long = SIMD.encode()
 cdef bytes for_short = for_long

@@ -21,6 +21,7 @@ from gpbench.engine.steps cimport (
     LOAD,
     MOMENTS,
     MUL,
+    OPENINGS,
     SCALE,
     SQUARED_ERROR,
     STORE,
@@ -35,12 +36,13 @@ from gpbench.engine.steps cimport (
 
 # Openings beside those of steps.h, which share no step.
 cdef enum:
-    FILL = SCALE + 1
+    FILL = OPENINGS
     DELIVER
     OTHER
 
 cdef enum:
-    NOTHING = 0  # an operand that is not read
+    NOTHING = 0  # an operand that is not read; the first column stands in for it, as it has no slot to free
+    TARGETS = 2  # columns after the inputs: the target, and the centred target
 
 
 # Operations are numbered. First come the data's columns, as if operations had made them, and then the real ones.
@@ -68,11 +70,11 @@ cdef struct Draft:
 
 
 # The ending that does an operation's work after another, by its opening and by whether the other's result is its y.
-cdef short ENDINGS[OTHER + 1][2]
-ENDINGS[ADD][:] = [THEN_ADD, THEN_ADD]
-ENDINGS[SUB][:] = [THEN_SUB, SUB_FROM]
-ENDINGS[MUL][:] = [THEN_MUL, THEN_MUL]
-ENDINGS[DIV][:] = [THEN_DIV, DIV_INTO]
+cdef short ENDING_FOR[DIV + 1][2]
+ENDING_FOR[ADD][:] = [THEN_ADD, THEN_ADD]
+ENDING_FOR[SUB][:] = [THEN_SUB, SUB_FROM]
+ENDING_FOR[MUL][:] = [THEN_MUL, THEN_MUL]
+ENDING_FOR[DIV][:] = [THEN_DIV, DIV_INTO]
 
 
 @cython.final
@@ -94,20 +96,22 @@ cdef class Program:
         begin(self, &draft, count)
         cdef int opening = DELIVER if purpose == FOR_OUTPUTS else LOAD
         cdef int ending = MOMENTS if purpose == FOR_MOMENTS else SQUARED_ERROR
-        cdef int i, sink, targets = self.width + (purpose == FOR_MOMENTS)
+        cdef int targets = self.width + 1 if purpose == FOR_MOMENTS else self.width
+        cdef int i, sink, columns = self.width + TARGETS
         for i in range(count):
             sink = emit(&draft, opening, ending, output_of(&draft, roots[i]), NOTHING, targets)
             draft.operations[sink].output = place(i, SINK)
         emit(&draft, OTHER, STORE, NOTHING, NOTHING, NOTHING)  # so that the last real operation has a next one
         self.next_stamp += draft.end
-        for i in range(self.width + 2):
+        for i in range(columns):  # only now, because each reader of a column has set its last read
             draft.operations[i].output, draft.operations[i].last_read = place(i, COLUMN), -1
-        return assemble(self, draft.operations, self.width + 2, draft.end - 1)
+        return assemble(self, draft.operations, columns, draft.end - 1)
 
 
 cdef int begin(Program program, Draft* draft, int trees) except -1 nogil:
     cdef Py_ssize_t subtrees = program.forest.count
-    cdef Py_ssize_t most = program.width + 2 * subtrees + trees + 3  # a subtree may have an output and a part of aq
+    # The columns, an output and a part of aq for each subtree, the sinks, and the idle operation at the end.
+    cdef Py_ssize_t most = program.width + TARGETS + 2 * subtrees + trees + 1
     if most >= 1 << (32 - KIND_BITS):
         with gil:
             raise MemoryError()
@@ -118,8 +122,9 @@ cdef int begin(Program program, Draft* draft, int trees) except -1 nogil:
         memset(draft.stamps + program.stamped, 0, (subtrees - program.stamped) * sizeof(Stamps))
         program.stamped = subtrees
     draft.operations = <Operation*>reserve(&program.operation_memory, 2 * most * sizeof(Operation))
-    draft.operations += program.operation_memory.capacity // sizeof(Operation) // 2  # the middle, which stays in cache
-    draft.first, draft.end, draft.first_stamp = 0, program.width + 2, program.next_stamp
+    # Given operands are counted downward. From the middle, every program uses the same memory, which stays in cache.
+    draft.operations += program.operation_memory.capacity // sizeof(Operation) // 2
+    draft.first, draft.end, draft.first_stamp = 0, program.width + TARGETS, program.next_stamp
     draft.subtrees, draft.single = program.forest.subtrees, program.single
     return 0
 
@@ -213,8 +218,8 @@ cdef int assemble(Program program, Operation* operations, int start, int end) ex
             if last.opening == LOAD:
                 first.ending, step.z = last.ending, operations[last.z].output
             else:
-                first.ending = ENDINGS[last.opening][side]
-                step.z = read(operations, (&last.x)[1 - side], 2 * i + 1 - side, &freed)
+                first.ending = ENDING_FOR[last.opening][side]
+                step.z = read(operations, last.x if side else last.y, 2 * i + 1 - side, &freed)
         else:
             step.z = operations[first.z].output
         step.kernel = kernel_of(program.kernels, first, step.z)

@@ -63,6 +63,8 @@ def tournament(const double[::1] fitness not None, int count, int size, Random r
 
 def fittest(const double[::1] fitness not None, Py_ssize_t count):
     """Return the indices of the `count` best trees, the best first."""
+    if count < 0:
+        raise ValueError("the count must not be negative")
     count = min(count, fitness.shape[0])
     cdef Ranking ranking = Ranking(fitness.shape[0])
     cdef Ranked* best = ranking.items
@@ -124,6 +126,8 @@ def pareto_order(const double[::1] fitness not None, const double[::1] sizes not
     Also return each tree's front. A copy of a point counts as dominated by it, so that copies cannot fill a front.
     """
     cdef Py_ssize_t count = fitness.shape[0]
+    if sizes.shape[0] != count:
+        raise ValueError("there must be a size for each fitness")
     cdef const double[::1] loss = np.fmin(fitness, INFINITY)
     cdef Ranking by_size = Ranking(count)
     cdef int[::1] fronts = np.empty(count, dtype=np.intc)

@@ -15,7 +15,7 @@ MOST_THREADS = MOST
 cdef int LOSS_COST = 2, FUNCTION_COST = 6
 # A node that a thread lacks counts as much as so many additions of load. Dealt in turn, the trees of two threads have
 # 14% more operations than those of one. With 2 to 30 here, they have 5 to 7% more.
-cdef int LOYALTY = 4
+cdef int MISSING_COST = 4
 
 
 def deal(Forest forest not None, const int[::1] roots not None, int threads):
@@ -23,7 +23,7 @@ def deal(Forest forest not None, const int[::1] roots not None, int threads):
     if not 1 <= threads <= MOST:
         raise ValueError(f"trees can be dealt to 1 to {MOST} threads")
     forest.check(roots)
-    cdef uint64_t[::1] holders = np.zeros(forest.count + 1, dtype=np.uint64)  # the threads that compute each subtree
+    cdef uint64_t[::1] holders = np.zeros(forest.count, dtype=np.uint64)  # the threads that compute each subtree
     cdef int[::1] dealt = np.empty(roots.shape[0], dtype=np.intc)
     cdef long long[::1] loads = np.zeros(threads, dtype=np.longlong)
     cdef long long missing[MOST]
@@ -35,7 +35,7 @@ def deal(Forest forest not None, const int[::1] roots not None, int threads):
         count_missing(forest.subtrees, &holders[0], roots[i], missing, threads)
         best = 0
         for thread in range(1, threads):
-            if loads[thread] + LOYALTY * missing[thread] < loads[best] + LOYALTY * missing[best]:
+            if loads[thread] + MISSING_COST * missing[thread] < loads[best] + MISSING_COST * missing[best]:
                 best = thread
         loads[best] += LOSS_COST + take(forest.subtrees, &holders[0], roots[i], 1ULL << best)
         dealt[i] = best

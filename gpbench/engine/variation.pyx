@@ -18,7 +18,7 @@ from gpbench.errors import GpbenchError
 cdef enum:
     DEEPEST = 200
     LONGEST = 10_000
-    AT_ONCE = 32  # trees in which points are located side by side
+    AT_ONCE = 32  # trees in which points are located side by side, so that their waits for memory overlap
 
 DEPTH_LIMIT = DEEPEST
 LENGTH_LIMIT = LONGEST
@@ -51,18 +51,27 @@ cdef inline int count_of(const Subtree* subtree, Kind kind) noexcept nogil:
     return subtree.leaves if kind == LEAF else subtree.constants
 
 
+cdef inline bint counts_functions(Kind kind) noexcept nogil:
+    return kind == ANY_NODE or kind == FUNCTION
+
+
+cdef inline bint lies_below(const Subtree* subtree, Kind kind, int rank) noexcept nogil:
+    """Whether the node of this kind and rank in a subtree is another than its root."""
+    return rank > 0 if counts_functions(kind) else subtree.size > 1
+
+
 cdef inline bint step_down(Point* point, const Subtree* subtrees) noexcept nogil:
     """Go to the operand that holds the point, and say whether the point lies further down."""
     cdef Kind kind = point.kind
     cdef const Subtree* parent = subtrees + point.subtree
-    cdef int rank = point.rank - (kind <= FUNCTION)  # in prefix order, the parent itself comes first
+    cdef int rank = point.rank - counts_functions(kind)  # in prefix order, the parent itself comes first
     cdef int on_left = count_of(subtrees + parent.left, kind)
     cdef int goes_right = rank >= on_left  # used in arithmetic, as no branch on it could be predicted
     cdef int operand = parent.left ^ ((parent.left ^ parent.right) & -goes_right)
     rank -= on_left & -goes_right
     point.path[point.level] = 2 * point.subtree + goes_right
     point.subtree, point.level, point.rank = operand, point.level + 1, rank
-    return rank > 0 if kind <= FUNCTION else subtrees[operand].size > 1
+    return lies_below(subtrees + operand, kind, rank)
 
 
 cdef void locate(Point* points, int count, const Subtree* subtrees) noexcept nogil:
@@ -72,7 +81,7 @@ cdef void locate(Point* points, int count, const Subtree* subtrees) noexcept nog
     cdef int k, unfinished = 0
     for k in range(count):
         point = walking[unfinished] = points + k
-        unfinished += point.rank > 0 if point.kind <= FUNCTION else subtrees[point.subtree].size > 1
+        unfinished += lies_below(subtrees + point.subtree, point.kind, point.rank)
     while unfinished:
         count, unfinished = unfinished, 0
         for k in range(count):

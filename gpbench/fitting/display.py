@@ -31,6 +31,7 @@ def formula_text(fit: Fit, member: Fitted) -> str:
 
 
 def _as_written(member: Fitted, tree: Tree, variables: Sequence[str], digits: int | None) -> str:
+    """A Printer, which needs no tree, as the member has its own text."""
     return filled(member.template, {constant.name: constant.value for constant in member.constants}, digits)
 
 

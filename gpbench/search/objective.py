@@ -104,12 +104,10 @@ class Objective:
         tuning = self._scoring.tuning or _TUNING
         tuning = Tuning.of(tuning, changes) if changes else tuning
         batch = as_batch(trees, self._grove)
-        if tuning.rows is None:
-            tuned = self._tuned(batch, tuning)
-        elif tuning.rows < len(self._rows):
-            tuned = self._tuned_on_sample(batch, tuning)
+        if tuning.rows is not None and self._finished(len(batch), tuning.rows) < len(batch):
+            tuned = self._tuned_on_sample(batch, tuning, tuning.rows)
         else:
-            tuned = self._tuned(batch, tuning.replaced(rows=None))
+            tuned = self._tuned(batch, tuning)
         return tuned, self._scorers.score(roots_of(tuned, self._grove))
 
     def fit(self, trees: Batch, *, paid: bool = False) -> LinearFit:
@@ -152,28 +150,32 @@ class Objective:
             self._has_scored = True
         return roots_for_step(batch, self._grove)
 
-    def _tuned(self, trees: Trees, tuning: Tuning, reserve: float = 0) -> Trees:
-        """Tune on these rows. So many evaluations are left unspent."""
+    def _tuned(self, trees: Trees, tuning: Tuning, reserve: float = 0, is_sample: bool = False) -> Trees:
+        """Tune on these rows, and leave a reserve of evaluations unspent."""
         budget, rows = self._budget, len(self._rows)
-        affordable = budget.affordable(rows, budget.left - reserve) if reserve else budget.affordable(rows)
-        tuned, spent = self._exact.tune(roots_for_step(trees, self._grove), tuning, affordable, budget.deadline)
+        affordable = budget.affordable(rows, reserve=reserve)
+        roots = roots_for_step(trees, self._grove)
+        tuned, spent = self._exact.tune(roots, tuning, is_sample, affordable, budget.deadline)
         budget.record(spent, rows)
         return Trees(self._grove, tuned)
 
-    def _tuned_on_sample(self, trees: Trees, tuning: Tuning) -> Trees:
+    def _tuned_on_sample(self, trees: Trees, tuning: Tuning, rows: int) -> Trees:
         """Tune on a fresh sample, keep what is better on all the rows, and finish the best few on those."""
-        assert tuning.rows is not None
         counted = self._rows if self._rows.weights is None else self._rows.take(self._rows.weights > 0)
-        sample = self._on(counted.sample(min(tuning.rows, len(counted))))
+        sample = self._on(counted.sample(min(rows, len(counted))))
         fitness = self(trees, paid=True)
-        tuned = sample._tuned(trees, tuning, reserve=self._budget.cost(len(trees), len(self._rows)))
+        scoring_again = self._budget.cost(len(trees), len(self._rows))
+        tuned = sample._tuned(trees, tuning, reserve=scoring_again, is_sample=True)
         old, new = roots_of(trees, self._grove), roots_of(tuned, self._grove)
         self._budget.record(int(np.sum(new != old)), len(self._rows))
         new_fitness = self._scorers.score(new)
         trees = Trees(self._grove, np.where(new_fitness < fitness, new, old))
-        # As many as cost what the sample did. With a fifth of those, NSGA-II's errors on Concrete were 3% larger.
-        best = fittest(np.minimum(fitness, new_fitness), math.ceil(len(trees) * tuning.rows / len(self._rows)))
-        return trees.with_trees(best, self._tuned(trees[best], tuning.replaced(rows=None)))
+        best = fittest(np.minimum(fitness, new_fitness), self._finished(len(trees), rows))
+        return trees.with_trees(best, self._tuned(trees[best], tuning))
+
+    def _finished(self, trees: int, sample_rows: int) -> int:
+        """How many trees to finish on all the rows: as many as cost what the sample does. Far fewer cost accuracy."""
+        return math.ceil(trees * sample_rows / len(self._rows))
 
     def _outputs(self, roots: Roots) -> Floats:
         if len(roots) * len(self._rows) > OUTPUT_LIMIT:

@@ -99,6 +99,8 @@ def check_changes(changes: Changes, methods: Mapping[str, Method]) -> None:
             raise BadChange(f"the setting {dotted}: no method of this suite has it")
         if "." in dotted and not any(_has(method, dotted) for method in methods.values()):
             raise BadChange(f"the setting {dotted}: no method has a {key} table to change; set {key} whole")
+        if "." in dotted:  # only a method that has the table can take one of its keys
+            key, lacking = dotted, [name for name, method in methods.items() if not _has(method, dotted)]
         if lacking:
             log.warning("Note: %s is no setting of %s, and changes only the other methods.", key, ", ".join(lacking))
 

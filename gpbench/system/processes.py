@@ -27,6 +27,7 @@ T = TypeVar("T")
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
 # Otherwise glibc gives a run's few megabytes back to the system, and the next run has to fault them in again.
+# 16 MiB covers a run of GP, and is little beside a worker's own size.
 _KEPT_MEMORY = dict.fromkeys(["MALLOC_TRIM_THRESHOLD_", "MALLOC_MMAP_THRESHOLD_"], str(16 << 20))
 _PR_SET_CHILD_SUBREAPER = 36
 # A conda environment's packages may need the variables that its scripts set, as Julia does.
@@ -65,7 +66,7 @@ class Pool:
         warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
         self._group = _Group()
         arguments = os.getpid(), self._group.id, self.semaphore, prepare
-        variables = ONE_THREAD | _KEPT_MEMORY
+        variables = ONE_THREAD | {name: os.environ.get(name, value) for name, value in _KEPT_MEMORY.items()}
         self._pool = ProcessPoolExecutor(count, context=context, initializer=_start, initargs=arguments, env=variables)
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> Future[T]:

@@ -43,12 +43,12 @@ def test_a_tree_that_is_right_already_is_seldom_moved_by_a_samples_noise():
     """Each costs a Jacobian. A step, which a tree takes when the noise promises more than usual, costs more."""
     run = tuning()
     objective = run.objective()
-    best = objective.tune(run.space().parse(FORMULA.format(3, -0.7, 0.5)))[0]
+    best, fitness = objective.tune(run.space().parse(FORMULA.format(3, -0.7, 0.5)))
     sample_only = []
     for _ in range(40):
         before = run.evaluations
-        assert objective.tune(best, rows=100, steps=1)[1] == pytest.approx(objective(best, paid=True), rel=1e-9)
-        sample_only.append(run.evaluations - before == pytest.approx(100 / 2000 + 2))  # 2 are for finishing
+        assert objective.tune(best[[0, 0]], rows=100, steps=1)[1] == pytest.approx(fitness[0], rel=1e-9)
+        sample_only.append(run.evaluations - before == pytest.approx(2 * 100 / 2000 + 2))  # 2 are for finishing one
     assert 0.4 < np.mean(sample_only) < 0.8  # a chi-squared with 3 degrees of freedom is below 3 in 61% of cases
 
 
@@ -66,8 +66,14 @@ def method(rows, **settings):
 
 
 def test_a_sample_as_large_as_the_table_changes_nothing():
-    plain, large, small = (method(rows).solve(X, Y, "ab", 0).best.model.tokens() for rows in ("none", 2000, 1999))
+    plain, large, small = (method(rows).solve(X, Y, "ab", 0).best.model.tokens() for rows in ("none", 2000, 1000))
     assert plain == large != small
+
+
+def test_the_final_tree_is_tuned_on_all_the_rows():
+    tunings = ({"optimizer": "lm", "every": "final", "rows": rows} for rows in ("none", 100))
+    plain, sampled = (method(None, tuning=tuning, max_evaluations=202).solve(X, Y, "ab", 0) for tuning in tunings)
+    assert (plain.best.model.tokens(), plain.evaluations) == (sampled.best.model.tokens(), 202)
 
 
 @pytest.mark.parametrize("budget", [50, 51, 99, 101, 130, 400, 777])

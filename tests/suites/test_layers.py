@@ -68,3 +68,8 @@ def test_the_default_method_standardises_only_at_a_users_word():
     suite = "extends = 'srbench2025'\n[methods.Mine]\nalgorithm = 'default'\n"
     assert not methods(suite)["Mine"].standardize
     assert methods(suite + "[gp]\nstandardize = true")["Mine"].standardize
+
+
+def test_a_key_of_tuning_names_the_methods_that_do_not_tune(caplog):
+    load_suite("cec2015", settings={"tuning.rows": 10})
+    assert "tuning.rows is no setting of GP, and changes only the other methods" in caplog.text

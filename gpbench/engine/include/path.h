@@ -4,8 +4,8 @@
 #ifndef LOOPS
 #include "kernels.h"
 
-/* What the operand on the path is to its function. An OPERAND's function is left to its own kernels.
- * From ADDEND on, the adjoint changes at most its sign. */
+/* What the operand on the path is to its function. An OPERAND's function is left to its own kernels. That role is 0,
+ * so every function that the table below omits has it. From ADDEND on, the adjoint changes at most its sign. */
 typedef enum { OPERAND, FACTOR, DIVIDEND, DIVISOR, ADDEND, MINUEND, SUBTRAHEND } Role;
 
 static const unsigned char gp_roles[OP_COUNT][2] = {
@@ -17,11 +17,11 @@ static const unsigned char gp_roles[OP_COUNT][2] = {
 };
 
 /* The divisor that gives 1. No number equals NaN. */
-static const double gp_poles[OP_COUNT] = {[OP_div] = NAN, [OP_pdiv] = 0};
+static const double gp_protected_at[OP_COUNT] = {[OP_div] = NAN, [OP_pdiv] = 0};
 
 typedef struct {
     int role, side; /* of its operand on the path, where the left side is 0 */
-    double pole;
+    double protected_at;
     const Primitive *primitive;
     double *value;         /* the node's outputs */
     double *trial, *spare; /* room for a trial's, and for the next trial's if this one is kept */
@@ -81,10 +81,10 @@ UNROLLED void ISA(descend_strip)(const Path *path, ptrdiff_t start, int count, D
             EACH g[k] *= y[k];
         } else if (link->role == DIVIDEND) {
             STRIP_AT(y, link->other)
-            EACH g[k] = WHERE((Bits)(y[k] != link->pole), g[k] / y[k]);
+            EACH g[k] = WHERE((Bits)(y[k] != link->protected_at), g[k] / y[k]);
         } else if (link->role == DIVISOR) {
             STRIP_AT(x, link[1].value) STRIP_AT(f, link->value)
-            EACH g[k] = WHERE((Bits)(x[k] != link->pole), g[k] * f[k] / x[k]);
+            EACH g[k] = WHERE((Bits)(x[k] != link->protected_at), g[k] * f[k] / x[k]);
         } else {
             Doubles above[HELD + GROUP] = {{0}}, below[HELD + GROUP];
             EACH above[k] = g[k];
@@ -103,8 +103,8 @@ static TARGET double ISA(descend)(const Path *path) {
     return ISA(total)(lanes);
 }
 
-GP_INLINE TARGET Doubles ISA(quotient)(Doubles a, Doubles b, double pole) {
-    const Bits protect = (Bits)(b == pole);
+GP_INLINE TARGET Doubles ISA(quotient)(Doubles a, Doubles b, double protected_at) {
+    const Bits protect = (Bits)(b == protected_at);
     return (Doubles)(((Bits)(a / b) & ~protect) | ((int64_t)gp_bits(1) & protect));
 }
 
@@ -122,8 +122,8 @@ UNROLLED void ISA(ascend_strip)(const Path *path, double value, ptrdiff_t start,
             ROLE(MINUEND, x[k] - y[k])
             ROLE(SUBTRAHEND, y[k] - x[k])
             ROLE(FACTOR, x[k] * y[k])
-            ROLE(DIVIDEND, ISA(quotient)(x[k], y[k], link->pole))
-            ROLE(DIVISOR, ISA(quotient)(y[k], x[k], link->pole))
+            ROLE(DIVIDEND, ISA(quotient)(x[k], y[k], link->protected_at))
+            ROLE(DIVISOR, ISA(quotient)(y[k], x[k], link->protected_at))
             default: {
                 link->primitive->vectors(link->trial + start, OPERANDS(link, link[1].trial), count * WIDTH);
                 STRIP_AT(f, link->trial)

@@ -1,7 +1,7 @@
 """Gradient descent on a tree's constants.
 
-Under the plain squared error, descent walks the forest's own nodes, and path.h runs the path to a constant in one call.
-Under any other loss, or on very many rows, derivatives and trial steps come from the tape. Both give the same bits.
+Under the plain, unscaled squared error, descent walks the forest's own nodes, and path.h runs the path to a constant in
+one call. Otherwise, or on very many rows, derivatives and trial steps come from the tape. Both give the same bits.
 """
 
 from libc.math cimport INFINITY, isfinite
@@ -15,7 +15,7 @@ from gpbench.engine.kernels cimport OP_COUNT, Kernels, OP_constant, Primitive, a
 from gpbench.engine.objective cimport Objective
 from gpbench.engine.tuning.outputs cimport Outputs
 from gpbench.engine.tuning.tape cimport Tape
-from gpbench.engine.tuning.tuner cimport Lesson, Tuner, is_past
+from gpbench.engine.tuning.tuner cimport STEP_COST, Lesson, Tuner, is_past
 
 from gpbench.engine.kernels import SIMD
 
@@ -28,7 +28,7 @@ cdef extern from "path.h" nogil:
 
     ctypedef struct Link:
         int role, side
-        double pole
+        double protected_at
         const Primitive* primitive
         double* value
         double* trial
@@ -47,7 +47,7 @@ cdef extern from "path.h" nogil:
     ctypedef double (*Ascend)(const Path*, double, double) noexcept nogil
 
     const unsigned char gp_roles[OP_COUNT][2]
-    const double gp_poles[OP_COUNT]
+    const double gp_protected_at[OP_COUNT]
     Descend gp_descend_for(const char* simd)
     Ascend gp_ascend_for(const char* simd)
 
@@ -77,7 +77,7 @@ cdef class GradientDescent(Tuner):
     cdef Outputs outputs
     cdef Path path
     cdef double* tiles
-    cdef double* constants  # where the next one is to be written, or NULL if they go into the forest
+    cdef double* rehearsed  # in a rehearsal, where the next constant is to be written; otherwise NULL
     cdef double error       # the sum of the squared errors
     cdef double fitness
     cdef Buffer link_memory, factor_memory, tile_memory
@@ -94,12 +94,12 @@ cdef class GradientDescent(Tuner):
         release(&self.tile_memory)
 
     cdef inline bint pay_for_step(self) noexcept nogil:
-        """A derivative and a trial. Say whether there is the budget and the time."""
+        """Say whether there is the budget and the time."""
         if self.spent % CLOCK_PERIOD == 0 and is_past(self.deadline):
             self.budget = self.spent
-        if self.spent + 2 > self.budget:
+        if self.spent + STEP_COST > self.budget:
             return False
-        self.spent += 2
+        self.spent += STEP_COST
         return True
 
     cdef long long optimize(self, long long budget) except -1 nogil:
@@ -117,9 +117,9 @@ cdef class GradientDescent(Tuner):
                     break
         return self.spent
 
-    cdef int work_on(self, int root, long long budget, double* constants, Lesson* lesson) except -1 nogil:
+    cdef int work_on(self, int root, long long budget, double* rehearsed, Lesson* lesson) except -1 nogil:
         if not self.can_walk(root):
-            return Tuner.work_on(self, root, budget, constants, lesson)
+            return Tuner.work_on(self, root, budget, rehearsed, lesson)
         cdef Py_ssize_t levels = self.forest.subtrees[root].depth + 1, stride = self.tape.data.stride
         self.path.root = <Link*>reserve(&self.link_memory, levels * sizeof(Link))
         self.path.factors = <const Link**>reserve(&self.factor_memory, levels * sizeof(Link*))
@@ -127,7 +127,9 @@ cdef class GradientDescent(Tuner):
         self.outputs.make_room(root)
         self.error = reduce(self.objective.reduction, self.outputs.of(root), self.path.target, self.path.rows)
         self.fitness = self.objective.fitness_of_error(self.error)
-        self.spent, self.budget, self.constants = 0, budget if self.fitness < INFINITY else 0, constants
+        self.spent, self.budget, self.rehearsed = 0, budget, rehearsed
+        if self.fitness == INFINITY:
+            self.budget = 0
         self.attach(self.path.root, self.outputs.of(root), 0)
         root = self.visit(root, self.path.root, 0, 1)
         lesson[0] = Lesson(root, self.spent, self.fitness)
@@ -154,7 +156,7 @@ cdef class GradientDescent(Tuner):
         cdef double* on_left = self.outputs.known[left]
         cdef double* on_right = self.outputs.known[right] if right >= 0 else NULL
         link.primitive = kernels.primitive + subtree.op
-        link.pole = gp_poles[subtree.op]
+        link.protected_at = gp_protected_at[subtree.op]
         if self.forest.subtrees[left].constants:
             link.side, link.role, link.other = 0, gp_roles[subtree.op][0], on_right
             left = self.visit_operand(left, link, factors, sign)
@@ -189,10 +191,10 @@ cdef class GradientDescent(Tuner):
             if new == value or not isfinite(new) or not self.improve(new):
                 break
             value, has_moved = new, True
-        if self.constants == NULL:
+        if self.rehearsed == NULL:
             return self.forest.constant(value) if has_moved else index
-        self.constants[0] = value
-        self.constants += 1
+        self.rehearsed[0] = value
+        self.rehearsed += 1
         return index
 
     cdef inline bint improve(self, double value) noexcept nogil:

@@ -5,6 +5,10 @@ from gpbench.engine.buffer cimport Buffer
 from gpbench.engine.tuning.tape cimport Tape
 
 
+cdef enum:
+    STEP_COST = 2  # evaluations: a derivative or a Jacobian, and a trial
+
+
 cdef struct Lesson:
     int tree  # what tuning makes of a subtree, or -1 if that is not known
     long long cost
@@ -21,7 +25,7 @@ cdef class Tuner:
     cdef int collections  # the forest's, when the lessons were last brought up to date
 
     cdef long long optimize(self, long long budget) except -1 nogil
-    cdef int work_on(self, int root, long long budget, double* constants, Lesson* lesson) except -1 nogil
+    cdef int work_on(self, int root, long long budget, double* rehearsed, Lesson* lesson) except -1 nogil
 
 
 cdef inline bint is_past(double deadline) noexcept nogil:

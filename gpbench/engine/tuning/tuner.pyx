@@ -25,7 +25,7 @@ cdef class Tuner:
     def tune(self, const int[::1] roots not None, long long budget=2**62, double deadline=INFINITY):
         """Return the tuned trees, and the evaluations spent, as if no copy were skipped.
 
-        The objective learns the fitness of each tree that was on the tape, so it need not have scored them before.
+        The objective learns the fitness of each tree that is tuned, so it need not have scored them before.
         At the deadline, tuning stops with what it has gained so far.
         """
         self.deadline = deadline
@@ -39,7 +39,7 @@ cdef class Tuner:
         cdef Py_ssize_t i
         with nogil:
             for i in range(roots.shape[0]):
-                if left < 2 or not is_tunable(tape.objective, roots[i]):
+                if left < STEP_COST or not is_tunable(tape.objective, roots[i]):
                     continue
                 lesson = lessons[roots[i]]
                 if lesson.tree < 0 or lesson.cost > left:
@@ -54,18 +54,18 @@ cdef class Tuner:
                 left -= lesson.cost
         return tuned.base, budget - left
 
-    cdef int work_on(self, int root, long long budget, double* constants, Lesson* lesson) except -1 nogil:
+    cdef int work_on(self, int root, long long budget, double* rehearsed, Lesson* lesson) except -1 nogil:
         """Tune a tree, unless it is not finite.
 
-        Given room for its constants, write them there, and leave the forest as it is.
+        A rehearsal gives room for the constants. They are then written there, and the forest is left as it is.
         """
         cdef int k
         self.tape.load(root, self.needs_jacobian)
         cdef double before = self.tape.fitness
         cdef long long cost = self.optimize(budget) if before < INFINITY else 0
-        if constants != NULL:
+        if rehearsed != NULL:
             for k in range(self.tape.constant_count):
-                constants[k] = self.tape.nodes[self.tape.constants[k]].value
+                rehearsed[k] = self.tape.nodes[self.tape.constants[k]].value
         elif self.tape.fitness < before:
             root = self.tape.store()
         lesson[0] = Lesson(root, cost, self.tape.fitness)
@@ -91,7 +91,8 @@ cdef class Tuner:
         cdef Py_ssize_t i, written = 0
         for i in range(roots.shape[0]):
             written += tape.objective.forest.subtrees[roots[i]].constants
-        cdef double[::1] constants = np.zeros(written + 1), fitness = np.zeros(roots.shape[0])
+        cdef double[::1] constants = np.zeros(written + 1)  # one more, so that it has an address even if it is empty
+        cdef double[::1] fitness = np.zeros(roots.shape[0])
         cdef int[::1] costs = np.full(roots.shape[0], -1, dtype=np.intc)
         cdef Lesson lesson
         written = 0
@@ -129,7 +130,7 @@ cdef inline bint is_tunable(Objective objective, int root) noexcept nogil:
 
 cdef inline bint was_whole(long long cost, long long budget) noexcept nogil:
     """Whether the budget cannot have cut the tuning short."""
-    return cost + 2 <= budget and cost < INT_MAX
+    return cost + STEP_COST <= budget and cost < INT_MAX
 
 
 cdef int with_constants(Forest forest, int root, const double** values) except -1 nogil:
@@ -145,7 +146,7 @@ cdef int with_constants(Forest forest, int root, const double** values) except -
 
 
 cdef Lesson* follow_forest(Tuner tuner) except NULL:
-    """Bring the lessons and the objective in line with a forest that has grown or been collected. Return the former."""
+    """Return the lessons. They and the objective are brought in line with a forest that has grown or been collected."""
     cdef Forest forest = tuner.tape.objective.forest
     cdef Lesson* lessons = <Lesson*>reserve(&tuner.lesson_memory, forest.count * sizeof(Lesson))
     cdef int i, kept = 0

@@ -1,41 +1,44 @@
-"""A user's formula as they wrote it, with numbers in place of its unknowns."""
+"""A user's formula in the shape that they gave it, with numbers in place of its unknowns."""
 
-import re
 from collections.abc import Mapping
 
 from gpbench.models.notation import LEXEME
 from gpbench.models.printer import rounded_number
 
-_OPENS_TERM = re.compile(r"(?:^|[(,*/+-])\s*$")  # a sign after this has no left operand
-_SIGN = re.compile(r"([-+])(\s*)$")
+_SIGNS = ("+", "-")
+_BINDING = ("*", "/", "**")
 
 
 def filled(template: str, values: Mapping[str, float], digits: int | None) -> str:
-    """Without `digits`, each number has all of its own."""
-    text, end = "", 0
-    for lexeme in LEXEME.finditer(template):
+    """Without `digits`, each number has all of its own. Signs that meet are joined, so a + b*x may be a - 2*x."""
+    lexemes = [*LEXEME.finditer(template)]
+    text, previous = "", "("  # the last lexeme that was no sign
+    signs: list[str] = []  # since then
+    for lexeme, following in zip(lexemes, [*(each[0] for each in lexemes[1:]), ""], strict=True):
+        word = f"{lexeme['call']}(" if lexeme["call"] else lexeme[0]
         name = lexeme["name"] or (lexeme["quoted"] or "").replace("``", "`")
-        if name not in values:
+        if word in _SIGNS:
+            signs.append(word)
             continue
-        text += template[end : lexeme.start()]
-        end = lexeme.end()
-        size = abs(values[name])
-        number = repr(size) if digits is None else rounded_number(size, digits)
-        if values[name] >= 0:
-            text += number
-        elif template[end:].lstrip().startswith("**"):
-            text += f"(-{number})"
-        else:
-            text = _with_negative(text, number)
-    return text + template[end:]
+        if name in values:
+            size = abs(values[name])
+            word = repr(size) if digits is None else rounded_number(size, digits)
+            if values[name] < 0 and following == "**":  # a sign binds less tightly than a power
+                word = f"(-{word})"
+            elif values[name] < 0:
+                signs.append("-")
+        is_whole = not word.endswith("(") and following != "**"
+        text += _signed(word, signs, previous, is_whole)
+        previous, signs = word, []
+    return text
 
 
-def _with_negative(text: str, size: str) -> str:
-    """Append a negative number, whose minus joins any sign before it, so that a + b*x becomes a - 2*x."""
-    sign = _SIGN.search(text)
-    if sign is None:
-        return f"{text}(-{size})" if text.rstrip().endswith(("*", "/")) else f"{text}-{size}"
-    before = text[: sign.start()]
-    if sign[1] == "+":
-        return f"{before}-{sign[2]}{size}"
-    return f"{before}{size}" if _OPENS_TERM.search(before) else f"{before}+{sign[2]}{size}"
+def _signed(word: str, signs: list[str], previous: str, is_whole: bool) -> str:
+    """A lexeme after its signs. `is_whole` says that it is an operand by itself, and so can be put in brackets."""
+    is_negative = signs.count("-") % 2 == 1
+    follows_operand = not previous.endswith(("(", ",", *_BINDING))
+    if signs and follows_operand:
+        return f" - {word}" if is_negative else f" + {word}"
+    if is_negative and is_whole and previous in _BINDING:
+        return f"(-{word})"
+    return (" " if previous == "," else "") + ("-" if is_negative else "") + word

@@ -63,7 +63,7 @@ def fit_unknowns(
             f"the formula is not finite on every row{tried}; "
             "look for a division by 0, or a root or logarithm of a negative number"
         )
-    return Written(" ".join(text.splitlines()).strip(), variables, names, curve, values)
+    return Written(" ".join(text.splitlines()).strip(), variables, names, curve, values + 0.0)  # no -0
 
 
 def _with_signs_folded(tree: Tree) -> Tree:

@@ -47,11 +47,12 @@ class Budget:
         """In evaluations."""
         return trees * rows / self._rows
 
-    def affordable(self, rows: int, most: float = math.inf) -> int:
-        """How many evaluations on so many rows are left, within so many on all the rows."""
+    def affordable(self, rows: int, most: float = math.inf, reserve: float = 0) -> int:
+        """How many evaluations on so many rows are left. `most` and `reserve` are evaluations on all the rows."""
         if self.overdraft.is_drawn:
             return 0
-        left = min((self.limit - self.spent) // rows, _UNLIMITED) if self.limit else _UNLIMITED
+        unspent = max(0, self.limit - self.spent - round(reserve * self._rows))
+        left = min(unspent // rows, _UNLIMITED) if self.limit else _UNLIMITED
         return int(min(left, max(0, most) * self._rows / rows))
 
     def spend(self, trees: int, rows: int) -> None:

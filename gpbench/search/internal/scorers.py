@@ -67,20 +67,21 @@ class Scorer:
 
     def __init__(self, objective: engine.Objective) -> None:
         self.engine = objective
-        self._tuners: dict[Tuning, Tuner] = {}
+        self._tuners: dict[tuple[Tuning, bool], Tuner] = {}
 
     @cached_property
     def tape(self) -> Tape:
         return Tape(self.engine)
 
-    def tuner(self, tuning: Tuning) -> Tuner:
-        if tuning not in self._tuners:
-            self._tuners[tuning] = self._new_tuner(tuning)
-        return self._tuners[tuning]
+    def tuner(self, tuning: Tuning, on_sample: bool) -> Tuner:
+        key = tuning, on_sample
+        if key not in self._tuners:
+            self._tuners[key] = self._new_tuner(tuning, on_sample)
+        return self._tuners[key]
 
-    def _new_tuner(self, tuning: Tuning) -> Tuner:
+    def _new_tuner(self, tuning: Tuning, on_sample: bool) -> Tuner:
         if tuning.optimizer == "lm":
-            return LevenbergMarquardt(self.tape, tuning.steps, on_sample=tuning.rows is not None)
+            return LevenbergMarquardt(self.tape, tuning.steps, on_sample=on_sample)
         return GradientDescent(self.tape, tuning.steps, tuning.rate)
 
 
@@ -93,9 +94,9 @@ class Scorers:
     def score(self, roots: Roots) -> Floats:
         return self.own.engine.score(roots, self._evaluate if self._crew.size > 1 else None)
 
-    def tune(self, roots: Roots, tuning: Tuning, budget: int, deadline: float) -> tuple[Roots, int]:
+    def tune(self, roots: Roots, tuning: Tuning, on_sample: bool, budget: int, deadline: float) -> tuple[Roots, int]:
         """The deadline is on the crew's clock."""
-        tuner = self.own.tuner(tuning)
+        tuner = self.own.tuner(tuning, on_sample)
         if self._crew.size > 1 and len(self._team(roots, _PASSES_A_STEP * tuning.steps)) > 1:
             waiting = tuner.untuned(roots)
             team = self._team(waiting, _PASSES_A_STEP * tuning.steps)
@@ -103,8 +104,8 @@ class Scorers:
             waiting = waiting[np.argsort(-self.own.engine.machine.forest.sizes(waiting), kind="stable")]
             shares = [waiting[i :: len(team)].copy() for i in range(len(team))]
             seconds = (deadline - self._crew.clock()) / len(team)
-            pairs = zip(team, shares, strict=True)
-            tasks = [partial(_rehearse, scorer.tuner(tuning), share, budget, seconds) for scorer, share in pairs]
+            tuners = [scorer.tuner(tuning, on_sample) for scorer in team]
+            tasks = [partial(_rehearse, *pair, budget, seconds) for pair in zip(tuners, shares, strict=True)]
             for share, rehearsal in zip(shares, self._crew.share(tasks), strict=True):
                 tuner.learn(share, rehearsal)
         return tuner.tune(roots, budget, deadline - self._crew.lent)
@@ -114,7 +115,7 @@ class Scorers:
         if len(team) == 1:
             return self.own.engine.evaluate(roots)
         machine = self.own.engine.machine
-        if machine.data.rows >= _WORTH_DEALING:
+        if machine.data.rows >= _WORTH_DEALING and len(team) <= MOST_THREADS:
             shares = deal(machine.forest, roots, len(team))
         else:
             shares = [np.arange(i, len(roots), len(team)) for i in range(len(team))]
@@ -127,7 +128,7 @@ class Scorers:
     def _team(self, roots: Roots, passes: float) -> list[Scorer]:
         machine = self.own.engine.machine
         operations = passes * int(machine.forest.sizes(roots).sum()) * machine.data.rows
-        hands = min(self._crew.hands(operations, len(roots)), MOST_THREADS)
+        hands = self._crew.hands(operations, len(roots))
         self._all += [Scorer(self._make()) for _ in range(hands - len(self._all))]
         return self._all[:hands]
 

@@ -14,7 +14,9 @@ from gpbench.fitting.parameters.template import filled
         ("c*exp(-b*x) - a", "2*exp(0.25*x) + 1.5"),
         ("x*a + c/b", "x*(-1.5) + 2/(-0.25)"),
         ("c - a**2 + x**b", "2 - (-1.5)**2 + x**(-0.25)"),
-        ("`a` * `a b` + 1e-3*abs(b)", "-1.5 * `a b` + 1e-3*abs(-0.25)"),
+        ("`a` * `a b` + 1e-3*abs(b)", "-1.5*`a b` + 1e-3*abs(-0.25)"),
+        ("c+-c*x+x*-c", "2 - 2*x + x*(-2)"),
+        ("max (a,\tb )-\n x/-(x+a)", "max(-1.5, -0.25) - x/-(x - 1.5)"),
     ],
 )
 def test_a_formula_keeps_its_shape(template, expected):

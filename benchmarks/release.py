@@ -43,8 +43,8 @@ NSGA2 = (
 # A label, the problems, the settings, and the keys of `tuning`.
 WORK = (
     ("GPCorLLS", ("yacht", "concrete"), "generations = 100", ""),
-    ("Tuning every tree", ("concrete", "tower", "calhouse"), TUNED, 'optimizer = "lm", steps = 3'),
-    ("NSGA-II with tuning", ("concrete", "tower", "calhouse"), NSGA2, 'optimizer = "lm", steps = 3, top = 0.25'),
+    ("Tuning every tree", ("concrete", "winered", "tower"), TUNED, 'optimizer = "lm", steps = 3'),
+    ("NSGA-II with tuning", ("concrete", "winered", "tower"), NSGA2, 'optimizer = "lm", steps = 3, top = 0.25'),
 )
 PRECISIONS = ("float64", "float32")
 DECAY = "t,y\n0,5.02\n1,3.71\n2,2.73\n3,2.05\n4,1.49\n5,1.13\n6,0.82\n7,0.62\n"

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from benchmarks.whole_runs import Figures, Sets, compare, ours, peer
 
-SEEDS = {"concrete": 10, "tower": 5}
+SEEDS = {"concrete": 10, "tower": 3}
 GENERATIONS, STEPS = 5, 3
 SAMPLE = 128  # rows
 SETTINGS = {"generations": GENERATIONS, "weight_probability": 1, "max_length": 400, "max_depth": 11}

@@ -2,6 +2,7 @@
 
 "Times as fast" is the release's seconds over ours. For runs, those are the stored CPU seconds of the searches.
 Where the bits differ, the test errors are compared by Wilcoxon's signed-rank test, on the same splits.
+"longer" tunes on a sample too, and has half as many generations again as the release.
 """
 
 import subprocess
@@ -60,12 +61,14 @@ def seconds_of(python: str, folder: Path, *arguments: object) -> float:
 
 
 def methods_of(settings: str, tuning: str, with_sample: bool) -> str:
-    tunings = {"all": f", tuning = {{ {tuning} }}" if tuning else ""}
+    variants = {"all": f"{settings}, tuning = {{ {tuning} }}" if tuning else settings}
     if tuning and with_sample:
-        tunings["sample"] = f", tuning = {{ {tuning}, rows = {SAMPLE} }}"
+        variants["sample"] = f"{settings}, tuning = {{ {tuning}, rows = {SAMPLE} }}"
+    if settings == NSGA2 and with_sample:  # there a sample gains less in a generation
+        variants["longer"] = variants["sample"].replace("generations = 60", "generations = 90")
     return "\n".join(
-        f'{rows}-{precision} = {{ {settings}, precision = "{precision}"{table} }}'
-        for rows, table in tunings.items()
+        f'{variant}-{precision} = {{ {keys}, precision = "{precision}" }}'
+        for variant, keys in variants.items()
         for precision in PRECISIONS
     )
 

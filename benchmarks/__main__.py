@@ -23,6 +23,8 @@ PARTS = (
     "edits",
     "laws",
     "ablation",
+    "prices",
+    "picks",
     "study",
     "store",
     "faults",

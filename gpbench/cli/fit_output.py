@@ -9,16 +9,15 @@ from gpbench.cli import options
 from gpbench.fitting.display import (
     columns,
     formula_text,
+    left_side,
     refit_note,
     refitted_scores,
     score_text,
-    shown_constants,
     thinned,
 )
+from gpbench.fitting.remarks import constants_text, correlations_text, rivals_table, rivals_text
 from gpbench.fitting.result import Fit
 from gpbench.search.losses import SQUARED
-
-_EXACT = 1e-9  # a constant with a smaller relative error is known, and was not rounded to a simple value
 
 
 def print_front(fit: Fit) -> None:
@@ -52,18 +51,19 @@ def _notes(fit: Fit, unlisted: int) -> list[str]:
 
 
 def print_pick(fit: Fit) -> None:
-    pick = fit.pick
-    click.echo(f"\nThe pick:  {fit.target} = {formula_text(fit, pick)}")
+    pick, left = fit.pick, left_side(fit)
+    click.echo(f"\nThe pick:  {left} = {formula_text(fit, pick).removeprefix(f'{left} = ')}")
     if fit.units:
         click.echo("    with   " + ", ".join(f"{name} in {unit or 1}" for name, unit in fit.units.items()))
     if pick.constants:
-        click.echo(f"Its form:  {fit.target} = {pick.template}")
-        pairs = zip(pick.constants, shown_constants(fit), strict=True)
+        click.echo(f"Its form:  {left} = {pick.template}")
+        pairs = zip(pick.constants, constants_text(fit), strict=True)
         lines = [f"{constant.name} = {text}" for constant, text in pairs]
-        if pick.constants[0].error is not None:
-            lines[0] += "   (± one standard error)"
-        measured = [value for _, value, error in pick.constants if error and error > _EXACT * abs(value)]
-        if any(float(f"{value:.3g}") == value for value in measured):
-            lines.append("A round value is a simple one that the rows cannot tell from the best fit.")
-        click.echo("\n".join(" " * 11 + line for line in lines))
+        if (first := next((i for i, line in enumerate(lines) if "±" in line), None)) is not None:
+            lines[first] += "   (± one standard error)"
+        click.echo("\n".join(" " * 11 + line for line in [*lines, correlations_text(fit)] if line))
+    if fit.rivals:
+        header, rows = rivals_table(fit)
+        click.echo(f"\n{rivals_text(fit)}")
+        options.print_table(header, rows, "r" * (len(header) - 1) + "l")
     click.echo(f"\nIn full, as saved:\n{fit.target} = {pick.model}")

@@ -14,7 +14,7 @@ from gpbench.fitting.clock import Clock
 from gpbench.fitting.display import rounded
 from gpbench.fitting.holdout import fit_table
 from gpbench.fitting.request import Request
-from gpbench.fitting.residuals import advice
+from gpbench.fitting.residuals import advice_on
 from gpbench.fitting.result import Fit
 from gpbench.fitting.saving.model_file import check_replaceable, save
 from gpbench.fitting.table import MeasuredTable
@@ -38,7 +38,7 @@ def fit_and_save(table: MeasuredTable, request: Request, seed: int, out: Path, r
         clock = Clock(request.seconds, signals.name)
         with live_line(table.problem.target, text_of, signals.name) as watch:
             fit = fit_table(table, replace(request, watch=watch), seed, clock)
-            warnings = advice(fit.pick.model, fit.rows, fit.errors, len(fit.pick.constants))
+            warnings = advice_on(fit)
         _deliver(replace(fit, warnings=(*fit.warnings, *warnings)), table, out, report)
     if fit.is_timed or signals.first:
         click.echo(f"{fit.ending} In all, the fit took {clock.elapsed:.1f} s.", err=True)

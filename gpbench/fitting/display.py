@@ -9,6 +9,7 @@ import numpy as np
 
 from gpbench.engine.tree import Tree
 from gpbench.fitting.parameters.template import filled
+from gpbench.fitting.parameters.written import Written
 from gpbench.fitting.result import Constant, Fit, Fitted, Measurements
 from gpbench.fitting.scores import shares
 from gpbench.models.model import Model, tree_of
@@ -22,12 +23,20 @@ _UNDETERMINED = 6  # digits of a constant that has no error
 
 
 def formula_text(fit: Fit, member: Fitted) -> str:
-    """A formula with unknowns keeps the shape that its author gave it. Any other is simplified."""
-    if fit.has_unknowns:
-        return rounded(member.model, fit.rows, fit.errors.loss, partial(_as_written, member))
+    """A formula that a person wrote keeps its shape, and any left side. One that a search found is simplified."""
+    if formula := member.written:
+        rows = formula.rows(fit.rows, fit.errors)
+        text = rounded(formula.right_side, rows, fit.errors.loss, partial(_as_written, member))
+        return f"{formula.left.text} = {text}" if formula.left else text
     from gpbench.models.export.typeset import to_display  # SymPy is slow to import
 
     return rounded(member.model, fit.rows, fit.errors.loss, to_display)
+
+
+def left_side(fit: Fit) -> str:
+    """What the pick's template gives."""
+    written = fit.pick.written
+    return written.left.text if written and written.left else fit.target
 
 
 def _as_written(member: Fitted, tree: Tree, variables: Sequence[str], digits: int | None) -> str:
@@ -102,7 +111,8 @@ def shown_constants(fit: Fit) -> list[str]:
     if not pick.constants:
         return []
     form = Model.parse(pick.template, [*pick.model.variables, *(constant.name for constant in pick.constants)])
-    leeway = _leeway(pick.model, fit.rows, fit.errors.loss)
+    formula = Written.of(pick)
+    leeway = _leeway(formula.right_side, formula.rows(fit.rows, fit.errors), fit.errors.loss)
     for extra in range(ALL_DIGITS + 1):
         texts = [with_error(constant, extra) for constant in pick.constants]
         values = np.tile([float(text.split()[0]) for text in texts], (len(leeway.X), 1))

@@ -8,22 +8,22 @@ from gpbench.algorithms.laws.errors import knee
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.clock import Clock, NotedStop
 from gpbench.fitting.parameters.constants import cross_validated, described
-from gpbench.fitting.parameters.points import Points
-from gpbench.fitting.parameters.refit import refitted_model, refitted_values
-from gpbench.fitting.parameters.unknowns import Written
+from gpbench.fitting.parameters.points import Points, has_one_sign
+from gpbench.fitting.parameters.refit import refitted_model, refitted_values, settled_values
+from gpbench.fitting.parameters.written import Written
 from gpbench.fitting.request import Task
 from gpbench.fitting.result import Errors, Fitted, Measurements
+from gpbench.fitting.rows import take
 from gpbench.fitting.scores import reduced_chi2, residuals, scores, shares
-from gpbench.fitting.table import take
 from gpbench.models.model import Model
 
 
 def searched_points(rows: Measurements, asked: Errors, errors: Errors) -> Points:
     """Rows under the loss that the search minimised.
 
-    Where it chose relative errors unasked, a target near 0 must not outweigh all the others.
+    Where it chose relative errors unasked for targets that cross 0, one near 0 must not outweigh all the others.
     """
-    if errors.loss.is_relative and asked.loss_name is None:
+    if errors.loss.is_relative and asked.loss_name is None and not has_one_sign(rows.y):
         sizes = np.hypot(rows.y, knee(rows.y))
         return Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors())
     return Points.of(rows, errors)
@@ -75,17 +75,23 @@ class Finisher:
         found = self._split_scores(model, cv) | self._fit_scores(model, saved, len(constants))
         return Fitted(saved, found, chosen, constants, template, stop.has_fired)
 
-    def written(self, formula: Written, cv: Floats | None, *, chosen: bool) -> Fitted:
-        """A formula with unknowns, and its cross-validated predictions if there was time for them."""
+    def written(self, formula: Written, cv: Floats | None, *, chosen: bool, is_users: bool = True) -> Fitted:
+        """A formula with unknowns, and its cross-validated predictions if there was time for them.
+
+        A user's unknowns keep their estimates, and a plain form's may take simple values.
+        """
         stop = NotedStop(self._clock.is_overdue)
         saved = formula
-        if self._whole:
-            points = Points.of(self._whole, self._errors)
-            saved = formula._replace(values=refitted_values(formula.curve, formula.values, points, stop))
+        if self._whole or not is_users:
+            points = formula.points(self._whole or self._task.train, self._errors)
+            refit = refitted_values if is_users else settled_values
+            saved = formula._replace(values=refit(formula.curve, formula.values, points, stop))
+        if not self._whole:
+            formula = saved
         constants = saved.constants(self._defined_rows(saved.model), self._errors)
         found = self._split_scores(formula.model, cv) | self._fit_scores(formula.model, saved.model, len(constants))
         is_cut_short = stop.has_fired or (self._task.cross_validates and cv is None)
-        return Fitted(saved.model, found, chosen, constants, formula.template, is_cut_short)
+        return Fitted(saved.model, found, chosen, constants, formula.template, is_cut_short, saved)
 
     def shortfall(self, front: list[Fitted]) -> str:
         """A sentence on the work that the clock cut short, if it cut any."""

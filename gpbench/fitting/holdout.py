@@ -5,28 +5,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from gpbench.datasets.repeats import NOTABLE_SHARE, count_repeats
+from gpbench.datasets.problem import Problem
+from gpbench.datasets.repeats import NOTABLE_SHARE
 from gpbench.datasets.sampling.splits import split_rows
 from gpbench.engine.random import derive_seed
 from gpbench.fitting.clock import Clock
 from gpbench.fitting.front import fit_rows
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Fit, Measurements
-from gpbench.fitting.table import MeasuredTable, take
+from gpbench.fitting.rows import in_order, originals_of, take
+from gpbench.fitting.table import MeasuredTable
 from gpbench.wording import named_rows
 
 log = logging.getLogger(__name__)
 
 
 def fit_table(table: MeasuredTable, request: Request, seed: int, clock: Clock | None = None) -> Fit:
-    problem, rows = table.problem, table.rows
+    problem, rows = table.problem, in_order(table.rows)
     run_seed = problem.run_seed(seed, 0)
-    parts = split_rows(problem.definition, len(rows.y), derive_seed(run_seed, "split"), fold=0)
-    if "test" in parts:
-        train, test = take(rows, parts["train"]), take(rows, parts["test"])
-    else:
-        train, test = take(rows, np.sort(parts["train"])), None
-    counts = {name: len(part) for name, part in parts.items()}
+    train, test = _split(rows, problem)
+    counts = {"train": len(train.y)} | ({"test": len(test.y)} if test else {})
     if len(train.y) < len(rows.y):
         counts["all"] = len(rows.y)
     log.info("%s", _plan(len(train.y), counts.get("test", 0), len(rows.y)))
@@ -35,8 +33,18 @@ def fit_table(table: MeasuredTable, request: Request, seed: int, clock: Clock | 
     task = Task(train, test, problem.variables, problem.target, table.has_sigma, columns, cross_validates=test is None)
     fit = fit_rows(task, request, derive_seed(run_seed, "search", request.method.stream), rows, clock)
     facts = {"target": task.target, "seed": seed, "rows": counts, "data_hash": problem.data_hash}
-    warnings = (*fit.warnings, *_undefined(fit), *_repeated(train, test))
+    warnings = (*fit.warnings, *_undefined(fit), *_repeated(rows))
     return replace(fit, provenance=facts | fit.provenance, warnings=warnings)
+
+
+def _split(rows: Measurements, problem: Problem) -> tuple[Measurements, Measurements | None]:
+    """A row's copies go where it goes. Every seed has the same split, so that seeds differ only in their search."""
+    originals, seed = originals_of(rows.X, rows.y), derive_seed(problem.run_seed(0, 0), "split")
+    parts = split_rows(problem.definition, int(originals.max()) + 1, seed, fold=0)
+    if "train" not in parts:  # all the rows are one
+        return rows, None
+    chosen = {name: np.flatnonzero(np.isin(originals, part)) for name, part in parts.items()}
+    return take(rows, chosen["train"]), take(rows, chosen["test"]) if "test" in chosen else None
 
 
 def _plan(train: int, test: int, rows: int) -> str:
@@ -48,19 +56,12 @@ def _plan(train: int, test: int, rows: int) -> str:
     return plan
 
 
-def _repeated(train: Measurements, test: Measurements | None) -> list[str]:
-    """A warning, if the rows that judge the fit are copies of rows that it was fitted to."""
-    if test is None:  # the fitted rows judge each other
-        rows = len(train.y)
-        repeated = rows - len(np.unique(np.column_stack([train.X, train.y]), axis=0))
-        finding = f"{repeated:,} of the {rows:,} rows repeat another row, so cross-validated errors"
-    else:
-        rows = len(test.y)
-        repeated = count_repeats((train.X, train.y), (test.X, test.y))
-        finding = f"{repeated:,} of the {rows:,} held-out rows repeat a fitted row, so held-out errors"
-    if repeated < NOTABLE_SHARE * rows:
+def _repeated(rows: Measurements) -> list[str]:
+    repeated = len(rows.y) - 1 - int(originals_of(rows.X, rows.y).max())
+    if repeated < NOTABLE_SHARE * len(rows.y):
         return []
-    return [f"{finding} reward a formula that only remembers; remove the copies, unless each is a measurement"]
+    finding = f"{repeated:,} of the {len(rows.y):,} rows repeat another row, and count in the constants' errors"
+    return [f"{finding}; remove the copies, unless each is a measurement"]
 
 
 def _undefined(fit: Fit) -> list[str]:

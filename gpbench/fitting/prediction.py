@@ -4,7 +4,7 @@ import csv
 import itertools
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
@@ -24,23 +24,28 @@ from gpbench.wording import count, named_rows
 
 log = logging.getLogger(__name__)
 
-_NAME = "prediction"
+_NAME, _LIMITS = "prediction", ("lower", "upper")
 _ROUNDING = 1e-14  # relative; a change of unit may move a value so far past the end of its range
 
 
 class Predictions(NamedTuple):
-    values: Floats
+    columns: dict[str, Floats]  # the prediction, and any limits
     table: Columns
 
-    def cells(self) -> Iterator[str]:
-        pairs = zip(self.values.tolist(), self.table.gaps.tolist(), strict=True)
-        return ("" if gap else repr(value) for value, gap in pairs)
+    def cells(self) -> Iterator[list[str]]:
+        rows = zip(*(values.tolist() for values in self.columns.values()), strict=True)
+        for row, gap in zip(rows, self.table.gaps.tolist(), strict=True):
+            yield ["" if gap else repr(value) for value in row]
 
 
-def predict_table(stored: Stored, size: int | None, path: Path, form: TableFormat) -> Predictions:
-    """The table needs only the columns that the formula reads, in any order."""
+def predict_table(stored: Stored, size: int | None, path: Path, form: TableFormat, level: float | None) -> Predictions:
+    """The table needs only the columns that the formula reads, in any order. Limits need those of its rivals too."""
     model = saved_model(stored, size)
     used = used_columns(tree_of(model))
+    if level is not None:
+        model.interval(np.empty((0, len(model.variables))), level)  # a refusal comes before the table is read
+        assert stored.contents.band is not None
+        used = sorted({*used, *stored.contents.band.columns(model.variables)})
     names = [model.variables[column] for column in used]
     table = read_columns(path, names, form, stored.contents)
     try:
@@ -57,7 +62,8 @@ def predict_table(stored: Stored, size: int | None, path: Path, form: TableForma
     _warn_of_range(table, names, stored.contents.ranges)
     if (undefined := ~np.isfinite(values) & ~table.gaps).any():
         log.warning("Note: the formula is undefined or overflows in %s: %s.", *_tally(table, undefined))
-    return Predictions(values, table)
+    limits = {} if level is None else dict(zip(_LIMITS, model.interval(inputs, level), strict=True))
+    return Predictions({_NAME: values} | limits, table)
 
 
 def _in_training_unit(table: Columns, place: int, name: str, contents: Contents) -> Floats:
@@ -108,8 +114,9 @@ def _tally(table: Columns, chosen: NDArray[np.bool_]) -> tuple[str, str]:
 
 
 def write_alone(predictions: Predictions, stream: TextIO) -> None:
-    # A blank is quoted, because readers skip an empty line.
-    stream.write("\n".join([_NAME, *(cell or '""' for cell in predictions.cells()), ""]))
+    # A lone blank is quoted, because readers skip an empty line.
+    lines = (",".join(cells) or '""' for cells in predictions.cells())
+    stream.write("\n".join([",".join(predictions.columns), *lines, ""]))
 
 
 def write_beside_columns(predictions: Predictions, stream: TextIO) -> None:
@@ -122,11 +129,15 @@ def write_beside_columns(predictions: Predictions, stream: TextIO) -> None:
         return re.sub("\r\n?", "\n", cell) if "\r" in cell else cell
 
     table = predictions.table
-    taken = {name.casefold() for name in table.header}
-    names = itertools.chain([_NAME], (f"{_NAME}_{n}" for n in itertools.count(2)))
-    name = next(name for name in names if name not in taken)
-    if name != _NAME:
-        log.warning("Note: the table has a column %r, so the new one is %r.", _NAME, name)
     writer = csv.writer(stream, lineterminator="\n")
-    writer.writerow([*map(safe, table.header), name])
-    writer.writerows([*map(safe, row), cell] for row, cell in zip(table.rows, predictions.cells(), strict=True))
+    writer.writerow([*map(safe, table.header), *(_free_name(name, table.header) for name in predictions.columns)])
+    writer.writerows([*map(safe, row), *cells] for row, cells in zip(table.rows, predictions.cells(), strict=True))
+
+
+def _free_name(wanted: str, header: Sequence[str]) -> str:
+    taken = {name.casefold() for name in header}
+    names = itertools.chain([wanted], (f"{wanted}_{n}" for n in itertools.count(2)))
+    name = next(name for name in names if name not in taken)
+    if name != wanted:
+        log.warning("Note: the table has a column %r, so the new one is %r.", wanted, name)
+    return name

@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.front import fit_rows
+from gpbench.fitting.hints import Hints
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Measurements
+from gpbench.fitting.rows import in_order
 from gpbench.fitting.table import weighted
 from gpbench.fitting.units.columns import units_of
 from gpbench.models.model import as_floats, unmasked, with_plain_names, with_scores
@@ -43,6 +45,10 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         None leaves squared or relative error to the search.
     start : str, list of str or None
         Formulas to search from. One with names that are no columns is fitted as it stands.
+    guess : dict or None
+        Values for its unknowns to start from: ``{"r": 0.25}``.
+    bounds : dict or None
+        Their least and greatest values, either of which may be None: ``{"r": (0, 1)}``.
     units : dict, str or None
         Each column's unit, and the target's under a Series' name or else "y": ``{"D": "Mpc", "y": "km/s"}``.
     n_jobs : int or None
@@ -62,6 +68,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         The chosen formula with names for its constants.
     constants_ : tuple of (name, value, error)
         Those constants. The standard error is None where the data do not determine one.
+    covariance_ : array of shape (constants, constants)
+        Their covariance, which is NaN for those.
     """
 
     def __init__(
@@ -73,6 +81,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         time_limit: float | None = None,
         loss: str | None = None,
         start: str | Sequence[str] | None = None,
+        guess: Mapping[str, float] | None = None,
+        bounds: Mapping[str, tuple[float | None, float | None]] | None = None,
         units: Mapping[str, str] | str | None = None,
         n_jobs: int | None = None,
         random_state: Any = None,
@@ -84,6 +94,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.time_limit = time_limit
         self.loss = loss
         self.start = start
+        self.guess = guess
+        self.bounds = bounds
         self.units = units
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -110,12 +122,13 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise GpbenchError(f"sample_weight must have one value a row, {rows.y.shape}, not {weights.shape}")
             rows = weighted(rows, np.broadcast_to(weights, rows.y.shape), "sample_weight")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        task = Task(rows, None, names, target)  # not cross-validated, as scikit-learn has its own ways
+        task = Task(in_order(rows), None, names, target)  # not cross-validated, as scikit-learn has its own ways
         fit = fit_rows(task, self._request([*names, target]), seed)
         ranges = {name: (column.min(), column.max()) for name, column in zip(names, rows.X.T, strict=True)}
         self.front_ = [with_scores(member.model, member.scores, ranges) for member in fit.front]
-        self.model_ = with_scores(fit.pick.model, fit.pick.scores, ranges)
+        self.model_ = with_scores(fit.pick.model, fit.pick.scores, ranges, fit.band)
         self.template_, self.constants_ = fit.pick.template, fit.pick.constants
+        self.covariance_ = np.reshape(fit.details.covariance, (len(self.constants_),) * 2)
 
     def _request(self, columns: list[str]) -> Request:
         changes = dict(self.settings or {})
@@ -127,7 +140,8 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             units = units_of([self.units], dict.fromkeys(columns))
         else:
             units = {name: str(unit) for name, unit in (self.units or {}).items()}
-        request = Request.of(changes, self.loss, starts=starts, column_units=units, cores=effective_n_jobs(self.n_jobs))
+        wishes = {"starts": starts, "hints": Hints.of(self.guess or {}, self.bounds or {}), "column_units": units}
+        request = Request.of(changes, self.loss, cores=effective_n_jobs(self.n_jobs), **wishes)
         return request if self.time_limit is None else replace(request, seconds=request.method.time_limit)
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -11,6 +11,7 @@ from gpbench.algorithms.gp.evolution import GP
 from gpbench.algorithms.laws.method import Laws
 from gpbench.algorithms.method import Method
 from gpbench.errors import GpbenchError, lookup
+from gpbench.fitting.hints import Hints
 from gpbench.fitting.method import announce, key_of, keys_of_gp, method_of
 from gpbench.fitting.result import Errors, Measurements
 from gpbench.models.model import Model
@@ -38,6 +39,7 @@ class Request:
     user_keys: frozenset[str] = frozenset()  # the method's keys that the user set, which nothing overrules
     loss: str | None = None
     starts: Sequence[str] = ()
+    hints: Hints = field(default_factory=Hints)
     column_units: Mapping[str, str] = field(default_factory=dict)
     seconds: float | None = None  # by the wall's clock
     cores: int = 1

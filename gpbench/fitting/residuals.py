@@ -12,7 +12,7 @@ from gpbench.engine.arrays import Floats
 from gpbench.fitting.parameters.constants import curve_of
 from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.uncertainty import Design
-from gpbench.fitting.result import Errors, Measurements
+from gpbench.fitting.result import Errors, Fit, Measurements
 from gpbench.models.curve import Curve, Solver, operations
 from gpbench.models.model import Model
 from gpbench.search.losses import ABSOLUTE, SQUARED, robust_deviation
@@ -26,6 +26,13 @@ _SUSPECT, _WILD = 3, 5  # deviations
 _ROUNDING = 5e-6  # tables are often printed to six digits
 _OWN_CONSTANT = 0.9  # the leverage of a row that the formula follows wherever it lies
 _PRUNED_SIZE = 80  # nodes
+
+
+def advice_on(fit: Fit) -> list[str]:
+    model, rows = fit.pick.model, fit.rows
+    if (formula := fit.pick.written) and formula.left:
+        model, rows = formula.right_side, formula.rows(rows, fit.errors)
+    return advice(model, rows, fit.errors, len(fit.pick.constants))
 
 
 @np.errstate(all="ignore")
@@ -80,7 +87,7 @@ def _wild(curve: Curve, values: Floats, points: Points, is_scaled: bool) -> tupl
         deviation = np.sqrt(kept.total(curve, values) / freedom)
         if is_scaled:  # a row within its error bar is never wild
             deviation = max(deviation, 1)
-        misses = np.abs(points.y - predictions)
+        misses = np.abs(points.residuals(curve, values)) * points.units
         wild = aside & (misses > _rounding(predictions, points.units)) & (misses > _WILD * deviation * points.units)
         if wild.any():
             from scipy.special import stdtrit

@@ -1,14 +1,20 @@
 """What fitting a table takes, and what it gives."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpbench.engine.arrays import Floats
+from gpbench.models.band import Band
 from gpbench.models.model import Model
 from gpbench.search.losses import LOSSES, SQUARED, Loss
+
+if TYPE_CHECKING:
+    from gpbench.fitting.parameters.written import Written
 
 
 class Measurements(NamedTuple):
@@ -51,6 +57,30 @@ class Fitted:
     constants: tuple[Constant, ...] = ()
     template: str = ""  # the formula with those constants' names in it
     is_cut_short: bool = False  # the clock ended its cross-validation or its refit
+    written: "Written | None" = None  # if a person wrote its template, which is then shown as it stands
+
+
+class Details(NamedTuple):
+    """Of the pick's constants, which go by their names."""
+
+    covariance: Sequence[Sequence[float]] = ()  # NaN for a constant that the rows do not determine
+    correlations: Sequence[tuple[str, str, float]] = ()  # the strong ones, strongest first
+    intervals: Mapping[str, tuple[float, float]] = MappingProxyType({})  # where a standard error misleads
+    offers: Mapping[str, float] = MappingProxyType({})  # simple values that fit too
+    estimates: Mapping[str, float] = MappingProxyType({})  # of the constants that took a simple value
+
+
+class Rival(NamedTuple):
+    weight: float
+    fitted: Fitted
+
+
+class Parting(NamedTuple):
+    """Where the rivals' predictions differ most."""
+
+    place: dict[str, float]
+    predictions: list[float]
+    scatter: float  # of one measurement there
 
 
 @dataclass(frozen=True)
@@ -67,6 +97,10 @@ class Fit:
     whole: Measurements | None = None  # all the table's rows, if they are more than `train`, so that a refit followed
     is_timed: bool = False  # it had a limit by the wall's clock
     has_unknowns: bool = False  # the formulas are the user's own, and no search was made
+    details: Details = field(default_factory=Details)
+    rivals: Sequence[Rival] = ()  # the pick first, if the rows do not settle its form
+    parting: Parting | None = None
+    band: Band | None = None
 
     @property
     def rows(self) -> Measurements:

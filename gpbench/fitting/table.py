@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gpbench.datasets.definitions import TableProblem
 from gpbench.datasets.problem import Problem
@@ -15,6 +14,7 @@ from gpbench.datasets.tables.reader import Reading, read_dataset
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.result import Measurements
+from gpbench.fitting.rows import take
 from gpbench.fitting.units.columns import converted, is_unit, written_unit
 from gpbench.wording import count
 
@@ -80,8 +80,3 @@ def weighted(rows: Measurements, values: Floats, name: str, is_sigma: bool = Fal
     if dropped := int((weights == 0).sum()):
         log.info("Left out %s of weight 0.", count(dropped, "row"))
     return take(rows._replace(weights=weights), np.flatnonzero(weights))
-
-
-def take(rows: Measurements, which: NDArray[np.integer]) -> Measurements:
-    weights = None if rows.weights is None else rows.weights[which]
-    return Measurements(rows.X[which], rows.y[which], weights, rows.row_numbers[which])

@@ -11,6 +11,7 @@ from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.data import Data
 from gpbench.engine.forest import Forest
 from gpbench.engine.kernels import arity
+from gpbench.engine.linear import elementwise
 from gpbench.engine.loss import RowLoss
 from gpbench.engine.machine import Machine
 from gpbench.engine.objective import Objective
@@ -20,6 +21,7 @@ from gpbench.engine.tuning.tape import Tape
 from gpbench.models.evaluation import outputs_of
 
 _UNBOUNDED = (-math.inf, math.inf)
+_LEAST_RATIO = 1e-100  # stands in for a prediction of the wrong sign, which has no logarithm
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,13 @@ class Curve:
     def tree(self, values: Sequence[float]) -> Tree:
         return Tree(self.filled(values))
 
+    def with_fixed(self, parameter: int, value: float) -> "Curve":
+        """With a number in place of one parameter. The later parameters move up."""
+        others = [k for k in range(self.count) if k != parameter]
+        tokens = self.filled({parameter: value} | {k: self.width + i for i, k in enumerate(others)})
+        bounds = {i: self.bounds[k] for i, k in enumerate(others) if k in self.bounds}
+        return Curve(tokens, self.width, self.count - 1, bounds, self.solves_linear)
+
     def renumbered(self) -> tuple["Curve", list[int]]:
         """Without bounds, and with only the parameters that stand somewhere. Also, which those were."""
         used = sorted(set(self.places.values()))
@@ -92,6 +101,9 @@ class Scatter:
     X: Floats
     y: Floats
     units: Floats
+    # A residual is then log(prediction / target) times the target, which is the same for a small miss. The plain one,
+    # in units of the target, forgives a prediction that is too low, and so biases a fit.
+    is_logarithmic: bool = field(default=False, kw_only=True)
 
     @cached_property
     def targets(self) -> Floats:
@@ -100,7 +112,9 @@ class Scatter:
 
     @cached_property
     def data(self) -> Data:
-        """With the units as a last column."""
+        """With further columns, from which `residual_of` makes a residual."""
+        if self.is_logarithmic:
+            return Data(np.column_stack([self.X, self.units / self.y, self.y]), np.zeros(len(self.y)))
         return Data(np.column_stack([self.X, self.units]), self.targets)
 
     def outputs(self, curve: Curve, values: Floats) -> Floats:
@@ -109,7 +123,18 @@ class Scatter:
         return outputs if values.ndim == 2 else outputs[0]
 
     def residuals(self, curve: Curve, values: Floats) -> Floats:
-        return (self.outputs(curve, values) - self.y) / self.units
+        outputs = self.outputs(curve, values)
+        if not self.is_logarithmic:
+            return (outputs - self.y) / self.units
+        ratios = np.maximum(outputs / self.y, _LEAST_RATIO)
+        return elementwise("log", ratios.ravel()).reshape(ratios.shape) * self.targets
+
+    def residual_of(self, prediction: list[Token]) -> Tree:
+        """The tree whose outputs on `data`, less its targets, are the residuals."""
+        units = self.X.shape[1]
+        if self.is_logarithmic:
+            return Tree([*prediction, units + 1, "div", "log", units, "div"])
+        return Tree([*prediction, units, "div"])
 
 
 class Solver:
@@ -117,7 +142,8 @@ class Solver:
 
     def __init__(self, curve: Curve, rows: Scatter, steps: int = 0, penalty: str = "squared", delta: float = 0) -> None:
         # The engine takes the linear parameters first.
-        self._order = curve.linear + [k for k in range(curve.count) if k not in curve.linear]
+        linear = [] if rows.is_logarithmic else curve.linear
+        self._order = linear + [k for k in range(curve.count) if k not in linear]
         self._restored = np.argsort(self._order)
         owners = [
             self._restored[curve.places[place]] if place in curve.places else -1
@@ -126,10 +152,10 @@ class Solver:
         ]
         bounds = np.array([curve.bounds.get(k, _UNBOUNDED) for k in self._order], dtype=float)
         machine = Machine(Forest(rows.data.width), rows.data)
-        in_units = Tree([*curve.filled([1.0] * curve.count), curve.width, "div"])
+        in_units = rows.residual_of(curve.filled([1.0] * curve.count))
         loss = RowLoss(rows.data, penalty, np.ones(len(rows.y)), delta)
         tape, root = Tape(Objective(machine, by_row=loss)), machine.forest.add([in_units]).item()
-        self._fit = ParameterFit(tape, steps, root, np.array(owners, dtype=np.intc), bounds, len(curve.linear))
+        self._fit = ParameterFit(tape, steps, root, np.array(owners, dtype=np.intc), bounds, len(linear))
 
     def refined(self, values: Floats, gain: float, stop: Callable[[], bool] = lambda: False) -> Floats:
         """The best values near these. It ends when no step promises this share of the loss, or `stop` says so."""

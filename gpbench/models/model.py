@@ -18,6 +18,7 @@ from gpbench.engine.objective import Objective
 from gpbench.engine.tree import Tree
 from gpbench.engine.tuning.tape import Tape
 from gpbench.errors import GpbenchError, lookup_each
+from gpbench.models.band import Band
 from gpbench.models.evaluation import predict
 from gpbench.models.export import source
 from gpbench.models.parser import parse
@@ -35,6 +36,7 @@ class Model:
 
     _scores: Mapping[str, float] = MappingProxyType({})
     _ranges: Ranges = MappingProxyType({})  # of the rows that its scores are of
+    _band: Band | None = None
     _layout = Layout()  # of its training table, whose dates, times and yes or no the exports read in the same way
 
     def __init__(self, tree: Tree, variables: Iterable[str]) -> None:
@@ -86,6 +88,15 @@ class Model:
     def predict(self, X: ArrayLike) -> Floats:
         """Evaluate the formula on each row. A DataFrame's named columns are matched by name."""
         return predict(self._tree, self._inputs(X))
+
+    def interval(self, X: ArrayLike, level: float = 0.9) -> tuple[Floats, Floats]:
+        """For each row, the lower and upper limits between which a new measurement lies with this chance."""
+        if self._band is None:
+            raise GpbenchError(
+                "this model has no intervals: only the pick of a fit has, if it had more rows than constants and was "
+                "saved by gpbench 0.3.0 or later"
+            )
+        return self._band.interval(self._inputs(X), self._variables, level)
 
     def gradient(self, X: ArrayLike, y: ArrayLike) -> Floats:
         """The derivative of the mean squared error by each constant, left to right."""
@@ -161,17 +172,18 @@ def tree_of(model: Model) -> Tree:
     return model._tree
 
 
-def with_scores(model: Model, scores: Mapping[str, float], ranges: Ranges) -> Model:
+def with_scores(model: Model, scores: Mapping[str, float], ranges: Ranges, band: Band | None = None) -> Model:
     """For gpbench's own use: a copy that knows how well and where it fits, and so how far it can be rounded."""
     scored = Model(model._tree, model._variables)
-    scored._scores, scored._ranges = dict(scores), dict(ranges)
+    scored._scores, scored._ranges, scored._band = dict(scores), dict(ranges), band
     return scored
 
 
 def saved_model(stored: Stored, size: int | None = None) -> Model:
     tree, scores = stored.formula(size)
     numbers = {name: math.nan if value is None else value for name, value in scores.items()}
-    model = with_scores(Model(tree, stored.contents.variables), numbers, stored.contents.ranges)
+    band = stored.contents.band if tree is stored.pick else None
+    model = with_scores(Model(tree, stored.contents.variables), numbers, stored.contents.ranges, band)
     model._layout = stored.contents
     return model
 

@@ -9,6 +9,7 @@ from pydantic import Field, StrictFloat, model_validator
 
 from gpbench.engine.tree import Tree
 from gpbench.errors import GpbenchError
+from gpbench.models.band import Band
 from gpbench.models.parser import parse
 from gpbench.models.table_layout import Layout
 from gpbench.schema import PositiveCount, Schema, as_stored
@@ -39,6 +40,8 @@ class Contents(_Formula, Layout):
     units: dict[str, str] = Field(default_factory=dict)
     front: tuple[_Member, ...] = ()
     ranges: dict[str, tuple[StrictFloat, StrictFloat]] = Field(default_factory=dict)
+    covariance: dict[str, dict[str, StrictFloat | None]] | None = None
+    band: Band | None = None
 
     @model_validator(mode="after")
     def _ranges_rise(self) -> Self:

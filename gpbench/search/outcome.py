@@ -67,11 +67,12 @@ class PeerResult(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding(Result):
-    """A result with the last three facts of an Outcome."""
+    """A result with the last four facts of an Outcome."""
 
     ending: str
     remark: str
     loss: str
+    is_doubtful: bool
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class Outcome:
     ending: str = ""  # why the search ended, as a sentence, if it says
     remark: str = ""  # what else it has to say of its result
     loss: str = ""  # that the pick was fitted by, if the search chose it
+    is_doubtful: bool = False  # noise may hide which form is right
 
     @property
     def champions(self) -> list[Candidate]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpbench.search import Rows, numeric
+from gpbench.search import numeric
 from gpbench.search.numeric import Floats
 
 _MEASURED, _COMPUTED = 8, 16  # the most digits that an instrument gives, and those of a float64
@@ -20,14 +20,14 @@ def were_measured(values: Floats) -> bool:
     return is_rounded(values, _MEASURED) or bool((values.astype(np.float32) == values).all())
 
 
-def evidence_of(rows: Rows) -> int:
+def evidence_of(X: Floats, y: Floats) -> int:
     """The number of rows, without copies."""
-    distinct = len(np.unique(np.column_stack([rows.X, rows.y]), axis=0))
-    if not is_rounded(rows.y, _BY_CHANCE):
+    distinct = len(np.unique(np.column_stack([X, y]), axis=0))
+    if not is_rounded(y, _BY_CHANCE):
         return distinct
     # Were most rows measured again, some would have come out differently.
-    are_copies = 2 * distinct <= len(rows) and distinct == len(np.unique(rows.X, axis=0))
-    return distinct if are_copies else len(rows)
+    are_copies = 2 * distinct <= len(y) and distinct == len(np.unique(X, axis=0))
+    return distinct if are_copies else len(y)
 
 
 def listing_nats(y: Floats) -> float:

@@ -11,7 +11,7 @@ _FEWEST_EVALUATIONS = 30  # fewer cannot pay for a round
 
 def is_settled(best: Entry) -> bool:
     """Whether it is exact, and too plain to be the imitation of a shorter law."""
-    return best.is_exact and (is_plane(best.tree) or (best.draft.free <= 1 and best.draft.error < ROUNDING))
+    return best.is_exact and (is_plane(best.tree.nodes) or (best.draft.free <= 1 and best.draft.error < ROUNDING))
 
 
 class Progress:

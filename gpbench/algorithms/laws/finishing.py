@@ -45,13 +45,21 @@ def finished(run: Run, recipe: Recipe, archive: Archive, rows: Rows, ending: str
 
     pick = final(best)
     front = [pick if entry is best else final(entry) for entry in _front(archive, best, len(pick))]
-    return Finding(pick, front=front, ending=_why(run, ending), remark=_remark(run, best), loss=_loss(recipe, best))
+    has_units_of_a_law = bool(run.dimensions) and not best.has_units
+    return Finding(
+        pick,
+        front=front,
+        ending=_why(run, ending),
+        remark=_remark(run, best),
+        loss=_loss(recipe, best),
+        is_doubtful=archive.leaves_noise and not (best.is_exact or has_units_of_a_law),
+    )
 
 
 def _readable(archive: Archive) -> Entry:
     """Without noise every further node pays, though all it buys is digits. A short formula may then stand in."""
     best = archive.best
-    if best.is_exact or is_plane(best.tree) or archive.looks_noisy:
+    if best.is_exact or is_plane(best.tree.nodes) or archive.looks_noisy:
         return best
     allowed = best.unexplained * best.unexplained + _READABLE_LOSS
     for entry in archive.entries:

@@ -57,7 +57,7 @@ class Guard:
                 return False
         if np.isnan(self._between.outputs(tree, paid=True)).any():
             return False
-        divisors = self._space.batch([tree.subtree(place) for place in _divisors(tokens_of(tree))])
+        divisors = self._space.batch([tree.subtree(place) for place in divisors_of(tokens_of(tree))])
         values = np.hstack([rows.outputs(divisors, paid=True) for rows in (self._all, self._between, self._mixed)])
         return bool(((values.min(axis=1) > 0) | (values.max(axis=1) < 0)).all())
 
@@ -88,7 +88,7 @@ class Guard:
         return bool(np.isfinite(self._beyond.outputs(tree, paid=True)).all())
 
 
-def _divisors(nodes: Nodes) -> list[int]:
+def divisors_of(nodes: Nodes) -> list[int]:
     """The places of the parts whose zeros are the tree's poles."""
     operands_of = {place: operands for _, place, operands in operations(nodes)}
     waiting, found = [], []

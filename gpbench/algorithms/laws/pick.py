@@ -14,6 +14,7 @@ from gpbench.models.algebra.forms import Algebra
 from gpbench.search import Draft, Rows, Run, Tree, numeric
 from gpbench.search.edits import EXACT
 from gpbench.search.numeric import Floats
+from gpbench.search.trees import Nodes
 
 # Prices.
 _FEW_ROWS = 6.0  # over the number of rows, it is added to each nat; on a few rows a search finds much by luck
@@ -69,7 +70,7 @@ class Criterion:
         self.guard = Guard(run, rows, recipe)
         self.knows_errors = bool(recipe.loss) or rows.weights is not None
         self._distinct = len(np.unique(rows.y))
-        evidence = evidence_of(rows)
+        evidence = evidence_of(rows.X, rows.y)
         self.plain = Errors.of(rows, evidence / len(rows))
         self.models = [self.plain]
         if not self.knows_errors:
@@ -142,7 +143,7 @@ class Criterion:
         """The nats of a formula. A free number can fit one row exactly, so it takes that row's gain to write down."""
         waves = sum(node in ("sin", "cos") for node in draft.tree.nodes)
         gain = max(0.0, numeric.apply("log", errors.spread / max(draft.error, EXACT)))
-        is_expected = round(draft.nats, 6) in self._expected or is_plane(draft.tree)
+        is_expected = round(draft.nats, 6) in self._expected or is_plane(draft.tree.nodes)
         structure = self._structure * draft.nats * (_EXPECTED if is_expected else 1)
         return structure + _WAVE * waves + gain * min(draft.free, len(self._rows))
 
@@ -158,8 +159,7 @@ class Criterion:
         return entry.unexplained < _MOST_RELATIVE and unexplained < _MOST_UNEXPLAINED
 
 
-def is_plane(tree: Tree) -> bool:
-    nodes = tree.nodes
+def is_plane(nodes: Nodes) -> bool:
     if any(node not in ("add", "sub", "mul") for node in nodes if isinstance(node, str)):
         return False
     form = Algebra().read(nodes)

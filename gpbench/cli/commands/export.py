@@ -7,7 +7,7 @@ from gpbench.cli import options
 from gpbench.errors import GpbenchError
 
 _OF_RESULTS = ("csv", "json")
-_OF_MODELS = ("numpy", "c", "spreadsheet", "latex")
+_OF_MODELS = ("numpy", "c", "spreadsheet", "latex", "covariance")
 
 
 @click.command("export")
@@ -20,7 +20,7 @@ def command(file: Path, form: str, fronts: bool, history: bool, size: int | None
     """Print results as a table, or a saved model as code.
 
     Results give a row a run, at full precision, as csv or json. A model that `fit` saved gives numpy, c, spreadsheet
-    or latex.
+    or latex, or the covariance of its constants as CSV.
     """
     if form in _OF_MODELS:
         if fronts or history or file.suffix.lower() == ".h5":
@@ -46,6 +46,9 @@ def _export_model(path: Path, form: str, size: int | None) -> None:
 
     stored = read(path)
     model, contents = saved_model(stored, size), stored.contents
+    if form == "covariance":
+        _export_covariance(contents.covariance if tree_of(model) is stored.pick else None)
+        return
     click.echo(getattr(model, f"to_{form}")().rstrip("\n"))
     for name in (*model.variables, contents.target):
         if meaning := contents.meaning(name):
@@ -56,6 +59,18 @@ def _export_model(path: Path, form: str, size: int | None) -> None:
         order = "the training table" if contents.columns else unlisted
         legend = ", ".join(f"{cell} is {name!r}" for name, cell in cells.items())
         click.echo(f"The columns are in the order of {order}: {legend}.", err=True)
+
+
+def _export_covariance(covariance: dict[str, dict[str, float | None]] | None) -> None:
+    import csv
+
+    from gpbench.results.export import as_text
+
+    if covariance is None:
+        raise GpbenchError("only the pick has a covariance, and only if gpbench 0.3.0 or later saved it")
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(["constant", *map(as_text, covariance)])
+    writer.writerows([as_text(name), *row.values()] for name, row in covariance.items())
 
 
 def _export_results(results: Path, form: str, fronts: bool, history: bool) -> None:

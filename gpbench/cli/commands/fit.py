@@ -34,6 +34,8 @@ class _Losses(click.types.StringParamType):
     metavar="FORMULA",
     help='Search from this formula, or fit it as it stands if it has unknowns, as in "a*exp(-b/T)".',
 )
+@click.option("--guess", multiple=True, metavar='"a=2, b=0.1"', help="Values for unknowns to start from.")
+@click.option("--bounds", multiple=True, metavar='"0<a<5, b>0"', help="Limits on unknowns.")
 @click.option("--units", multiple=True, metavar='"A=km/s, B=Mpc"|table', help="The columns' units, or the table's own.")
 @click.option("--time", "seconds", type=float, metavar="SECONDS", help="Search for so long, unless a formula is exact.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, metavar="N", show_default=True)
@@ -53,6 +55,7 @@ def command(
     from dataclasses import replace
 
     from gpbench.datasets.definitions import TableProblem
+    from gpbench.fitting.hints import Hints
     from gpbench.fitting.request import Request
     from gpbench.fitting.table import read_table
     from gpbench.fitting.units.columns import units_of
@@ -60,6 +63,7 @@ def command(
     from gpbench.system.processes import available_cores
 
     wishes = {key: given.pop(key) for key in ("loss", "starts", "seconds")}
+    wishes["hints"] = Hints.read(given.pop("guess"), given.pop("bounds"))
     request = Request.of(dict(map(parse_setting, assignments)), cores=available_cores(), **wishes)
     if request.seconds and request.method.time_limit:
         raise GpbenchError("--time and the setting time_limit both limit the search; give one")

@@ -20,6 +20,7 @@ class Source(Schema):
     files: tuple[File, ...]
     separator: str | None = None  # None is any run of white space
     header: bool = False
+    preamble: int = 0  # lines of text before the header or the rows
     columns: tuple[str, ...] | None = None  # where they differ from the entry's
     note: str = ""
 
@@ -33,6 +34,7 @@ class Entry(Schema):
     srbench_name: str = ""  # the name in SRBench's published results
     group: str = ""  # a name that stands for this entry and its like, such as srsd:easy
     difficulty: str = ""
+    form: str = ""  # the equation with unknowns that the data are meant for
 
     # Only for published data:
     sources: tuple[Source, ...] = ()

@@ -30,6 +30,8 @@ def facts(name: str) -> Iterator[tuple[str, str]]:
         yield "Data", f"{state}, at {local_path(name, entry.sources[0].files[0]).parent}"
         if truth := entry.problem.get("truth"):
             yield "Truth", truth
+        if entry.form:
+            yield "Form", entry.form
     else:
         problem = FormulaProblem.check(entry.problem)
         yield "Formula", problem.formula + (" (computed by NumPy)" if problem.numpy_target else "")

@@ -15,6 +15,10 @@ from gpbench.datasets.definitions import CatalogProblem, Definition, FormulaProb
 from gpbench.errors import GpbenchError, lookup
 
 _PMLB_URL = "https://media.githubusercontent.com/media/EpistasisLab/pmlb/{commit}/datasets/{name}/{name}.tsv.gz"
+_NIST_URL = (
+    "https://raw.githubusercontent.com/lmfit/lmfit-py/fe389bbbd1fe936cd73742bd81fc6fce7ac92858/NIST_STRD/{name}.dat"
+)
+_NIST_PREAMBLE = 60  # lines, which hold the certified values
 
 
 def _read_toml(name: str) -> dict[str, Any]:
@@ -25,7 +29,7 @@ def _read_toml(name: str) -> dict[str, Any]:
 def catalog() -> dict[str, Entry]:
     entries = {name: Entry.check(table, name) for name, table in _read_toml("published.toml").items()}
     entries |= {name: Entry.check(table, name) for name, table in _read_toml("synthetic.toml").items()}
-    entries |= chain(laws.feynman(), laws.strogatz(), laws.srsd(), _pmlb())
+    entries |= chain(laws.feynman(), laws.strogatz(), laws.srsd(), _pmlb(), _nist())
     return entries | dict(laws.first_principles(entries))
 
 
@@ -42,6 +46,23 @@ def _pmlb() -> Iterator[tuple[str, Entry]]:
             srbench_name=row["name"],
         )
         yield f"pmlb:{row['name']}", entry
+
+
+def _nist() -> Iterator[tuple[str, Entry]]:
+    for row in read_index("nist.tsv"):
+        file, columns = File(urls=(_NIST_URL.format(**row),), sha256=row["sha256"]), tuple(row["columns"].split())
+        entry = Entry(
+            description=f"{row['name']} from NIST's Statistical Reference Datasets for nonlinear regression",
+            citation="mccullough1998",
+            licence="In the public domain, as a work of the US government",
+            sources=(Source(files=(file,), preamble=_NIST_PREAMBLE),),
+            rows=int(row["rows"]),
+            columns=columns,
+            feature_count=len(columns) - 1,
+            target="y",
+            form=row["form"],
+        )
+        yield f"nist:{row['name']}", entry
 
 
 def find(name: str) -> tuple[str, Entry]:

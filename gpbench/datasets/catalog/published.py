@@ -28,7 +28,8 @@ def read_source(entry: Entry, source: Source, paths: list[Path]) -> Dataset:
         with gzip.open(paths[0], "rt", encoding="utf-8") as text:
             names, separator, header = tuple(text.readline().rstrip("\r\n").split("\t")), "\t", True
     # In an ARFF file, every line but the rows starts with % or @.
-    read = partial(np.loadtxt, delimiter=separator, skiprows=int(header), comments=["%", "@"], encoding="utf-8")
+    skipped = source.preamble + header
+    read = partial(np.loadtxt, delimiter=separator, skiprows=skipped, comments=["%", "@"], encoding="utf-8")
     table = np.concatenate([read(path) for path in paths])
     columns = dict(zip(names, table.T, strict=True))
     columns |= {name: Model.parse(formula, names).predict(table) for name, formula in entry.derived.items()}

@@ -2,18 +2,21 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import count, islice
+
+import numpy as np
 
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.tree import Tree
 from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.uncertainty import Design, left_out_predictions, standard_errors
+from gpbench.fitting.parameters.written import Written
 from gpbench.fitting.result import Constant, Errors, Measurements
 from gpbench.models.curve import Curve, operations
 from gpbench.models.model import Model, tree_of
-from gpbench.models.printer import quote
+from gpbench.models.printer import quote, to_text
 
 _LETTERS = "abcdfghkmnpqrsuvw"  # without those that read as a number, a digit or a variable
 _LARGEST_EXPONENT = 12
@@ -30,10 +33,16 @@ def described(
     deviations = standard_errors(curve, values, points, errors.gives_scale)
     text = to_display(Tree(curve.tokens), stand_ins(curve.width, curve.count), 15)
     order = list(dict.fromkeys([*map(int, re.findall(r"K_(\d+)", text)), *range(curve.count)]))
-    names = dict(zip(order, _names(curve.count, [*model.variables, *taken]), strict=True))
+    names = dict(zip(order, names_for(curve.count, [*model.variables, *taken]), strict=True))
     spellings = {"K": names, "V": dict(enumerate(map(quote, model.variables)))}
     template = re.sub(r"([KV])_(\d+)", lambda match: spellings[match[1]][int(match[2])], text)
     return template, tuple(Constant(name, float(values[k]), deviations[k]) for k, name in names.items())
+
+
+def written_of(curve: Curve, variables: Sequence[str], target: str) -> Written:
+    """The curve with names for its parameters, as it stands and without values."""
+    names = names_for(curve.count, [*variables, target])
+    return Written(to_text(Tree(curve.tokens), [*variables, *names]), variables, names, curve, np.empty(0))
 
 
 def cross_validated(model: Model, train: Measurements, errors: Errors, stop: Stop = never) -> Floats | None:
@@ -47,7 +56,7 @@ def stand_ins(variables: int, constants: int) -> list[str]:
     return [f"V_{k:06}" for k in range(variables)] + [f"K_{k:06}" for k in range(constants)]
 
 
-def _names(wanted: int, taken: list[str]) -> list[str]:
+def names_for(wanted: int, taken: list[str]) -> list[str]:
     folded = {name.casefold() for name in taken}
     letters = [letter for letter in _LETTERS if letter not in folded]
     numbered = (f"c{k}" for k in count(1) if f"c{k}" not in folded)

@@ -48,7 +48,17 @@ def guesses_for(curve: Curve, parameter: int, points: Points, random: np.random.
             log_powers = numeric.apply("log", random.choice(sizes, _GUESSES)) * random.integers(-3, 4, _GUESSES)
             general.append(numeric.apply("exp", log_powers) * decades(-2, 2))
     drawn = np.where(random.random(_GUESSES) < _SUITED, mixed(suited or general), mixed(general))
-    return np.nan_to_num(drawn, nan=1, posinf=1, neginf=-1)
+    drawn = np.nan_to_num(drawn, nan=1, posinf=1, neginf=-1)
+    return _within(drawn, *curve.bounds[parameter], random) if parameter in curve.bounds else drawn
+
+
+def _within(drawn: Floats, low: float, high: float, random: np.random.Generator) -> Floats:
+    """A value out of bounds is drawn again evenly between them, or is mirrored in the only one."""
+    if np.isfinite(high - low):
+        others = low + (high - low) * random.random(len(drawn))
+    else:
+        others = 2 * np.clip(drawn, low, high) - drawn
+    return np.where((low <= drawn) & (drawn <= high), drawn, others)
 
 
 def _is_in_a_wave(curve: Curve, parameter: int) -> bool:

@@ -1,7 +1,7 @@
 """A table's rows under a loss, and fitting a curve to them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,10 @@ from gpbench.search.losses import Loss
 
 EXACT = 1e-11  # relative; a smaller residual is the arithmetic's rounding
 _RESCALINGS = 20  # at most, of a robust loss's bend, which settles about as fast as its fit does
+
+
+def has_one_sign(values: Floats) -> bool:
+    return bool((values > 0).all() or (values < 0).all())
 
 
 @dataclass(frozen=True)
@@ -30,13 +34,18 @@ class Points(Scatter):
         if errors.loss.is_additive and not errors.gives_scale:
             # Any common factor will do. With this one no square overflows, and a power of two changes no rounding.
             units = np.ldexp(units, math.frexp(np.max(np.abs(rows.y) / units))[1])
-        return cls(rows.X, rows.y, units, errors.loss)
+        return cls(rows.X, rows.y, units, errors.loss, is_logarithmic=errors.loss.is_relative and has_one_sign(rows.y))
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, rows: Indices | NDArray[np.bool_] | slice) -> "Points":
-        return Points(self.X[rows], self.y[rows], self.units[rows], self.loss)
+        return replace(self, X=self.X[rows], y=self.y[rows], units=self.units[rows])
+
+    @property
+    def unlogged(self) -> "Points":
+        """Without logarithms, linear parameters can be solved for, and a prediction may have either sign."""
+        return replace(self, is_logarithmic=False) if self.is_logarithmic else self
 
     @property
     def rounding(self) -> float:
@@ -55,6 +64,8 @@ class Points(Scatter):
         """The best values near these. It ends when no step promises this share of the loss, or `stop` says so."""
         if not curve.count:
             return values
+        if self.is_logarithmic and not (self.outputs(curve, values) / self.y > 0).all():
+            values = self.unlogged.refitted(curve, values, steps, gain, stop)
         if not self.loss.is_robust:
             return Solver(curve, self, steps, self.loss.penalty).refined(values, gain, stop)
         delta = self.loss.delta(self.residuals(curve, values))

@@ -6,6 +6,7 @@ from textwrap import shorten
 from typing import NamedTuple
 
 from gpbench.errors import GpbenchError
+from gpbench.fitting.parameters.left_side import LeftSide
 from gpbench.fitting.parameters.unknowns import unknowns_of
 from gpbench.fitting.request import Task
 from gpbench.models.model import Model
@@ -19,13 +20,14 @@ _SYMBOL = 2  # letters; a name so short is like many others
 class Start(NamedTuple):
     text: str
     unknowns: list[str]
+    left: LeftSide | None = None  # where more than the target stands before the =
 
 
 def read_start(text: str, task: Task) -> Start:
     try:
+        left = None
         if equation := _EQUATION.fullmatch(text):
-            if equation[1].strip().strip("`").casefold() != task.target.casefold():
-                raise GpbenchError(f"only the target, {task.target!r}, may stand before the =")
+            left = _left_side(equation[1], task)
             text = equation[2].strip()
         names = Model.parse(text).variables
         for name in names:
@@ -35,9 +37,20 @@ def read_start(text: str, task: Task) -> Start:
         is_lone = unknowns == [text.strip()]  # which is a way to ask for the mean
         if unknowns and len(unknowns) == len(names) and not is_lone:
             raise GpbenchError(f"it uses no column, so it would be fitted as a constant; {_columns(task)}")
-        return Start(text, unknowns)
+        if left and not unknowns:
+            raise GpbenchError("a function of the target may stand before the = only if the formula has unknowns")
+        return Start(text, unknowns, left)
     except GpbenchError as error:
         raise GpbenchError(f"the start {text!r:.60}: {error}") from None
+
+
+def _left_side(text: str, task: Task) -> LeftSide | None:
+    if text.strip().strip("`").casefold() == task.target.casefold():
+        return None
+    names = set(Model.parse(text).variables)
+    if task.target not in names or not names <= {task.target, *task.variables}:
+        raise GpbenchError(f"only the target, {task.target!r}, or a function of it, may stand before the =")
+    return LeftSide.read(text, task.variables, task.target)
 
 
 def _columns(task: Task) -> str:

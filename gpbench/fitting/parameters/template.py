@@ -1,9 +1,14 @@
 """A user's formula in the shape that they gave it, with numbers in place of its unknowns."""
 
+import math
+import re
 from collections.abc import Mapping
 
+import numpy as np
+
+from gpbench.engine.arrays import Floats
 from gpbench.models.notation import LEXEME
-from gpbench.models.printer import rounded_number
+from gpbench.models.printer import quote, results_number, rounded_number
 
 _SIGNS = ("+", "-")
 _BINDING = ("*", "/", "**")
@@ -16,7 +21,7 @@ def filled(template: str, values: Mapping[str, float], digits: int | None) -> st
     signs: list[str] = []  # since then
     for lexeme, following in zip(lexemes, [*(each[0] for each in lexemes[1:]), ""], strict=True):
         word = f"{lexeme['call']}(" if lexeme["call"] else lexeme[0]
-        name = lexeme["name"] or (lexeme["quoted"] or "").replace("``", "`")
+        name = _name_of(lexeme)
         if word in _SIGNS:
             signs.append(word)
             continue
@@ -31,6 +36,17 @@ def filled(template: str, values: Mapping[str, float], digits: int | None) -> st
         text += _signed(word, signs, previous, is_whole)
         previous, signs = word, []
     return text
+
+
+def with_origin(template: str, name: str, values: Floats) -> str:
+    """The template with this column counted from a round number amid its values, as in (year - 2010)."""
+    origin = round(float(values.min() + values.max()) / 2, -math.floor(math.log10(np.ptp(values))))
+    counted = f"({quote(name)} {'-' if origin > 0 else '+'} {results_number(abs(origin)).removesuffix('.0')})"
+    return LEXEME.sub(lambda lexeme: counted if _name_of(lexeme) == name else lexeme[0], template)
+
+
+def _name_of(lexeme: re.Match[str]) -> str:
+    return lexeme["name"] or (lexeme["quoted"] or "").replace("``", "`")
 
 
 def _signed(word: str, signs: list[str], previous: str, is_whole: bool) -> str:

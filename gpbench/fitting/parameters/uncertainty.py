@@ -11,6 +11,7 @@ from gpbench.engine.linear import dot, regress, triangular
 from gpbench.engine.tuning.parameters import DEPENDENT
 from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.parameters.points import Points
+from gpbench.fitting.rows import originals_of
 from gpbench.models.curve import Curve, Solver
 from gpbench.search.losses import Loss
 
@@ -55,6 +56,19 @@ class Design(NamedTuple):
             return math.inf
         return 1 / length / float(self.sizes[parameter])
 
+    def root(self) -> Floats:
+        """The matrix whose product with its own transpose is the covariance, if a residual's variance is 1.
+
+        It keeps digits that the covariance loses. A parameter that those before it make up for has a row of zeros.
+        """
+        inverse = np.zeros_like(self.columns)
+        for k in np.flatnonzero(self.columns.diagonal())[::-1]:  # by back substitution
+            inverse[k, k] = 1
+            for later in range(k + 1, len(inverse)):
+                inverse[k] -= self.columns[later, k] * inverse[later]
+            inverse[k] /= self.columns[k, k]
+        return inverse / self.sizes[:, None]
+
     def leverages(self, jacobian: Floats) -> Floats:
         """For each row of another Jacobian, the variance of its prediction over that of a residual."""
         root = np.linalg.pinv(self.columns, _UNDETERMINED)
@@ -71,13 +85,16 @@ def _precisions(curve: Curve, values: Floats, points: Points) -> Floats | float:
 @np.errstate(all="ignore")
 def standard_errors(curve: Curve, values: Floats, points: Points, known_scale: bool) -> list[float | None]:
     design, parameters = Design.of(curve, values, points), list(range(curve.count))
-    if known_scale:
-        scale = 1 / math.sqrt(points.loss.efficiency)
-    else:
-        residuals = points.residuals(curve, values) * _precisions(curve, values, points)
-        scale = _scale(residuals, design.rank, points.loss)
+    scale = residual_scale(curve, values, points, design.rank, known_scale)
     errors = [scale * design.deviation(k, parameters) for k in parameters]
     return [error if math.isfinite(error) else None for error in errors]
+
+
+def residual_scale(curve: Curve, values: Floats, points: Points, rank: int, is_known: bool) -> float:
+    """The s of the covariance s²(JᵀJ)⁻¹."""
+    if is_known:
+        return 1 / math.sqrt(points.loss.efficiency)
+    return _scale(points.residuals(curve, values) * _precisions(curve, values, points), rank, points.loss)
 
 
 def _scale(residuals: Floats, rank: int, loss: Loss) -> float:
@@ -109,10 +126,13 @@ def _half_sparsity(residuals: Floats, rank: int) -> float:
 
 def left_out_predictions(curve: Curve, values: Floats, points: Points, stop: Stop = never) -> Floats | None:
     """None if it was stopped, as a fold that is not fully refitted still knows the rows that were left out."""
-    rows = len(points)
-    if rows < 2 or not curve.count:
+    rows, originals = len(points), originals_of(points.X, points.y)
+    distinct = int(originals.max()) + 1
+    if distinct < 2 or not curve.count:
         return points.outputs(curve, values)
-    folds = np.arange(rows) if rows <= _LEAVE_ONE_OUT else np.random.default_rng(0).permutation(rows) % _FOLDS
+    folds = originals
+    if distinct > _LEAVE_ONE_OUT:
+        folds = np.random.default_rng(0).permutation(distinct)[originals] % _FOLDS
     # The more rows, the less a fold moves the optimum, and the fewer steps reach it.
     steps = int(np.clip(_REFIT_WORK / (rows * len(curve.tokens)), 3, 30))
     predictions = np.empty(rows)

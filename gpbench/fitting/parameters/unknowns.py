@@ -1,21 +1,36 @@
 """Fitting a formula that the user wrote, such as A*exp(-E/T), as it stands."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gpbench.engine.arrays import Floats, Token
-from gpbench.engine.tree import Tree
+from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
-from gpbench.fitting.clock import Clock, Stop, never
+from gpbench.fitting.clock import Clock
+from gpbench.fitting.hints import Hints
+from gpbench.fitting.parameters.left_side import LeftSide
 from gpbench.fitting.parameters.points import Points
+from gpbench.fitting.parameters.shifting import offsets_of
 from gpbench.fitting.parameters.starts import best_values
-from gpbench.fitting.parameters.uncertainty import left_out_predictions, standard_errors
-from gpbench.fitting.result import Constant, Errors, Measurements
-from gpbench.models.curve import Curve
-from gpbench.models.model import Model, tree_of
+from gpbench.fitting.parameters.template import with_origin
+from gpbench.fitting.parameters.written import Written, curve_for
+from gpbench.fitting.result import Errors, Measurements
+from gpbench.models.model import Model
+from gpbench.search.losses import SQUARED
+
+log = logging.getLogger(__name__)
+
+_BETTER = 0.999  # of the loss; a smaller difference is not worth other constants than the user asked for
+_SHIFT = 0.1  # of a column's range
+_ROUNDING = 1e-7  # of the predictions' range
+
+
+class Solved(NamedTuple):
+    formula: Written
+    twin: Floats | None  # other values that fit as well
 
 
 def unknowns_of(text: str, variables: Sequence[str]) -> list[str]:
@@ -23,55 +38,59 @@ def unknowns_of(text: str, variables: Sequence[str]) -> list[str]:
     return [name for name in Model.parse(text).variables if name not in variables]
 
 
-class Written(NamedTuple):
-    """A user's formula, with values for its unknowns."""
-
-    template: str
-    variables: Sequence[str]
-    names: list[str]
-    curve: Curve
-    values: Floats
-
-    @property
-    def model(self) -> Model:
-        return Model(_with_signs_folded(self.curve.tree(self.values.tolist())), self.variables)
-
-    def constants(self, rows: Measurements, errors: Errors) -> tuple[Constant, ...]:
-        deviations = standard_errors(self.curve, self.values, Points.of(rows, errors), errors.gives_scale)
-        return tuple(map(Constant, self.names, self.values.tolist(), deviations))
-
-    def cross_validated(self, rows: Measurements, errors: Errors, stop: Stop = never) -> Floats | None:
-        return left_out_predictions(self.curve, self.values, Points.of(rows, errors), stop)
-
-
 def fit_unknowns(
-    text: str, variables: Sequence[str], train: Measurements, errors: Errors, seed: int, clock: Clock | None = None
-) -> Written:
-    names = unknowns_of(text, variables)
+    text: str,
+    variables: Sequence[str],
+    train: Measurements,
+    errors: Errors,
+    seed: int,
+    clock: Clock | None = None,
+    hints: Hints | None = None,
+    left: LeftSide | None = None,
+) -> Solved:
+    names, hints = unknowns_of(text, variables), hints or Hints()
     if len(names) > len(train.y):
         raise GpbenchError(
             f"the formula has {len(names)} unknowns ({', '.join(names)}), which {len(train.y)} rows cannot determine; "
             "add rows, or write numbers for some"
         )
-    curve = Curve(tree_of(Model.parse(text, [*variables, *names])).tokens(), len(variables), len(names))
-    curve = replace(curve, solves_linear=errors.loss.is_additive)  # least squares may predict a negative count
-    points = Points.of(train, errors)
-    values = best_values(curve, points, seed, clock or Clock()) if names else np.empty(0)
-    if values is None or not np.isfinite(points.outputs(curve, values)).all():
+    if left and errors.loss.is_relative:
+        raise GpbenchError(f"{left.text} on the left already says how errors count; leave out the relative loss")
+    bounds = {k: hints.bounds[name] for k, name in enumerate(names) if name in hints.bounds}
+    guesses = {k: hints.guesses[name] for k, name in enumerate(names) if name in hints.guesses}
+    # Least squares may predict a negative count.
+    curve = replace(curve_for(text, variables, names), bounds=bounds, solves_linear=errors.loss.is_additive)
+    formula = Written(" ".join(text.splitlines()).strip(), variables, names, curve, np.empty(0), left)
+    points = formula.points(train, errors)
+    found = best_values(curve, points, guesses, seed, clock or Clock()) if names else [formula.values]
+    if not found or not np.isfinite(points.outputs(curve, found[0])).all():
         tried = f", whatever values were tried for {', '.join(names)}" if names else ""
         raise GpbenchError(
             f"the formula is not finite on every row{tried}; "
             "look for a division by 0, or a root or logarithm of a negative number"
         )
-    return Written(" ".join(text.splitlines()).strip(), variables, names, curve, values + 0.0)  # no -0
+    solved = Solved(formula._replace(values=found[0] + 0.0), found[1] if len(found) > 1 else None)  # and not -0
+    return solved if guesses or bounds else _centred(solved.formula, points, seed, clock or Clock()) or solved
 
 
-def _with_signs_folded(tree: Tree) -> Tree:
-    """The parser reads -E as -1 times E, which is one number once E is known."""
-    tokens: list[Token] = []
-    for token in tree.tokens():
-        tokens.append(token)
-        match tokens[-3:]:
-            case [-1.0, float(value), "mul"]:
-                tokens[-3:] = [-value]
-    return Tree(tokens)
+def _centred(formula: Written, points: Points, seed: int, clock: Clock) -> Solved | None:
+    """The same curves from an origin amid the rows, if float64 cannot hold the best of them as they were written.
+
+    So it is with a polynomial in Unix times, whose terms cancel beyond the last digit.
+    """
+    offsets, template = offsets_of(formula.curve, points), formula.template
+    for column in np.flatnonzero(offsets).tolist():
+        template = with_origin(template, formula.variables[column], points.X[:, column])
+    curve = replace(formula.curve, tokens=curve_for(template, formula.variables, formula.names).tokens)
+    if not offsets.any() or clock.is_up() or not (found := best_values(curve, points, {}, seed, clock)):
+        return None
+    if not points.total(curve, found[0]) < _BETTER * points.total(formula.curve, formula.values):
+        return None
+    # The two are the same curves only if other values can make up for any shift of the columns.
+    outputs, shift = points.outputs(curve, found[0]), _SHIFT * np.ptp(points.X, axis=0) * (offsets != 0)
+    shifted = replace(points, X=points.X + shift, y=outputs, loss=SQUARED)
+    moved = shifted.outputs(curve, shifted.refitted(curve, found[0], steps=100, gain=1e-15))
+    if not np.abs(moved - outputs).max() <= _ROUNDING * np.ptp(outputs):
+        return None
+    log.warning("Note: float64 cannot hold the best values of the formula as it is written, so it is %s.", template)
+    return Solved(formula._replace(template=template, curve=curve, values=found[0] + 0.0), None)

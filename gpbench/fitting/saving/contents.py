@@ -26,6 +26,9 @@ def record_of(fit: Fit, problem: Problem) -> dict[str, Any]:
         **(problem.layout or Layout()).model_dump(mode="json"),
         "ranges": _ranges(fit),
         "front": [_formula(member) | {"chosen": member.chosen} for member in fit.front],
+        "covariance": _covariance(fit),
+        "rivals": [_formula(rival.fitted) | {"weight": rival.weight} for rival in fit.rivals],
+        "band": fit.band and fit.band.model_dump(mode="json"),
         "data_hash": problem.data_hash,
     }
     return record | {key: value for key, value in fit.provenance.items() if key not in record}
@@ -35,7 +38,15 @@ def _formula(member: Fitted) -> dict[str, Any]:
     scores = {name: _number(value) for name, value in member.scores.items()}
     formula = {"model": str(member.model), "size": member.model.size, "scores": scores, "template": member.template}
     constants = [{"name": c.name, "value": _number(c.value), "error": _number(c.error)} for c in member.constants]
+    if member.written and member.written.left:
+        formula["left_side"] = member.written.left.text
     return formula | {"constants": constants}
+
+
+def _covariance(fit: Fit) -> dict[str, dict[str, float | None]]:
+    names = [constant.name for constant in fit.pick.constants]
+    rows = (dict(zip(names, map(_number, row), strict=True)) for row in fit.details.covariance)
+    return dict(zip(names, rows, strict=True))
 
 
 def _number(value: float | None) -> float | None:

@@ -2,8 +2,9 @@
 
 from html import escape
 
-from gpbench.fitting.display import columns, formula_text, refit_note, refitted_scores, score_text, shown_constants
+from gpbench.fitting.display import columns, formula_text, left_side, refit_note, refitted_scores, score_text
 from gpbench.fitting.parameters.constants import stand_ins
+from gpbench.fitting.remarks import constants_text, correlations_text, rivals_table, rivals_text
 from gpbench.fitting.result import Fit
 from gpbench.models.export.typeset import MathML, typeset
 from gpbench.models.model import Model, tree_of
@@ -20,6 +21,8 @@ def page_of(fit: Fit, head: str) -> str:
     """The page as HTML, with this further markup in its head."""
     figures: list[Block] = [fit_figure(fit), agreement_figure(fit), residual_figure(fit)]
     sections = [Section("constants", "Constants", _summary(fit))]
+    if fit.rivals:
+        sections.append(Section("rivals", "Rival forms", [Text(rivals_text(fit)), _rivals(fit)]))
     if fit.warnings:
         sections.append(Section("warnings", "Warnings", [Bullets([*map(_sentence, fit.warnings)])]))
     sections.append(Section("data", "Against the data", figures))
@@ -40,8 +43,8 @@ class _Lettered(MathML):
 
 def _equation(fit: Fit) -> str:
     pick = fit.pick
-    if pick.model.size > _TYPESET:
-        return escape(f"{fit.target} = {pick.template or pick.model}")
+    if pick.model.size > _TYPESET or left_side(fit) != fit.target:
+        return escape(f"{left_side(fit)} = {pick.template or pick.model}")
     names = [*pick.model.variables, *(constant.name for constant in pick.constants)]
     model = Model.parse(pick.template, names) if pick.template else pick.model
     aliases = stand_ins(len(pick.model.variables), len(pick.constants))
@@ -57,14 +60,23 @@ def _summary(fit: Fit) -> list[Block]:
     blocks: list[Block] = []
     if fit.pick.constants:
         source = "the error bars" if fit.errors.has_sigma else "the scatter of the rows"
-        shown = zip(fit.pick.constants, shown_constants(fit), strict=True)
+        shown = zip(fit.pick.constants, constants_text(fit), strict=True)
         rows = [[Cell(constant.name), Cell(text, value=constant.value)] for constant, text in shown]
         caption = f"The standard errors come from {source}, and hold if the formula is right."
         blocks.append(Table("constants", caption, ["Constant", "Value ± standard error"], rows))
+    if correlations := correlations_text(fit):
+        blocks.append(Text(correlations))
     names = [fit.target, *(fit.pick.model.variables[column] for column in used_inputs(fit))]
     if units := [f"{name} in {fit.units[name]}" for name in names if fit.units.get(name)]:
         blocks.append(Text(f"The constants are for {', '.join(units)}."))
     return [*blocks, Text(" ".join([*_fitting(fit), _sentence(fit.ending)]))]
+
+
+def _rivals(fit: Fit) -> Table:
+    header, rows = rivals_table(fit)
+    cells = [[Cell(text, rival is fit.rivals[0]) for text in row] for rival, row in zip(fit.rivals, rows, strict=True)]
+    caption = "A weight is the chance that a form is the right one among those that were tried. The pick is bold."
+    return Table("rivals", caption, header, cells, 0, frozenset({len(header) - 1}))
 
 
 def _fitting(fit: Fit) -> list[str]:

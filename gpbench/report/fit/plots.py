@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.display import refit_note
 from gpbench.fitting.result import Fit, Measurements
-from gpbench.fitting.table import take
+from gpbench.fitting.rows import take
 from gpbench.models.model import tree_of
 from gpbench.report import document
 from gpbench.report.figures.canvas import BLUE, ORANGE, panels, shortened
@@ -20,6 +20,7 @@ from gpbench.report.figures.canvas import BLUE, ORANGE, panels, shortened
 _DRAWN, _WORST = 2000, 20  # rows: a sample, and of each part those that the formula misses most
 _BARS = 300  # rows; more error bars hide each other
 _PANELS = 6
+_LEVEL = 0.9  # of the band
 _INK = "#222222"
 
 
@@ -39,6 +40,8 @@ def fit_figure(fit: Fit) -> document.Figure:
     """The chosen formula over the data. `canvas.render` makes an image of it."""
     used = len(used_inputs(fit))
     caption = "The formula over the data."
+    if fit.band:
+        caption += f" The band holds {_LEVEL:.0%} of new measurements."
     if _has_bars(fit):
         caption += " The bars are one standard deviation."
     if used > 1:
@@ -151,10 +154,13 @@ def _draw_fit(fit: Fit) -> Figure:
     rows, model = _rows(fit), fit.pick.model
     used, centre = used_inputs(fit), np.median(rows.X, axis=0)
 
-    def along(column: int, values: Floats) -> Floats:
+    def inputs(column: int, values: Floats) -> Floats:
         X = np.tile(centre, (len(values), 1))
         X[:, column] = values
-        outputs = model.predict(X)
+        return X
+
+    def along(column: int, values: Floats) -> Floats:
+        outputs = model.predict(inputs(column, values))
         return np.where(np.isfinite(outputs), outputs, np.nan)
 
     effect = {column: np.nan_to_num(along(column, rows.X[:, column])).std() for column in used}
@@ -175,6 +181,9 @@ def _draw_fit(fit: Fit) -> Figure:
         panel.autoscale_view()
         panel.set_ylim(panel.get_ylim())
         panel.plot(grid, along(column, grid), color=_INK, linewidth=0.9, label="Formula")
+        if fit.band:
+            limits = fit.band.interval(inputs(column, grid), model.variables, _LEVEL)
+            panel.fill_between(grid, *limits, color=_INK, alpha=0.1, linewidth=0, zorder=0)
     return _legend(figure, axes[0])
 
 

@@ -136,7 +136,8 @@ class Attempt:
             reproducible="numpy_random" not in vars(run),
         )
         if isinstance(result, Finding):
-            return replace(outcome, ending=result.ending, remark=result.remark, loss=result.loss)
+            outcome = replace(outcome, ending=result.ending, remark=result.remark)
+            return replace(outcome, loss=result.loss, is_doubtful=result.is_doubtful)
         return outcome
 
     def _from_outside(self, result: Result, name: str) -> Outcome:

@@ -1,0 +1,88 @@
+"""The logarithm of the chance of the targets under a form, averaged over the constants that it might have had.
+
+Near its best fit a form is taken to be linear in its constants. They have Zellner and Siow's prior (1980), which needs
+no unit and no scale. The average is then an integral over one number, g (Liang and others, JASA 103, 2008).
+"""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from gpbench.engine.arrays import Floats
+from gpbench.fitting.parameters.points import EXACT, Points
+from gpbench.models.curve import Curve
+from gpbench.search import numeric
+
+_FREEDOM = 4.0  # of heavy-tailed errors, as Lange, Little and Taylor (1989) suggest for Student's t
+_T_HEIGHT = 3 / 8  # that distribution's density at 0
+_GAUSSIAN_NATS = 1.4189385332046727  # the entropy of a standard normal variable
+_REWEIGHTINGS, _RESCALINGS = 4, 8  # after these, the likelihood is within a tenth of a nat of its greatest
+_STEP = 0.25  # of log g, in the integral
+_LOG_G = np.arange(-6, 90, _STEP)  # from far below the prior's bulk, to beyond the square of float64's precision
+
+
+def total_of(logs: Floats) -> float:
+    """The logarithm of the sum of the numbers whose logarithms these are."""
+    top = float(logs.max())
+    if top == -math.inf:
+        return top
+    return top + numeric.apply("log", numeric.dot(numeric.apply("exp", logs - top), np.ones(len(logs))))
+
+
+class ErrorModel:
+    """Gaussian or heavy-tailed errors, in the units of some points. `rows` is their number without copies."""
+
+    def __init__(self, points: Points, rows: int, is_heavy: bool) -> None:
+        self.points, self._rows, self._is_heavy = points, rows, is_heavy
+        level = Curve([points.X.shape[1]], points.X.shape[1], 1)
+        self._spread = self._deviation(level, points.refitted(level, np.array([np.median(points.y)])))
+        # What the change from the target's own unit is worth, so that additive and relative errors can be compared.
+        log_unit = numeric.dot(numeric.apply("log", points.units), np.ones(len(points))) / len(points)
+        self._of_constant = -rows * (numeric.apply("log", self._spread) + log_unit)
+
+    def evidence(self, curve: Curve, values: Floats, constants: int) -> float:
+        """`values` are those of least squares, of which so many `constants` are independent."""
+        share = self._deviation(curve, values) / self._spread
+        if not math.isfinite(share):
+            return -math.inf
+        return self._of_constant + _against_constant(share * share, self._rows, constants)
+
+    def _deviation(self, curve: Curve, values: Floats) -> float:
+        """That of Gaussian errors which would be as likely as the curve's are at best."""
+        points, least = self.points, EXACT * numeric.rms(self.points.targets)
+        residuals = points.residuals(curve, values)
+        scale = max(numeric.rms(residuals), least)
+        if not (self._is_heavy and math.isfinite(scale)):
+            return scale
+        for _ in range(_REWEIGHTINGS):  # expectation maximisation
+            weights, scale = _reweighted(residuals, scale, least)
+            values = replace(points, units=points.units / np.sqrt(weights)).refitted(curve, values, steps=3, gain=1e-4)
+            residuals = points.residuals(curve, values)
+        scale = _reweighted(residuals, scale, least)[1]
+        tails = numeric.apply("log", 1 + np.square(residuals / scale) / _FREEDOM)
+        nats = (_FREEDOM + 1) / 2 * numeric.dot(tails, np.ones(len(tails))) / len(tails)
+        return scale / _T_HEIGHT * numeric.apply("exp", nats - _GAUSSIAN_NATS)
+
+
+def _reweighted(residuals: Floats, scale: float, least: float) -> tuple[Floats, float]:
+    for _ in range(_RESCALINGS):
+        weights = (_FREEDOM + 1) / (_FREEDOM + np.square(residuals / scale))
+        scale = max(numeric.rms(np.sqrt(weights) * residuals), least)
+    return weights, scale
+
+
+def _against_constant(unexplained: float, rows: int, constants: int) -> float:
+    """The logarithm of the Bayes factor, for a form that leaves this share of a constant's squared error."""
+    g, log_of_next, prior = _grid(rows)
+    fit = numeric.apply("log", 1 + g * unexplained)
+    return total_of(prior + (rows - constants) / 2 * log_of_next - (rows - 1) / 2 * fit)
+
+
+@cache
+def _grid(rows: int) -> tuple[Floats, Floats, Floats]:
+    """Values of g, the logarithms of 1 + g, and those of their prior chances: g is rows over a chi-squared of 1."""
+    g = numeric.apply("exp", _LOG_G)
+    prior = -_LOG_G / 2 - rows / 2 / g
+    return g, numeric.apply("log", 1 + g), prior - total_of(prior)

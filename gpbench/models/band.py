@@ -1,0 +1,118 @@
+"""Where a new measurement is likely to lie: a mixture over the forms that the rows allow, each with its errors."""
+
+from collections.abc import Sequence
+from typing import Annotated, Self
+
+import numpy as np
+from pydantic import Field, StrictFloat, model_validator
+
+from gpbench.engine.arrays import Floats
+from gpbench.engine.tree import Tree
+from gpbench.errors import GpbenchError
+from gpbench.models.curve import Curve, Scatter, Solver
+from gpbench.models.evaluation import predict
+from gpbench.models.parser import parse
+from gpbench.schema import Positive, PositiveCount, Schema
+
+_BLOCK = 20_000  # rows whose derivatives are held at once
+_HALVINGS = 40  # of the gap between the forms' own limits
+
+
+class Form(Schema):
+    """The left side of a new measurement has Student's distribution around the right side."""
+
+    weight: Positive
+    left: str  # a formula of the target
+    inverse: str  # the target, with its own name standing for the value of the left side
+    right: str  # a formula of the variables and the constants
+    constants: dict[str, StrictFloat]
+    root: tuple[tuple[StrictFloat, ...], ...]  # times its own transpose, it is the covariance of the constants
+    scatter: Annotated[StrictFloat, Field(ge=0)]  # the standard deviation of one measurement of the left side
+    freedom: PositiveCount
+
+    @model_validator(mode="after")
+    def _root_is_square(self) -> Self:
+        if {len(self.root), *map(len, self.root)} != {len(self.constants)}:
+            raise ValueError("root must have a row and a column for each constant")
+        return self
+
+
+class Band(Schema):
+    target: str
+    forms: Annotated[tuple[Form, ...], Field(min_length=1, max_length=100)]
+
+    def columns(self, variables: Sequence[str]) -> set[int]:
+        """Those that any form reads."""
+        texts = [(text, [self.target]) for form in self.forms for text in (form.left, form.inverse)]
+        texts += [(form.right, [*form.constants]) for form in self.forms]
+        tokens = (token for text, names in texts for token in parse(text, [*variables, *names])[0].tokens())
+        return {token for token in tokens if isinstance(token, int) and token < len(variables)}
+
+    def interval(self, X: Floats, variables: Sequence[str], level: float) -> tuple[Floats, Floats]:
+        """The limits between which a measurement lies with this chance, and beyond each with half of the rest."""
+        if not (isinstance(level, float) and 0 < level < 1):
+            raise GpbenchError(f"an interval's level must lie between 0 and 1, such as 0.9, not {level!r:.40}")
+        limits = np.empty((2, len(X)))
+        for start in range(0, len(X), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            with np.errstate(all="ignore"):
+                parts = [_Part(form, X[block], variables, self.target) for form in self.forms]
+                limits[:, block] = [_quantile(parts, share) for share in ((1 - level) / 2, (1 + level) / 2)]
+        return limits[0], limits[1]
+
+
+class _Part:
+    """A form at some rows. It has no weight on a row where it is undefined."""
+
+    def __init__(self, form: Form, X: Floats, variables: Sequence[str], target: str) -> None:
+        self._X, self._freedom = X, form.freedom
+        self._left, self._inverse = (parse(text, [*variables, target])[0] for text in (form.left, form.inverse))
+        values = np.array([*form.constants.values()])
+        curve = Curve(parse(form.right, [*variables, *form.constants])[0].tokens(), len(variables), len(values))
+        rows = Scatter(X, np.zeros(len(X)), np.ones(len(X)))
+        self._centre, self._deviation = rows.outputs(curve, values), np.full(len(X), form.scatter)
+        if curve.places:
+            moves = np.array(form.root).T @ Solver(curve, rows).jacobian(values)
+            self._deviation = np.hypot.reduce([self._deviation, *moves])
+        self.weights = np.where(np.isfinite(self._centre + self._deviation), form.weight, 0)
+        median = self._at(self._inverse, self._centre)
+        self._is_rising = self._at(self._inverse, self._centre + 1e-3 * self._deviation) >= median
+
+    def quantile(self, share: float) -> Floats:
+        from scipy.special import stdtrit  # slow to import
+
+        distance = np.where(self._is_rising, 1, -1) * stdtrit(self._freedom, share) * self._deviation
+        return np.where(self.weights > 0, self._at(self._inverse, self._centre + distance), np.nan)
+
+    def chance_below(self, targets: Floats) -> Floats:
+        from scipy.special import stdtr
+
+        below = stdtr(self._freedom, (self._at(self._left, targets) - self._centre) / self._deviation)
+        below = np.where(self._is_rising, below, 1 - below)
+        # Where the left side is undefined, as the logarithm of a negative target is, all lies to one side.
+        return np.where(np.isnan(below), targets > self._at(self._inverse, self._centre), below)
+
+    def _at(self, tree: Tree, values: Floats) -> Floats:
+        return predict(tree, np.column_stack([self._X, values]))
+
+
+def _quantile(parts: list[_Part], share: float) -> Floats:
+    """A mixture's quantile lies between those of its parts."""
+    own = [part.quantile(share) for part in parts]
+    if len(parts) == 1:
+        return own[0]
+    # One form may run off by hundreds of decades, so the gap is halved on a scale that is logarithmic far out.
+    centre = own[0]
+    centre = np.where(np.isfinite(centre), centre, np.fmin.reduce(own))
+    unit = np.fmin.reduce([np.where(each != centre, np.abs(each - centre), np.nan) for each in own])
+    unit = np.where(np.isfinite(unit), unit, 1)
+    largest = np.finfo(float).max
+    low, high = (
+        np.arcsinh(np.clip((end.reduce(own) - centre) / unit, -largest, largest)) for end in (np.fmin, np.fmax)
+    )
+    wanted = share * sum(part.weights for part in parts)
+    for _ in range(_HALVINGS):
+        middle = (low + high) / 2
+        is_below = sum(part.weights * part.chance_below(centre + unit * np.sinh(middle)) for part in parts) < wanted
+        low, high = np.where(is_below, middle, low), np.where(is_below, high, middle)
+    return np.asarray(centre + unit * np.sinh((low + high) / 2))

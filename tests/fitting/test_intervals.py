@@ -1,0 +1,96 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from conftest import ROOT, cli
+from fits import fit_of, measured
+from measured import noise
+from scipy import optimize, stats
+
+from gpbench import GpbenchError, GPRegressor, Model
+from gpbench.models.band import Band
+
+X = np.linspace(1, 9, 12)
+Y = measured(3 + 2 * X + 0.5 * noise(12))
+NEW = np.array([-4.0, 5, 20])
+
+
+def by_statsmodels(y, level):
+    prediction = sm.OLS(y, sm.add_constant(X)).fit().get_prediction(sm.add_constant(NEW))
+    return prediction.conf_int(obs=True, alpha=1 - level).T
+
+
+def test_a_lines_interval_is_the_textbooks_through_a_file_and_through_the_regressor():
+    pd.DataFrame({"x": X, "y": Y}).to_csv("t.csv", index=False)
+    Path("new.csv").write_text("x,Lower\n-4,a\n5,b\n,c\n20,d\n")
+    cli("fit", "t.csv", "--target", "y", "--start", "a + b*x")
+    table = pd.read_csv(io.StringIO(cli("predict", "model.json", "new.csv", "--interval", 0.8).stdout))
+    assert list(table) == ["prediction", "lower", "upper"]
+    assert table.isna().all(axis=1).tolist() == [False, False, True, False]
+    expected = by_statsmodels(Y, 0.8)
+    np.testing.assert_allclose(table.dropna()[["lower", "upper"]].T, expected)
+    beside = cli("predict", "model.json", "new.csv", "--interval", 0.8, "--keep-columns").stdout
+    assert beside.startswith("x,Lower,prediction,lower_2,upper\n")
+    np.testing.assert_allclose(Model.load("model.json").interval(NEW, 0.8), expected)
+    regressor = GPRegressor(start="a + b*x0").fit(X[:, None], Y)
+    np.testing.assert_allclose(regressor.model_.interval(NEW, 0.8), expected)
+    covariance = pd.read_csv(io.StringIO(cli("export", "model.json", "--format", "covariance").stdout), index_col=0)
+    for found in (covariance.loc[["a", "b"], ["a", "b"]], regressor.covariance_):
+        np.testing.assert_allclose(found, sm.OLS(Y, sm.add_constant(X)).fit().cov_params())
+    assert "between 0 and 1" in cli("predict", "model.json", "new.csv", "--interval", 90, code=1).stderr
+
+    record = json.loads(Path("model.json").read_text())
+    record["band"]["forms"][0]["root"].pop()
+    Path("damaged.json").write_text(json.dumps(record))
+    with pytest.raises(GpbenchError, match="damaged"):
+        Model.load("damaged.json")
+
+
+@pytest.mark.parametrize(
+    ("start", "loss", "link", "back"),
+    [
+        ("exp(a + b*x)", "relative", np.log, np.exp),
+        ("log(y) = a + b*x", None, np.log, np.exp),
+        ("-y = a + b*x", None, np.negative, lambda limits: -limits[::-1]),
+    ],
+)
+def test_an_interval_comes_back_from_the_side_that_was_fitted(start, loss, link, back):
+    found = fit_of(X, Y, start, loss=loss).band.interval(NEW[:, None], ["x"], 0.9)
+    np.testing.assert_allclose(found, back(by_statsmodels(link(Y), 0.9)), rtol=1e-6)
+
+
+def test_a_mixtures_limits_are_its_quantiles_and_an_undefined_form_has_no_say():
+    def form(weight, right, scatter):
+        sides = {"left": "y", "inverse": "y", "right": right}
+        return {"weight": weight, **sides, "constants": {}, "root": [], "scatter": scatter, "freedom": 5}
+
+    band = Band.check({"target": "y", "forms": [form(0.7, "x", 1.0), form(0.3, "5*sqrt(x)", 2.0)]})
+    lower, upper = band.interval(np.array([[4.0], [-1]]), ["x"], 0.9)
+
+    def chance(y):
+        return 0.7 * stats.t.cdf(y, 5, 4, 1) + 0.3 * stats.t.cdf(y, 5, 10, 2)
+
+    expected = [optimize.brentq(lambda y, share=share: chance(y) - share, -50, 50) for share in (0.05, 0.95)]
+    assert [lower[0], upper[0]] == pytest.approx(expected)
+    assert [lower[1], upper[1]] == pytest.approx(stats.t.interval(0.9, 5, -1, 1))
+
+
+def test_rival_forms_widen_the_interval_beyond_the_rows():
+    x = X[:8]
+    y = measured(4 * np.exp(0.2 * x) + 0.2 * noise(8))
+    found = fit_of(x, y, max_evaluations=3000)
+    alone = fit_of(x, y, found.pick.template, loss=found.errors.loss.name)
+    widths = [np.ptp(fit.band.interval(np.array([[10.0]]), ["x"], 0.9)) for fit in (found, alone)]
+    assert widths[0] > 1.3 * widths[1]
+
+
+def test_an_older_model_says_why_it_has_no_interval():
+    for path in sorted(Path(ROOT, "tests/formats").glob("model-[12].json")):
+        model = Model.load(path)
+        with pytest.raises(GpbenchError, match=r"0\.3\.0 or later"):
+            model.interval(np.ones((1, len(model.variables))))
+    assert path.name == "model-2.json"

@@ -1,6 +1,7 @@
 """What follows a search: each formula is scored, refitted on all the rows, and given its standard errors."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,11 +22,12 @@ from gpbench.models.model import Model
 def searched_points(rows: Measurements, asked: Errors, errors: Errors) -> Points:
     """Rows under the loss that the search minimised.
 
-    Where it chose relative errors unasked for targets that cross 0, one near 0 must not outweigh all the others.
+    Where it chose relative errors unasked, a target near 0 must not outweigh all the others.
     """
-    if errors.loss.is_relative and asked.loss_name is None and not has_one_sign(rows.y):
+    if errors.loss.is_relative and asked.loss_name is None:
         sizes = np.hypot(rows.y, knee(rows.y))
-        return Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors())
+        points = Points.of(rows._replace(weights=shares(rows) * (sizes.min() / sizes) ** 2), Errors())
+        return replace(points, is_logarithmic=has_one_sign(rows.y))
     return Points.of(rows, errors)
 
 

@@ -56,6 +56,7 @@ def fit_by_search(
         forms = weighed(all_tried, task.train.y, Prices()) if all_tried else []
     errors = forms[0].likeliest.errors if forms else asked._replace(loss_name=asked.loss_name or outcome.loss)
     if forms:
+        asked = errors  # they were weighed as they stand, and so need no allowance for small targets
         others.append(best)
         best = _model(forms[0], forms[0].likeliest, task)
     finishing = _Finishing(task, whole, asked, errors, Finisher(task, whole, errors, best, clock), clock)

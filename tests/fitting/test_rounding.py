@@ -31,8 +31,10 @@ def measured():
 
 def from_latex(latex):
     """Enough for a polynomial in T or in its reciprocal."""
+    latex = re.sub(r"\{\\times\}\{10\}\^\{([^{}]*)\}", r"e\1", latex)
+    latex = re.sub(r"\{([^{}]*)\}\^\{([^{}]*)\}", r"\1^\2", latex)
     latex = re.sub(r"\\frac\{([^{}]*)\}\{([^{}]*)\}", r"(\1)/(\2)", latex)
-    text = latex.replace(r"{\times}{10}^{", "e{").replace(r"\,", "*").replace(r"\cdot", "*").replace("^", "**")
+    text = latex.replace(r"\,", "*").replace(r"\cdot", "*").replace("^", "**")
     return re.sub("[{}]", "", text)
 
 

@@ -20,7 +20,7 @@ _MOST_COLUMNS = 4  # on which plain forms are tried; each takes a fifth of a sec
 class Prices(NamedTuple):
     """In nats. `make benchmarks PARTS=prices` shows how they were chosen."""
 
-    bend: float = 3.0  # for any form but a constant, a line or a plane
+    bend: float = 2.0  # for any form but a constant, a line or a plane
     node: float = 1.0  # for each variable and operation of a form that a search found
 
 

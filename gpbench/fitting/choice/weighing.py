@@ -75,7 +75,8 @@ def tried(contenders: Iterable[Contender], rows: Measurements, asked: Errors, st
 def weighed(all_tried: Sequence[Tried], y: Floats, prices: Prices) -> list[Weighed]:
     """The likeliest first. The weights add up to 1."""
     distinct: list[Tried] = []
-    for each in sorted(all_tried, key=lambda each: (each[0].knows_units, each[0].price(prices))):
+    # Of forms that are one, the first stays: the cheapest, and of those a plain one.
+    for each in sorted(all_tried, key=lambda each: (each[0].knows_units, each[0].price(prices), not each[0].formula)):
         if not any(_are_one(each, other, y) for other in distinct):
             distinct.append(each)
     logs = [np.array([trial.evidence for trial in trials]) - contender.price(prices) for contender, trials in distinct]

@@ -10,9 +10,12 @@ from gpbench.engine.arrays import Floats, Indices
 from gpbench.fitting.clock import Stop, never
 from gpbench.fitting.result import Errors, Measurements
 from gpbench.models.curve import Curve, Scatter, Solver
+from gpbench.search import numeric
 from gpbench.search.losses import Loss
 
 EXACT = 1e-11  # relative; a smaller residual is the arithmetic's rounding
+PRINTED = 1e-5  # relative; a smaller one may be the rounding of a table that has six digits
+_UNLIKELY = 3.09  # standard deviations, which chance passes once in a thousand times
 _RESCALINGS = 20  # at most, of a robust loss's bend, which settles about as fast as its fit does
 
 
@@ -58,6 +61,14 @@ class Points(Scatter):
         """The loss. Without a delta, it is one by which any two fits can be compared."""
         loss = self.loss if delta else self.loss.for_comparing
         return loss.total(self.residuals(curve, values), self.targets, delta)
+
+    def misses_in_runs(self, curve: Curve, values: Floats, column: int) -> bool:
+        """Whether neighbours along a column are missed alike. Rows at one place have no order, so their mean counts."""
+        places = np.unique(self.X[:, column], return_inverse=True)[1]
+        means = np.bincount(places, self.residuals(curve, values)) / np.bincount(places)
+        if not (size := numeric.rms(means)) > PRINTED * numeric.rms(self.targets):
+            return False
+        return numeric.dot(means[1:] / size, means[:-1] / size) / math.sqrt(len(means)) > _UNLIKELY
 
     @np.errstate(all="ignore")
     def refitted(self, curve: Curve, values: Floats, steps: int = 30, gain: float = 1e-7, stop: Stop = never) -> Floats:

@@ -34,7 +34,7 @@ def settled_values(curve: Curve, values: Floats, points: Points, stop: Stop) -> 
     defined = points[np.isfinite(points.outputs(curve, values))]
     free = list(range(curve.count))
     # Each value that is taken narrows the errors of the rest, so they are judged one at a time.
-    while len(defined) and not stop() and (taken := _best_supported(curve, values[free], defined)):
+    while len(defined) and (taken := _best_supported(curve, values[free], defined)) and not stop():
         place, value = taken
         narrower, others = curve.with_fixed(place, value), free[:place] + free[place + 1 :]
         if not np.isfinite(defined.outputs(narrower, values[others])).all():

@@ -22,7 +22,9 @@ from gpbench.search import numeric
 from gpbench.search.losses import SQUARED
 
 _SAMPLE, _WIDER_SAMPLE = 200, 5000  # rows, on which guesses are screened, and on which the finalists are compared
-_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 8
+# Rounds without progress that end the guessing: so many for each nonlinear parameter, since a round guesses anew at
+# one or two of them, and at least so many. In all there are at most three times as many.
+_PATIENCE, _FEWEST_ROUNDS, _MOST_PATIENCES = 3, 3, 3
 # The ranks of the guesses that are refined. The very best often share one basin, so some come from further down.
 _REFINED = (0, 1, 2, 3, 6, 10, 17, 28, 46, 75, 123, 199)
 _PARENTS, _FINALISTS = 4, 6  # of the best fits so far
@@ -74,8 +76,8 @@ def _explored(
     met: list[Floats] = []
     found: list[Floats] = []
     history = []
-    patience = max(_FEWEST_ROUNDS, len(open_ones))
-    for _ in range(max(_MOST_ROUNDS, 2 * patience)):
+    patience = max(_FEWEST_ROUNDS, _PATIENCE * len(open_ones))
+    for _ in range(_MOST_PATIENCES * patience):
         guesses = np.column_stack([guesses_for(curve, k, points, random) for k in range(curve.count)])
         guesses[:, list(given)] = list(given.values())
         groups = [guesses]

@@ -46,7 +46,7 @@ def _formula(member: Fitted) -> dict[str, Any]:
 def _covariance(fit: Fit) -> dict[str, dict[str, float | None]]:
     names = [constant.name for constant in fit.pick.constants]
     rows = (dict(zip(names, map(_number, row), strict=True)) for row in fit.details.covariance)
-    return dict(zip(names, rows, strict=True))
+    return dict(zip(names, rows, strict=False))
 
 
 def _number(value: float | None) -> float | None:

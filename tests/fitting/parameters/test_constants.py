@@ -47,9 +47,9 @@ def test_names_avoid_the_columns_and_the_target():
 def test_errors_agree_with_curve_fit_across_magnitudes(errors):
     T = np.linspace(300, 600, 40)
     y = 3e11 * np.exp(-7000 / T) * (1 + 0.03 * noise(40))
-    sigma = y if errors.loss_name else 0.01 * y**0.9
+    sigma, link = (np.ones(40), np.log) if errors.loss_name else (0.01 * y**0.9, np.positive)
     (a, b), covariance = curve_fit(
-        lambda T, a, b: a * np.exp(b / T), T, y, (3e11, -7000), sigma, absolute_sigma=errors.has_sigma
+        lambda T, a, b: link(a * np.exp(b / T)), T, link(y), (3e11, -7000), sigma, absolute_sigma=errors.has_sigma
     )
     rows = table(T, y, None if errors.loss_name else sigma)
     _, constants = described(Model.parse(f"{a}*exp({b}/T)"), rows, errors)

@@ -14,8 +14,9 @@ from gpbench.fitting.parameters.points import Points
 from gpbench.fitting.parameters.refit import refitted_model
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Errors
+from gpbench.fitting.rows import take
 from gpbench.fitting.saving.contents import record_of
-from gpbench.fitting.table import read_table, take
+from gpbench.fitting.table import read_table
 from gpbench.models.model import Model
 from gpbench.report.fit import plots as fit_plots
 
@@ -91,8 +92,8 @@ def test_a_simple_value_stays_only_while_precise_rows_bear_it_out():
 
 
 @pytest.mark.parametrize("exponent", [1.5, 2 / 3])
-def test_a_simple_exponent_stays(exponent):
-    y = 4.37 * X**exponent + 0.5 * noise(80)
+def test_a_simple_exponent_stays_where_precise_rows_bear_it_out(exponent):
+    y = 4.37 * X**exponent + 0.05 * noise(80)
     factor = X**exponent @ y / np.sum(X ** (2 * exponent))
     assert refit(f"4.31*x**{exponent!r}", y).constants.tolist() == [pytest.approx(factor), exponent]
 
@@ -122,13 +123,13 @@ def test_a_formula_that_is_undefined_on_a_new_row_is_mended():
 
 
 def test_a_formula_that_cannot_be_mended_is_said_to_be_undefined():
-    x = X[::-1].copy()
-    y = 2.17 * np.log(x) + 0.01 * noise(80)
-    x[-1] = 0
-    fit = fit_of(y, ["a*log(x)"], x, split="order")
+    x = X.copy()
+    y = 2.17 * np.log(10 - x) + 0.01 * noise(80)
+    x[-1] = 10
+    fit = fit_of(y, ["a*log(10 - x)"], x, split="order")
     assert "undefined on row 81" in fit.warnings[0]
     (constant,) = fit.pick.constants
-    assert constant.value == pytest.approx(np.linalg.lstsq(np.log(x[:-1, None]), y[:-1])[0][0])
+    assert constant.value == pytest.approx(np.linalg.lstsq(np.log(10 - x[:-1, None]), y[:-1])[0][0])
     assert constant.error > 0
 
 

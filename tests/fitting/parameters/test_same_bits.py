@@ -18,7 +18,7 @@ x = np.arange(1, 61) / 8
 y = Model.parse("3*exp(-0.4*x) + sin(2.1*x) + 1 + 0.05*sin(997*x*x)").predict(x)
 rows = Measurements(x[:, None], y, None, np.arange(60))
 for errors in map(Errors, ["squared", "huber", "absolute", "relative"]):
-    formula = fit_unknowns("a*exp(-k*x) + b*sin(w*x) + c", ["x"], rows, errors, 0)
+    formula = fit_unknowns("a*exp(-k*x) + b*sin(w*x) + c", ["x"], rows, errors, 0).formula
     print(formula.constants(rows, errors), formula.cross_validated(rows, errors).tolist())
 """
 OLDEST_CPU = {

@@ -38,7 +38,7 @@ def test_unknowns_are_the_names_that_are_no_columns():
 def test_a_law_is_fitted_without_starting_values(text):
     rows, truth = sample(text)
     errors = Errors(has_sigma=True)
-    formula = fit_unknowns(text, ["x"], rows, errors, 0)
+    formula = fit_unknowns(text, ["x"], rows, errors, 0).formula
     model, constants, predictions = (
         formula.model,
         formula.constants(rows, errors),
@@ -53,7 +53,7 @@ def test_a_law_is_fitted_without_starting_values(text):
 def test_written_numbers_stay_and_a_repeated_unknown_is_one_number():
     x = np.linspace(1, 2, 9)
     y = 3 * x + 5 * x**2
-    formula = fit_unknowns("a*x + a*x**2 + 0.25", ["x"], table(x, y), Errors(), 0)
+    formula = fit_unknowns("a*x + a*x**2 + 0.25", ["x"], table(x, y), Errors(), 0).formula
     (a,) = formula.values
     assert a == pytest.approx((y - 0.25) @ (x + x**2) / np.sum((x + x**2) ** 2))
     assert formula.model.constants.tolist() == [a, a, 0.25]
@@ -64,13 +64,13 @@ def test_a_robust_loss_ignores_wild_rows(loss):
     x = np.linspace(0, 8, 50)
     y = 5 * np.exp(-0.7 * x) + 0.01 * noise(50)
     y[[11, 40]] = 300, -80
-    values = fit_unknowns("a*exp(-k*x)", ["x"], table(x, y), Errors(loss), 0).values
+    values = fit_unknowns("a*exp(-k*x)", ["x"], table(x, y), Errors(loss), 0).formula.values
     assert values == pytest.approx([5, 0.7], rel=0.01)
 
 
 def test_relative_error_fits_every_decade_and_a_seed_repeats():
     rows = sample("A*exp(-E/x)", 0.02, 600)[0]._replace(weights=None)
-    first, second = (fit_unknowns("A*exp(-E/x)", ["x"], rows, Errors("relative"), 3).model for _ in range(2))
+    first, second = (fit_unknowns("A*exp(-E/x)", ["x"], rows, Errors("relative"), 3).formula.model for _ in range(2))
     assert first == second
     assert first.size == 6
     assert first.predict(rows.X) == pytest.approx(rows.y, rel=0.1)
@@ -94,4 +94,6 @@ def test_a_robust_fit_puts_no_pole_on_a_sentinel(loss):
     x = np.linspace(1, 24, 24)
     y = 40 * x / (3 + x) + 0.2 * np.random.default_rng(5).normal(size=24)
     y[[0, 17]] = 99_999
-    assert fit_unknowns("V*x/(K + x)", ["x"], table(x, y), Errors(loss), 0).values == pytest.approx([40, 3], rel=0.1)
+    assert fit_unknowns("V*x/(K + x)", ["x"], table(x, y), Errors(loss), 0).formula.values == pytest.approx(
+        [40, 3], rel=0.1
+    )

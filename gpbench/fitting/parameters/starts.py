@@ -22,9 +22,10 @@ from gpbench.search import numeric
 from gpbench.search.losses import SQUARED
 
 _SAMPLE, _WIDER_SAMPLE = 200, 5000  # rows, on which guesses are screened, and on which the finalists are compared
-# Rounds without progress that end the guessing: so many for each nonlinear parameter, since a round guesses anew at
-# one or two of them, and at least so many. In all there are at most three times as many.
-_PATIENCE, _FEWEST_ROUNDS, _MOST_PATIENCES = 3, 3, 3
+_FEWEST_ROUNDS, _MOST_ROUNDS = 3, 8
+# Later rounds move one or two parameters, which cannot leave a basin that three or more must leave together, as with
+# a dip between two peaks. So the guessing starts afresh once for each nonlinear parameter past the first two.
+_MOVED, _MOST_ATTEMPTS = 2, 5
 # The ranks of the guesses that are refined. The very best often share one basin, so some come from further down.
 _REFINED = (0, 1, 2, 3, 6, 10, 17, 28, 46, 75, 123, 199)
 _PARENTS, _FINALISTS = 4, 6  # of the best fits so far
@@ -73,11 +74,28 @@ def _explored(
     if not open_ones:
         start = np.array([[given.get(k, 0.0) for k in range(curve.count)]])
         return [points.refitted(curve, values, 40, 1e-6, stop) for values in _screened(curve, start, points, X)]
+    met = _attempt(curve, points, X, given, open_ones, random, stop)
+    for _ in range(min(len(open_ones) - _MOVED, _MOST_ATTEMPTS - 1)):
+        if not stop():
+            met += _attempt(curve, points, X, given, open_ones, random, stop)
+    return met
+
+
+def _attempt(
+    curve: Curve,
+    points: Points,
+    X: Floats,
+    given: Mapping[int, float],
+    open_ones: list[int],
+    random: np.random.Generator,
+    stop: Stop,
+) -> list[Floats]:
+    """Rounds of guesses at the open parameters, until they stop gaining."""
     met: list[Floats] = []
     found: list[Floats] = []
     history = []
-    patience = max(_FEWEST_ROUNDS, _PATIENCE * len(open_ones))
-    for _ in range(_MOST_PATIENCES * patience):
+    patience = max(_FEWEST_ROUNDS, len(open_ones))
+    for _ in range(_MOST_ROUNDS):
         guesses = np.column_stack([guesses_for(curve, k, points, random) for k in range(curve.count)])
         guesses[:, list(given)] = list(given.values())
         groups = [guesses]

@@ -3,8 +3,6 @@
 import logging
 import math
 
-import numpy as np
-
 from gpbench.engine.arrays import Floats
 from gpbench.errors import GpbenchError
 from gpbench.fitting.bands import form_of
@@ -51,8 +49,7 @@ def fit_as_written(
 
     pick = front[best].written
     assert pick is not None
-    points = pick.points(rows, errors)
-    points = points[np.isfinite(points.outputs(pick.curve, pick.values))]
+    points = pick.defined_points(rows, errors)
     form = form_of(pick, rows, errors, task.target, 1.0)
     return Fit(
         front,
@@ -77,7 +74,7 @@ def _with_values(
     solved: list[Solved] = []
     is_hurried = False
     for start in distinct.values():
-        log.info("The unknowns of %s are the names that are no columns: %s.", start.text, ", ".join(start.unknowns))
+        log.info("In %s, these names are not columns, and so are unknowns: %s.", start.text, ", ".join(start.unknowns))
         share = clock.share(len(distinct) - len(solved))
         solved.append(fit_unknowns(start.text, task.variables, task.train, errors, seed, share, hints, start.left))
         is_hurried = is_hurried or share.is_up()

@@ -124,7 +124,7 @@ class Finisher:
         found = scores("train", model.predict(train.X), train, self._loss, self._delta)
         if test:
             found |= scores("test", model.predict(test.X), test, self._loss, self._delta)
-        elif cv is not None:
+        elif cv is not None and not np.isnan(cv).all():
             found |= scores("cv", cv, train, self._loss, self._delta)
         elif self._task.cross_validates:
             found |= {name.replace("train", "cv"): math.nan for name in found}

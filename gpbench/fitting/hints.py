@@ -10,7 +10,7 @@ from gpbench.errors import GpbenchError
 
 Bounds = tuple[float, float]
 
-_NAME = r"\s*(?P<name>[^\W\d]\w*|`[^`]+`)\s*"
+_NAME = r"\s*(?P<name>(?!inf\b)[^\W\d]\w*|`[^`]+`)\s*"
 _GUESS = re.compile(rf"{_NAME}=(?P<value>.+)")
 _RISING = re.compile(rf"(?:(?P<low>[^<>]+?)<=?)?{_NAME}(?:<=?(?P<high>[^<>]+))?")
 _FALLING = re.compile(rf"(?:(?P<high>[^<>]+?)>=?)?{_NAME}(?:>=?(?P<low>[^<>]+))?")
@@ -24,7 +24,7 @@ class Hints:
     def __post_init__(self) -> None:
         for name, (low, high) in self.bounds.items():
             if not low < high:
-                raise GpbenchError(f"the bounds of {name} leave it no room; to fix it, write the number in the formula")
+                raise GpbenchError(f"the bounds of {name} leave it no room; the lower must be less than the upper")
         for name, value in self.guesses.items():
             low, high = self.bounds.get(name, (-math.inf, math.inf))
             if not (math.isfinite(value) and low <= value <= high):

@@ -63,6 +63,8 @@ def predict_table(stored: Stored, size: int | None, path: Path, form: TableForma
     if (undefined := ~np.isfinite(values) & ~table.gaps).any():
         log.warning("Note: the formula is undefined or overflows in %s: %s.", *_tally(table, undefined))
     limits = {} if level is None else dict(zip(_LIMITS, model.interval(inputs, level), strict=True))
+    if limits and (unlimited := np.isnan([*limits.values()]).any(axis=0) & np.isfinite(values)).any():
+        log.warning("Note: the fit's model of the errors gives no limits in %s: %s.", *_tally(table, unlimited))
     return Predictions({_NAME: values} | limits, table)
 
 

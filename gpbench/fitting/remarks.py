@@ -2,6 +2,7 @@
 
 import math
 
+from gpbench.fitting.choice.rivals import TELLING
 from gpbench.fitting.display import formula_text, shown_constants, with_error
 from gpbench.fitting.parameters.profiles import LEVEL
 from gpbench.fitting.result import Constant, Fit
@@ -16,6 +17,8 @@ def constants_text(fit: Fit) -> list[str]:
 
 def _text(fit: Fit, constant: Constant, shown: str) -> str:
     name, details = constant.name, fit.details
+    if constant.error is None and len(fit.rows.y) == len(fit.pick.constants):
+        return f"{shown.split()[0]} (no row is left over to estimate its error)"
     if name in details.estimates:
         estimate = with_error(constant._replace(value=details.estimates[name]))
         return f"{constant.value:.6g}, a simple value that the rows favour; they measure {estimate}"
@@ -29,7 +32,7 @@ def _text(fit: Fit, constant: Constant, shown: str) -> str:
 
 
 def _interval(low: float, high: float, value: float) -> str:
-    narrower = min(value - low or math.inf, high - value or math.inf)
+    narrower = min(abs(value - low) or math.inf, abs(high - value) or math.inf)
     digits = 2 + max(0, math.ceil(math.log10(abs(value) / narrower))) if value and narrower < math.inf else 3
     if math.isinf(low) and math.isinf(high):
         return "that is open at both ends"
@@ -60,7 +63,7 @@ def rivals_table(fit: Fit) -> tuple[list[str], list[list[str]]]:
     if fit.parting:
         header.insert(1, f"{fit.target} there")
         for row, prediction in zip(rows, fit.parting.predictions, strict=True):
-            row.insert(1, f"{prediction:.{_digits(prediction, fit.parting.scatter)}g}")
+            row.insert(1, _rounded(prediction, fit.parting.scatter))
     return header, rows
 
 
@@ -69,14 +72,15 @@ def rivals_text(fit: Fit) -> str:
     if parting := fit.parting:
         ranges = {name: fit.rows.X[:, fit.pick.model.variables.index(name)] for name in parting.place}
         pairs = ((name, value, float(ranges[name].max() - ranges[name].min())) for name, value in parting.place.items())
-        place = ", ".join(f"{name} = {value:.{_digits(value, span / 10)}g}" for name, value, span in pairs)
-        text += f" These differ most at {place}, where a measurement scatters by {parting.scatter:.2g}."
+        place = ", ".join(f"{name} = {_rounded(value, span / 10)}" for name, value, span in pairs)
+        text += f" To tell these apart, measure near {place}, where one measurement scatters by {parting.scatter:.2g}."
+        if max(parting.predictions) - min(parting.predictions) < TELLING * parting.scatter:
+            text += " They differ little even there, so it would take several."
     return text
 
 
-def _digits(value: float, scale: float) -> int:
-    """Enough to show a tenth of the scale, and all of a whole part that is not huge."""
-    if not (value and scale):
-        return 3
-    whole = math.floor(math.log10(abs(value))) + 1
-    return min(15, max(2, whole + 1 - math.floor(math.log10(scale)), whole if whole <= 6 else 0))
+def _rounded(value: float, scale: float) -> str:
+    """To the second digit of the scale."""
+    if scale > 0:
+        value = round(value, 1 - math.floor(math.log10(scale))) + 0.0
+    return f"{value:.12g}"

@@ -11,7 +11,7 @@ from gpbench.fitting.choice.contenders import Prices
 from gpbench.fitting.choice.contest import MOST_ROWS, contest
 from gpbench.fitting.choice.rivals import LEAST_WEIGHT, MOST_RIVALS, SETTLED, parting_of
 from gpbench.fitting.choice.tameness import Surroundings
-from gpbench.fitting.choice.weighing import Trial, Weighed, weighed
+from gpbench.fitting.choice.weighing import Trial, Weighed, are_alike, weighed
 from gpbench.fitting.clock import Clock
 from gpbench.fitting.finishing import Finisher, searched_points
 from gpbench.fitting.parameters.constants import written_of
@@ -34,11 +34,12 @@ _MOST_IN_BAND = 16
 def fit_by_search(
     task: Task, whole: Measurements | None, request: Request, brief: Brief, seed: int, clock: Clock
 ) -> Fit:
+    rows, asked = whole or task.train, request.errors(task)
+
     def model_of(tree: Tree) -> Model:
         model = Model(tree, task.variables)
         return without_aliases(shortened(model, task.train.X) if request.needs_simplifying else model, rows.X)
 
-    rows, asked = whole or task.train, request.errors(task)
     functions = dict.fromkeys(token for tree in brief.starts for token in tree.tokens() if isinstance(token, str))
     method = request.method_for(task, list(functions))
     brief = replace(brief, loss=asked.loss_name)
@@ -51,16 +52,19 @@ def fit_by_search(
     best, others = model_of(outcome.best.model), [model_of(member.model) for member in outcome.front]
 
     forms: list[Weighed] = []
+    ending = outcome.ending
     if isinstance(method, Laws) and outcome.is_doubtful and len(task.train.y) <= MOST_ROWS and asked.loss.is_additive:
         all_tried = contest(task, asked, method, brief, [best, *others], seed, request.cores, clock)
         forms = weighed(all_tried, task.train.y, Prices()) if all_tried else []
+        if clock.is_overdue():
+            ending += " There was no time to weigh every form, so rivals may be missing and intervals too narrow."
     errors = forms[0].likeliest.errors if forms else asked._replace(loss_name=asked.loss_name or outcome.loss)
     if forms:
-        asked = errors  # they were weighed as they stand, and so need no allowance for small targets
         others.append(best)
         best = _model(forms[0], forms[0].likeliest, task)
-    finishing = _Finishing(task, whole, asked, errors, Finisher(task, whole, errors, best, clock), clock)
-    pick = finishing.weighed(forms[0], chosen=True) if forms else finishing.found(best, refits=not request.is_gp)
+    given = errors if forms else asked  # forms were weighed as they stand, with no allowance for small targets
+    finishing = _Finishing(task, whole, given, errors, Finisher(task, whole, errors, best, clock), clock)
+    pick = finishing.of_form(forms[0], chosen=True) if forms else finishing.found(best, refits=not request.is_gp)
     rivals = finishing.rivals(pick, forms)
     front = finishing.front(pick, rivals, others, refits=bool(forms))
     fit = Fit(
@@ -69,11 +73,11 @@ def fit_by_search(
         task.train,
         task.test,
         errors,
-        f"{outcome.ending} {finishing.finisher.shortfall(front)}".rstrip(),
+        f"{ending} {finishing.finisher.shortfall(front)}".rstrip(),
         provenance={"settings": method.model_dump(mode="json")},
         whole=whole,
         rivals=rivals,
-        parting=parting_of(rivals, rows, errors.loss.is_relative) if rivals else None,
+        parting=parting_of(rivals, rows, errors, task.target) if rivals else None,
     )
     return finishing.with_uncertainty(fit, forms)
 
@@ -83,7 +87,7 @@ def _model(form: Weighed, trial: Trial, task: Task) -> Model:
 
 
 class _Finishing:
-    """`asked` is what the user said of the errors, and `errors` has the loss that was then chosen."""
+    """`errors` has the loss that was chosen. `asked` has no loss where the search chose it alone."""
 
     def __init__(
         self, task: Task, whole: Measurements | None, asked: Errors, errors: Errors, finisher: Finisher, clock: Clock
@@ -98,7 +102,7 @@ class _Finishing:
             model = refitted_model(model, self._points, self._clock.is_overdue)
         return self.finisher.found(model, self._asked, chosen=chosen)
 
-    def weighed(self, form: Weighed, *, chosen: bool) -> Fitted:
+    def of_form(self, form: Weighed, *, chosen: bool) -> Fitted:
         """Under the pick's loss, whichever suited this form best."""
         trial = next((trial for trial in form.trials if trial.errors == self._errors), form.likeliest)
         stop = self._clock.is_overdue
@@ -113,27 +117,37 @@ class _Finishing:
         if not forms or forms[0].weight >= SETTLED:
             return []
         heavy = [forms[1], *(form for form in forms[2:MOST_RIVALS] if form.weight >= LEAST_WEIGHT)]
-        rivals = [Rival(form.weight, self.weighed(form, chosen=False)) for form in heavy]
-        return [Rival(forms[0].weight, pick), *rivals]
+        rivals = [Rival(forms[0].weight, pick)]
+        for form in heavy:
+            rival = self.of_form(form, chosen=False)
+            if self._are_twins(pick, rival):
+                rivals[0] = Rival(rivals[0].weight + form.weight, pick)
+            else:
+                rivals.append(Rival(form.weight, rival))
+        return rivals if len(rivals) > 1 and rivals[0].weight < SETTLED else []
 
     def front(self, pick: Fitted, rivals: list[Rival], others: list[Model], *, refits: bool) -> list[Fitted]:
         surroundings = Surroundings(self._rows.X, self._rows.y)
         finished = {rival.fitted.model: rival.fitted for rival in rivals} | {pick.model: pick}
         if refits:
             others = [refitted_model(model, self._points, self._clock.is_overdue) for model in others]
-        front = []
+        front: list[Fitted] = []
         for model in self.finisher.undominated([*others, *finished], pick.model):
             member = finished.get(model) or self.found(model, refits=False, chosen=False)
-            if member is pick or not surroundings.has_unseen_pole(tree_of(member.model).tokens()):
+            is_repeated = refits and any(self._are_twins(other, member) for other in (pick, *front))
+            if member is pick or not (is_repeated or surroundings.has_unseen_pole(tree_of(member.model).tokens())):
                 front.append(member)
         return front
+
+    def _are_twins(self, one: Fitted, other: Fitted) -> bool:
+        """As two forms become when a constant of one ends at 0 or 1."""
+        return are_alike(one.model.predict(self._rows.X), other.model.predict(self._rows.X), self._rows.y)
 
     def with_uncertainty(self, fit: Fit, forms: list[Weighed]) -> Fit:
         if not fit.pick.template:  # there was no time
             return fit
         pick, stop = Written.of(fit.pick), self._clock.is_overdue
-        points = pick.points(self._rows, self._errors)
-        points = points[np.isfinite(points.outputs(pick.curve, pick.values))]
+        points = pick.defined_points(self._rows, self._errors)
         details = details_of(pick, points, self._errors.gives_scale, offers_simple=True, stop=stop)
         parts = [
             (weight, form, trial) for form in forms for trial, weight in zip(form.trials, form.weights, strict=True)

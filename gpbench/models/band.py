@@ -1,9 +1,11 @@
 """Where a new measurement is likely to lie: a mixture over the forms that the rows allow, each with its errors."""
 
 from collections.abc import Sequence
+from numbers import Real
 from typing import Annotated, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, StrictFloat, model_validator
 
 from gpbench.engine.arrays import Floats
@@ -15,7 +17,9 @@ from gpbench.models.parser import parse
 from gpbench.schema import Positive, PositiveCount, Schema
 
 _BLOCK = 20_000  # rows whose derivatives are held at once
-_HALVINGS = 40  # of the gap between the forms' own limits
+_HALVINGS = 40  # of a gap that holds a limit
+_ROUNDING = 1e-6  # of a deviation, that the way to the target and back may lose
+_ENDLESS = 1e4  # times larger or smaller than the median; a range that ends so far away ends at infinity or at 0
 
 
 class Form(Schema):
@@ -50,14 +54,14 @@ class Band(Schema):
 
     def interval(self, X: Floats, variables: Sequence[str], level: float) -> tuple[Floats, Floats]:
         """The limits between which a measurement lies with this chance, and beyond each with half of the rest."""
-        if not (isinstance(level, float) and 0 < level < 1):
+        if not (isinstance(level, Real) and 0 < level < 1):
             raise GpbenchError(f"an interval's level must lie between 0 and 1, such as 0.9, not {level!r:.40}")
-        limits = np.empty((2, len(X)))
+        limits, tail = np.empty((2, len(X))), (1 - float(level)) / 2
         for start in range(0, len(X), _BLOCK):
             block = slice(start, start + _BLOCK)
             with np.errstate(all="ignore"):
                 parts = [_Part(form, X[block], variables, self.target) for form in self.forms]
-                limits[:, block] = [_quantile(parts, share) for share in ((1 - level) / 2, (1 + level) / 2)]
+                limits[:, block] = [_quantile(parts, share) for share in (tail, 1 - tail)]
         return limits[0], limits[1]
 
 
@@ -75,14 +79,38 @@ class _Part:
             moves = np.array(form.root).T @ Solver(curve, rows).jacobian(values)
             self._deviation = np.hypot.reduce([self._deviation, *moves])
         self.weights = np.where(np.isfinite(self._centre + self._deviation), form.weight, 0)
-        median = self._at(self._inverse, self._centre)
-        self._is_rising = self._at(self._inverse, self._centre + 1e-3 * self._deviation) >= median
+        self._median = self._at(self._inverse, self._centre)
+        self._is_rising = self._at(self._inverse, self._centre + 1e-3 * self._deviation) >= self._median
 
     def quantile(self, share: float) -> Floats:
         from scipy.special import stdtrit  # slow to import
 
         distance = np.where(self._is_rising, 1, -1) * stdtrit(self._freedom, share) * self._deviation
-        return np.where(self.weights > 0, self._at(self._inverse, self._centre + distance), np.nan)
+        limits = self._at(self._inverse, self._centre + distance)
+        is_beyond = (self.weights > 0) & ~self._is_in_range(distance)
+        if is_beyond.any():
+            limits = np.where(is_beyond, self._edge(distance), limits)
+        return np.where(self.weights > 0, limits, np.nan)
+
+    def _is_in_range(self, distance: Floats) -> NDArray[np.bool_]:
+        """Whether the left side can go so far from its centre. A root cannot pass 0, and nor can a reciprocal."""
+        values = self._centre + distance
+        targets = self._at(self._inverse, values)
+        comes_back = np.abs(self._at(self._left, targets) - values) <= _ROUNDING * (self._deviation + np.abs(values))
+        goes_onward = np.where(self._is_rising, 1, -1) * np.sign(distance) * (targets - self._median) >= 0
+        return np.asarray(comes_back & goes_onward)
+
+    def _edge(self, distance: Floats) -> Floats:
+        """The last target on the way that is in range, or NaN where the centre itself is not."""
+        inside, outside = np.zeros_like(distance), distance
+        for _ in range(_HALVINGS):
+            middle = (inside + outside) / 2
+            is_inside = self._is_in_range(middle)
+            inside, outside = np.where(is_inside, middle, inside), np.where(is_inside, outside, middle)
+        edge = self._at(self._inverse, self._centre + inside)
+        edge = np.where(np.abs(edge) < np.abs(self._median) / _ENDLESS, 0, edge)
+        edge = np.where(np.abs(edge) > np.abs(self._median) * _ENDLESS, np.copysign(np.inf, edge), edge)
+        return np.where(self._is_in_range(np.zeros_like(distance)), edge, np.nan)
 
     def chance_below(self, targets: Floats) -> Floats:
         from scipy.special import stdtr
@@ -90,7 +118,7 @@ class _Part:
         below = stdtr(self._freedom, (self._at(self._left, targets) - self._centre) / self._deviation)
         below = np.where(self._is_rising, below, 1 - below)
         # Where the left side is undefined, as the logarithm of a negative target is, all lies to one side.
-        return np.where(np.isnan(below), targets > self._at(self._inverse, self._centre), below)
+        return np.where(np.isnan(below), targets > self._median, below)
 
     def _at(self, tree: Tree, values: Floats) -> Floats:
         return predict(tree, np.column_stack([self._X, values]))

@@ -93,8 +93,8 @@ class Model:
         """For each row, the lower and upper limits between which a new measurement lies with this chance."""
         if self._band is None:
             raise GpbenchError(
-                "this model has no intervals: only the pick of a fit has, if it had more rows than constants and was "
-                "saved by gpbench 0.3.0 or later"
+                "this model has no intervals. Only the pick of a fit by gpbench 0.3.0 or later has them. It needs more "
+                "rows than constants, time to finish, and under the relative loss, targets of one sign"
             )
         return self._band.interval(self._inputs(X), self._variables, level)
 

@@ -94,3 +94,39 @@ def test_an_older_model_says_why_it_has_no_interval():
         with pytest.raises(GpbenchError, match=r"0\.3\.0 or later"):
             model.interval(np.ones((1, len(model.variables))))
     assert path.name == "model-2.json"
+
+
+@pytest.mark.parametrize(
+    ("left", "inverse", "expected"),
+    [
+        ("1/y", "1/y", (1 / (0.1 + stats.t.ppf(0.95, 9)), np.inf)),
+        ("sqrt(y)", "y**2", (0, (0.1 + stats.t.ppf(0.95, 9)) ** 2)),
+        ("y**2", "sqrt(y)", (0, np.sqrt(0.1 + stats.t.ppf(0.95, 9)))),
+    ],
+)
+def test_a_limit_stops_where_the_left_sides_range_ends(left, inverse, expected):
+    form = {"weight": 1.0, "right": "x", "constants": {}, "root": [], "scatter": 1.0, "freedom": 9}
+    band = Band.check({"target": "y", "forms": [form | {"left": left, "inverse": inverse}]})
+    np.testing.assert_allclose(np.ravel(band.interval(np.array([[0.1]]), ["x"], np.float32(0.9))), expected, rtol=1e-6)
+
+
+def test_lucky_rows_do_not_make_limits_narrower_than_the_error_bar():
+    fit = fit_of([1, 2, 3, 4], [2.01, 3.99, 6.01, 7.99], "a + b*x", sigma=[0.5] * 4)
+    low, high = fit.band.interval(np.array([[2.5]]), ["x"], 0.9)
+    assert (high - low)[0] == pytest.approx(2 * stats.norm.ppf(0.95) * 0.5 * np.sqrt(1 + 1 / 4), rel=1e-4)
+
+
+def test_a_formula_through_every_row_has_no_cross_validated_error():
+    assert np.isnan(fit_of([1, 2, 4], [1.3, 5.2, 6.1], "a + b*x + c*x**2").pick.scores["cv_rmse"])
+
+
+def test_an_estimate_that_is_round_by_itself_is_not_called_a_simple_value():
+    fit = fit_of([1, 2, 3, 4], [2, 6, 4, 10])
+    assert not fit.details.estimates
+    predictions = [tuple(member.model.predict([[1.0], [4.0]]).round(6)) for member in fit.front]
+    assert len(set(predictions)) == len(predictions)
+
+
+def test_a_wild_row_does_not_swell_the_scatter_that_rivals_are_judged_by():
+    y = measured(1 + np.sqrt(X) + 0.2 * noise(12) + 40 * (np.arange(12) == 5))
+    assert 0.1 < fit_of(X, y, loss="huber").parting.scatter < 0.6

@@ -47,7 +47,8 @@ class ErrorModel:
         share = self._deviation(curve, values) / self._spread
         if not math.isfinite(share):
             return -math.inf
-        return self._of_constant + _against_constant(share * share, self._rows, constants)
+        # The prior leaves one constant free, as an intercept is. A form that has none gains nothing by that.
+        return self._of_constant + _against_constant(share * share, self._rows, max(constants, 1))
 
     def _deviation(self, curve: Curve, values: Floats) -> float:
         """That of Gaussian errors which would be as likely as the curve's are at best."""

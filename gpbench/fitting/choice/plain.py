@@ -12,6 +12,7 @@ import numpy as np
 from gpbench.engine.arrays import Floats
 from gpbench.fitting.parameters.constants import names_for
 from gpbench.fitting.parameters.template import with_origin
+from gpbench.fitting.parameters.waves import FEWEST_PERIODS
 from gpbench.fitting.parameters.written import Written, curve_for
 from gpbench.fitting.rows import is_far_from_zero
 from gpbench.models.printer import quote
@@ -20,7 +21,6 @@ from gpbench.search import numeric
 _LETTERS = "abcd"
 _EXPONENTS = (-3, -2, -1, -0.5, 0.25, 0.5, 1, 1.5, 2, 3, 5)
 _CENTRES, _SIZES = 15, 9  # guesses at a place among the rows, and at a rate or a width
-_FEWEST_PERIODS = 1.5  # in fewer, a wave is not seen to repeat, and is only another bend
 _MOST_PERIODS = 100  # that are tried; a faster wave is left to the search
 _PERIOD_STEP = 0.25  # a guess that is further off is out of phase at one end of the rows
 
@@ -77,8 +77,8 @@ def _curves(values: Floats) -> Iterator[_Shape]:
         yield _Shape(f"a*{peak}".replace("*1/", "/"), guesses, bounds, chances)
         yield _Shape(f"a*{peak} + d".replace("*1/", "/"), guesses, bounds, chances)
     most = min(span / gap / 2, _MOST_PERIODS)  # the Nyquist limit
-    if most > _FEWEST_PERIODS:
-        frequencies = (np.arange(_FEWEST_PERIODS, most, _PERIOD_STEP) * math.tau / span).tolist()
+    if most > FEWEST_PERIODS:
+        frequencies = (np.arange(FEWEST_PERIODS, most, _PERIOD_STEP) * math.tau / span).tolist()
         guesses = {"c": frequencies, "d": [0, math.pi / 4, math.pi / 2, -math.pi / 4]}
         bounds = {"c": (frequencies[0], most * math.tau / span)}
         yield _Shape("a + b*sin(c*u + d)", guesses, bounds, most)

@@ -8,7 +8,7 @@ from gpbench.algorithms.laws.guard import divisors_of
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.data import Data
 from gpbench.engine.tree import Tree
-from gpbench.fitting.parameters.waves import waves_of
+from gpbench.fitting.parameters.waves import FEWEST_PERIODS, waves_of
 from gpbench.models.curve import Curve
 from gpbench.models.evaluation import outputs_of, predict
 from gpbench.models.model import Model, tree_of
@@ -16,7 +16,6 @@ from gpbench.models.model import Model, tree_of
 _PROBES = 400
 _LOOKED_AT = 2000  # rows
 _EXTREME = 0.1  # the share of the targets that lie furthest out, among which a pole's nearest row must be
-_FEWEST_PERIODS = 1.5  # in fewer, a wave is not seen to repeat
 _STRAY = 1.5  # times the targets' range, from their middle; between the rows no law goes further
 
 
@@ -62,7 +61,7 @@ class Surroundings:
         """A wave with a free frequency or phase can imitate any bend, so it must be seen to repeat."""
         for wave in waves_of(curve):
             angles = predict(wave.argument.tree(values.tolist()), self._X)
-            if wave.argument.places and not np.ptp(angles) >= _FEWEST_PERIODS * math.tau:
+            if wave.argument.places and not np.ptp(angles) >= FEWEST_PERIODS * math.tau:
                 return True
         return False
 

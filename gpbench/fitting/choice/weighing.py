@@ -75,7 +75,7 @@ def tried(contenders: Iterable[Contender], rows: Measurements, asked: Errors, st
 def weighed(all_tried: Sequence[Tried], y: Floats, prices: Prices) -> list[Weighed]:
     """The likeliest first. The weights add up to 1."""
     distinct: list[Tried] = []
-    # Of forms that are one, the first stays: the cheapest, and of those a plain one.
+    # Of forms that are one, the first stays: one that needs no units, then the cheapest, then a plain one.
     for each in sorted(all_tried, key=lambda each: (each[0].knows_units, each[0].price(prices), not each[0].formula)):
         if not any(_are_one(each, other, y) for other in distinct):
             distinct.append(each)
@@ -135,4 +135,9 @@ def _are_one(first: Tried, second: Tried, y: Floats) -> bool:
     one, other = first[1][0], second[1][0]
     if one.errors != other.errors or second[0].curve.count > first[0].curve.count:
         return False
-    return numeric.rms(one.outputs - other.outputs) <= _SAME * numeric.rms(one.outputs - y)
+    return are_alike(one.outputs, other.outputs, y)
+
+
+@np.errstate(all="ignore")
+def are_alike(outputs: Floats, others: Floats, y: Floats) -> bool:
+    return numeric.rms(outputs - others) <= _SAME * numeric.rms(outputs - y)

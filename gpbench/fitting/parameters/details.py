@@ -16,6 +16,7 @@ from gpbench.search import numeric
 
 _STRONG = 0.95  # a correlation; knowing one such constant cuts the other's error to less than a third
 _OFFERED = 2.0  # standard errors, within which a simple value fits too
+_MOVED = 1e-3  # standard errors; a refit settles closer than this
 _PROFILED = 2e6  # constants times nodes times rows; on more, profiles take seconds, and errors seldom mislead
 _MOST_PROFILED = 12  # constants
 
@@ -54,4 +55,6 @@ def details_of(formula: Written, points: Points, is_scaled: bool, offers_simple:
         for k, error in known.items():
             if not stop() and (interval := profile.interval(k, error, stop)):
                 intervals[names[k]] = interval
-    return Details(covariance, strong, intervals, offers, {names[k]: float(values[k]) for k in taken if k in known})
+    # An estimate from whole numbers may be a simple value by itself, and then none was taken.
+    moved = [k for k in taken if k in known and abs(values[k] - formula.values[k]) > _MOVED * known[k]]
+    return Details(covariance, strong, intervals, offers, {names[k]: float(values[k]) for k in moved})

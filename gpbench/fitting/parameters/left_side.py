@@ -44,9 +44,13 @@ class LeftSide(NamedTuple):
         """The rows with the left side as their target. Error bars are carried over to it."""
         values = self._at(rows.X, rows.y)
         is_lost = ~(np.abs(self.targets(rows.X, values) - rows.y) <= _ROUNDING * np.abs(rows.y).max())
-        if (faulty := is_lost | ~np.isfinite(values)).any():
-            row = rows.row_numbers[faulty].min()
-            raise GpbenchError(f"in row {row}, {self.text} is undefined, or does not tell the target; mend the row")
+        for faulty, trouble in ((~np.isfinite(values), "is undefined"), (is_lost, "cannot be solved for the target")):
+            if faulty.any():
+                first = np.flatnonzero(faulty)[rows.row_numbers[faulty].argmin()]
+                raise GpbenchError(
+                    f"{self.text} {trouble} in row {rows.row_numbers[first]}, where the target is {rows.y[first]:g}; "
+                    "write the target alone on the left, or remove the row"
+                )
         if not has_sigma or rows.weights is None:
             return rows._replace(y=values)
         step = _NUDGE * np.where(rows.y != 0, np.abs(rows.y), 1 / np.sqrt(rows.weights))

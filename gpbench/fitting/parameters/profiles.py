@@ -15,6 +15,7 @@ _CHECKED = 2.0  # standard errors from the estimate, at which the profile is com
 _MISLEADS = 1.25  # a larger ratio between the two makes a 95% interval into one of under 89% or over 98.7%
 _FURTHEST = 1000.0  # standard errors; an interval that goes so far is open
 _GROWTH = 1.5  # of the steps outward, which are short enough for the other constants to follow
+_ASTRAY = 4.0  # a fit that rises so far may have left the valley, and is no start for the next
 _HALVINGS = 10
 
 
@@ -31,7 +32,8 @@ class Profile:
             low, high = self._curve.bounds.get(parameter, (-math.inf, math.inf))
             if not low <= value + side * _CHECKED * error <= high:
                 return True
-            rise = [walk(value + side * share * _CHECKED * error) for share in (0.5, 1)][-1]
+            walk(value + side * _CHECKED * error / 2)  # a halt on the way, for the other constants to follow
+            rise = walk(value + side * _CHECKED * error)
             if not 1 / _MISLEADS < rise / _CHECKED < _MISLEADS:
                 return True
         return False
@@ -72,7 +74,7 @@ class Profile:
             root = math.sqrt(max(self._points.total(narrower, fitted) - self._least, 0)) / self._scale
             if not math.isfinite(root):
                 return math.inf
-            if root < 2 * _CHECKED:
+            if root < _ASTRAY:
                 others = fitted
             return root
 

@@ -130,6 +130,8 @@ def left_out_predictions(curve: Curve, values: Floats, points: Points, stop: Sto
     distinct = int(originals.max()) + 1
     if distinct < 2 or not curve.count:
         return points.outputs(curve, values)
+    if curve.count >= distinct and Design.of(curve, values, points).rank == distinct:
+        return np.full(rows, np.nan)  # the other rows leave a constant free, which would keep what this row taught it
     folds = originals
     if distinct > _LEAVE_ONE_OUT:
         folds = np.random.default_rng(0).permutation(distinct)[originals] % _FOLDS

@@ -14,6 +14,7 @@ from gpbench.models.curve import Curve, operations
 from gpbench.models.evaluation import predict
 from gpbench.models.model import Model, tree_of
 
+FEWEST_PERIODS = 1.5  # in fewer, a wave is not seen to repeat, and is only another bend
 # Unevenly spaced rows resolve faster waves than their mean gap would, so this quantile of the gaps sets the limit.
 _NARROW_GAPS = 0.1
 _HALF_TURN = math.pi * (1 + 1e-9)  # a wave at the very limit is no alias

@@ -176,8 +176,10 @@ def _draw_fit(fit: Fit) -> Figure:
         _axis(panel, "x", _label(fit, model.variables[column], 36 // min(2, len(shown))), _spans_decades(x))
         _axis(panel, "y", "" if place % 2 else _label(fit, fit.target, 24 // min(2, len(shown))), _spans_decades(y))
         # The rows set the limits, which a pole between two of them must not stretch.
-        at_rows = along(column, x)
-        panel.update_datalim(np.column_stack([x, at_rows])[at_rows > (0 if _spans_decades(y) else -np.inf)])
+        band = fit.band.interval(inputs(column, x), model.variables, _LEVEL) if fit.band else ()
+        for at_rows in (along(column, x), *band):
+            is_shown = np.isfinite(at_rows) & (at_rows > (0 if _spans_decades(y) else -np.inf))
+            panel.update_datalim(np.column_stack([x, at_rows])[is_shown])
         panel.autoscale_view()
         panel.set_ylim(panel.get_ylim())
         panel.plot(grid, along(column, grid), color=_INK, linewidth=0.9, label="Formula")

@@ -82,7 +82,7 @@ def test_rivals_are_shown_with_where_they_part():
     gaps = [np.ptp([rival.fitted.model.predict([place]) for rival in fit.rivals]) for place in x]
     assert np.ptp(fit.parting.predictions) > 0.8 * max(gaps)
     assert fit.parting.predictions == [rival.fitted.model.predict([fit.parting.place["x"]])[0] for rival in fit.rivals]
-    assert "These differ most at x = " in rivals_text(fit)
+    assert "measure near x = " in rivals_text(fit)
     assert len(rivals_table(fit)[1]) == len(weights)
 
 

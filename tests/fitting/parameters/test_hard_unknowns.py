@@ -120,8 +120,8 @@ def test_a_left_side_is_solved_for_the_target(text):
     ("start", "message"),
     [
         ("y + log(y) = a*x", "cannot be solved"),
-        ("log(y - 1) = a*x", "in row .*undefined"),
-        ("y**2 = a*x", "does not tell the target"),
+        ("log(y - 1) = a*x", "is undefined in row 2, where the target is -2.5"),
+        ("y**2 = a*x", "cannot be solved for the target in row"),
         ("z*y = a*x", "only the target"),
         ("log(y) = 2*x", "only if the formula has unknowns"),
     ],

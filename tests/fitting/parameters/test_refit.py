@@ -93,7 +93,7 @@ def test_a_simple_value_stays_only_while_precise_rows_bear_it_out():
 
 @pytest.mark.parametrize("exponent", [1.5, 2 / 3])
 def test_a_simple_exponent_stays_where_precise_rows_bear_it_out(exponent):
-    y = 4.37 * X**exponent + 0.05 * noise(80)
+    y = 4.37 * X**exponent + 0.01 * noise(80)  # five times the noise would give 2/3 odds of only 75 to 1
     factor = X**exponent @ y / np.sum(X ** (2 * exponent))
     assert refit(f"4.31*x**{exponent!r}", y).constants.tolist() == [pytest.approx(factor), exponent]
 

@@ -73,7 +73,8 @@ def rivals_text(fit: Fit) -> str:
         ranges = {name: fit.rows.X[:, fit.pick.model.variables.index(name)] for name in parting.place}
         pairs = ((name, value, float(ranges[name].max() - ranges[name].min())) for name, value in parting.place.items())
         place = ", ".join(f"{name} = {_rounded(value, span / 10)}" for name, value, span in pairs)
-        text += f" To tell these apart, measure near {place}, where one measurement scatters by {parting.scatter:.2g}."
+        scatter = _rounded(parting.scatter, parting.scatter)
+        text += f" To tell these apart, measure near {place}, where one measurement scatters by {scatter}."
         if max(parting.predictions) - min(parting.predictions) < TELLING * parting.scatter:
             text += " They differ little even there, so it would take several."
     return text

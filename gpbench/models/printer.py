@@ -28,10 +28,10 @@ def to_text(tree: Tree, variables: Sequence[str], digits: int | None = None) -> 
     """Print a tree. With `digits`, constants are rounded, and the text is for display only."""
     if digits is None:
         return _infix(tree, variables, repr)
-    return _infix(tree, variables, lambda number: rounded_number(number, digits))
+    return _infix(tree, variables, lambda number: _rounded(number, digits))
 
 
-def rounded_number(number: float, digits: int) -> str:
+def _rounded(number: float, digits: int) -> str:
     """A large number may be an offset, such as a year, so its whole part does not use up the digits."""
     return f"{number:.{digits + _whole_digits(number)}g}"
 

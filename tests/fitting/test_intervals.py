@@ -12,6 +12,7 @@ from measured import noise
 from scipy import optimize, stats
 
 from gpbench import GpbenchError, GPRegressor, Model
+from gpbench.fitting.display import formula_text
 from gpbench.models.band import Band
 
 X = np.linspace(1, 9, 12)
@@ -130,3 +131,8 @@ def test_an_estimate_that_is_round_by_itself_is_not_called_a_simple_value():
 def test_a_wild_row_does_not_swell_the_scatter_that_rivals_are_judged_by():
     y = measured(1 + np.sqrt(X) + 0.2 * noise(12) + 40 * (np.arange(12) == 5))
     assert 0.1 < fit_of(X, y, loss="huber").parting.scatter < 0.6
+
+
+def test_a_large_constant_is_shown_with_no_more_digits_than_a_small_one():
+    fit = fit_of(X, measured(731.4159 * X + 90 * noise(12)), "a*x")
+    assert formula_text(fit, fit.pick) == f"{fit.pick.constants[0].value:.4g}*x"

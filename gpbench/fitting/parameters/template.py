@@ -8,9 +8,10 @@ import numpy as np
 
 from gpbench.engine.arrays import Floats
 from gpbench.models.notation import LEXEME
-from gpbench.models.printer import quote, results_number, rounded_number
+from gpbench.models.printer import quote, results_number
 
 _SIGNS = ("+", "-")
+_LARGEST_WRITTEN_OUT = 1e13  # Unix times in milliseconds are still below it
 _BINDING = ("*", "/", "**")
 
 
@@ -27,7 +28,7 @@ def filled(template: str, values: Mapping[str, float], digits: int | None) -> st
             continue
         if name in values:
             size = abs(values[name])
-            word = repr(size) if digits is None else rounded_number(size, digits)
+            word = repr(size) if digits is None else _rounded(size, digits)
             if values[name] < 0 and following == "**":  # a sign binds less tightly than a power
                 word = f"(-{word})"
             elif values[name] < 0:
@@ -36,6 +37,13 @@ def filled(template: str, values: Mapping[str, float], digits: int | None) -> st
         text += _signed(word, signs, previous, is_whole)
         previous, signs = word, []
     return text
+
+
+def _rounded(size: float, digits: int) -> str:
+    """The whole part is written out, unless it is long."""
+    if 10**digits <= size < _LARGEST_WRITTEN_OUT:
+        return f"{size:.0f}"
+    return f"{size:.{digits}g}"
 
 
 def with_origin(template: str, name: str, values: Floats) -> str:

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpbench.datasets.problem import Problem
 from gpbench.datasets.repeats import NOTABLE_SHARE
@@ -13,7 +14,7 @@ from gpbench.fitting.clock import Clock
 from gpbench.fitting.front import fit_rows
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Fit, Measurements
-from gpbench.fitting.rows import in_order, originals_of, take
+from gpbench.fitting.rows import originals_of, take
 from gpbench.fitting.table import MeasuredTable
 from gpbench.wording import named_rows
 
@@ -21,9 +22,9 @@ log = logging.getLogger(__name__)
 
 
 def fit_table(table: MeasuredTable, request: Request, seed: int, clock: Clock | None = None) -> Fit:
-    problem, rows = table.problem, in_order(table.rows)
+    problem, rows = table.problem, request.arranged(table.rows)
     run_seed = problem.run_seed(seed, 0)
-    train, test = _split(rows, problem)
+    train, test = _split(rows, problem, request, seed)
     counts = {"train": len(train.y)} | ({"test": len(test.y)} if test else {})
     if len(train.y) < len(rows.y):
         counts["all"] = len(rows.y)
@@ -37,14 +38,25 @@ def fit_table(table: MeasuredTable, request: Request, seed: int, clock: Clock | 
     return replace(fit, provenance=facts | fit.provenance, warnings=warnings)
 
 
-def _split(rows: Measurements, problem: Problem) -> tuple[Measurements, Measurements | None]:
-    """A row's copies go where it goes. Every seed has the same split, so that seeds differ only in their search."""
-    originals, seed = originals_of(rows.X, rows.y), derive_seed(problem.run_seed(0, 0), "split")
-    parts = split_rows(problem.definition, int(originals.max()) + 1, seed, fold=0)
+def _split(
+    rows: Measurements, problem: Problem, request: Request, seed: int
+) -> tuple[Measurements, Measurements | None]:
+    """A row's copies go where it goes. GP splits by its seed, as a suite's run does. Other searches share one split."""
+    originals = originals_of(rows.X, rows.y)
+    firsts = np.sort(np.unique(originals, return_index=True)[1])
+    split_seed = derive_seed(problem.run_seed(seed if request.is_gp else 0, 0), "split")
+    parts = split_rows(problem.definition, len(firsts), split_seed, fold=0)
     if "train" not in parts:  # all the rows are one
         return rows, None
-    chosen = {name: np.flatnonzero(np.isin(originals, part)) for name, part in parts.items()}
-    return take(rows, chosen["train"]), take(rows, chosen["test"]) if "test" in chosen else None
+
+    def with_copies(part: NDArray[np.intc]) -> Measurements:
+        is_copy = np.isin(originals, originals[firsts[part]])
+        is_copy[firsts] = False
+        return request.arranged(take(rows, np.concatenate([firsts[part], np.flatnonzero(is_copy)])))
+
+    if "test" not in parts:
+        return with_copies(np.sort(parts["train"])), None
+    return with_copies(parts["train"]), with_copies(parts["test"])
 
 
 def _plan(train: int, test: int, rows: int) -> str:

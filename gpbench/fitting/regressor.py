@@ -14,7 +14,6 @@ from gpbench.fitting.front import fit_rows
 from gpbench.fitting.hints import Hints
 from gpbench.fitting.request import Request, Task
 from gpbench.fitting.result import Measurements
-from gpbench.fitting.rows import in_order
 from gpbench.fitting.table import weighted
 from gpbench.fitting.units.columns import units_of
 from gpbench.models.model import as_floats, unmasked, with_plain_names, with_scores
@@ -122,8 +121,9 @@ class GPRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
                 raise GpbenchError(f"sample_weight must have one value a row, {rows.y.shape}, not {weights.shape}")
             rows = weighted(rows, np.broadcast_to(weights, rows.y.shape), "sample_weight")
         seed = int(check_random_state(self.random_state).randint(2**31))
-        task = Task(in_order(rows), None, names, target)  # not cross-validated, as scikit-learn has its own ways
-        fit = fit_rows(task, self._request([*names, target]), seed)
+        request = self._request([*names, target])
+        task = Task(request.arranged(rows), None, names, target)  # scikit-learn has its own ways to cross-validate
+        fit = fit_rows(task, request, seed)
         ranges = {name: (column.min(), column.max()) for name, column in zip(names, rows.X.T, strict=True)}
         self.front_ = [with_scores(member.model, member.scores, ranges) for member in fit.front]
         self.model_ = with_scores(fit.pick.model, fit.pick.scores, ranges, fit.band)

@@ -14,6 +14,7 @@ from gpbench.errors import GpbenchError, lookup
 from gpbench.fitting.hints import Hints
 from gpbench.fitting.method import announce, key_of, keys_of_gp, method_of
 from gpbench.fitting.result import Errors, Measurements
+from gpbench.fitting.rows import in_order
 from gpbench.models.model import Model
 from gpbench.search.losses import FITNESSES, LOSSES, SQUARED, Loss
 
@@ -66,6 +67,10 @@ class Request:
     @property
     def is_gp(self) -> bool:
         return isinstance(self.method, GP)
+
+    def arranged(self, rows: Measurements) -> Measurements:
+        """GP takes the rows as they come, since its stored runs repeat bit for bit. Other searches get them sorted."""
+        return rows if self.is_gp else in_order(rows)
 
     @property
     def needs_simplifying(self) -> bool:

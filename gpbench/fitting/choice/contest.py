@@ -21,6 +21,7 @@ MOST_ROWS = 1000  # on more, luck does little for a form, and the search's own p
 _FAINT = 1e-4  # of the targets; fainter noise would be lost in the rounding of the second search's rows
 
 
+@np.errstate(all="ignore")
 def contest(
     task: Task, asked: Errors, method: Laws, brief: Brief, models: list[Model], seed: int, cores: int, clock: Clock
 ) -> list[Tried]:
@@ -44,7 +45,6 @@ def contest(
     return tried(everyone, rows, asked, clock.is_overdue)
 
 
-@np.errstate(all="ignore")
 def _in_own_units(task: Task, method: Laws, brief: Brief, seed: int, cores: int) -> list[Model]:
     units = OwnUnits.of(task.train)
     rows = units.applied(task.train)

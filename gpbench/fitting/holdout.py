@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from gpbench.datasets.problem import Problem
 from gpbench.datasets.repeats import NOTABLE_SHARE
 from gpbench.datasets.sampling.splits import split_rows
+from gpbench.engine.arrays import Indices
 from gpbench.engine.random import derive_seed
 from gpbench.fitting.clock import Clock
 from gpbench.fitting.front import fit_rows
@@ -24,7 +25,8 @@ log = logging.getLogger(__name__)
 def fit_table(table: MeasuredTable, request: Request, seed: int, clock: Clock | None = None) -> Fit:
     problem, rows = table.problem, request.arranged(table.rows)
     run_seed = problem.run_seed(seed, 0)
-    train, test = _split(rows, problem, request, seed)
+    originals = originals_of(rows.X, rows.y)
+    train, test = _split(rows, originals, problem, request, seed)
     counts = {"train": len(train.y)} | ({"test": len(test.y)} if test else {})
     if len(train.y) < len(rows.y):
         counts["all"] = len(rows.y)
@@ -34,15 +36,14 @@ def fit_table(table: MeasuredTable, request: Request, seed: int, clock: Clock | 
     task = Task(train, test, problem.variables, problem.target, table.has_sigma, columns, cross_validates=test is None)
     fit = fit_rows(task, request, derive_seed(run_seed, "search", request.method.stream), rows, clock)
     facts = {"target": task.target, "seed": seed, "rows": counts, "data_hash": problem.data_hash}
-    warnings = (*fit.warnings, *_undefined(fit), *_repeated(rows))
+    warnings = (*fit.warnings, *_undefined(fit), *_repeated(originals))
     return replace(fit, provenance=facts | fit.provenance, warnings=warnings)
 
 
 def _split(
-    rows: Measurements, problem: Problem, request: Request, seed: int
+    rows: Measurements, originals: Indices, problem: Problem, request: Request, seed: int
 ) -> tuple[Measurements, Measurements | None]:
     """A row's copies go where it goes. GP splits by its seed, as a suite's run does. Other searches share one split."""
-    originals = originals_of(rows.X, rows.y)
     firsts = np.sort(np.unique(originals, return_index=True)[1])
     split_seed = derive_seed(problem.run_seed(seed if request.is_gp else 0, 0), "split")
     parts = split_rows(problem.definition, len(firsts), split_seed, fold=0)
@@ -68,11 +69,11 @@ def _plan(train: int, test: int, rows: int) -> str:
     return plan
 
 
-def _repeated(rows: Measurements) -> list[str]:
-    repeated = len(rows.y) - 1 - int(originals_of(rows.X, rows.y).max())
-    if repeated < NOTABLE_SHARE * len(rows.y):
+def _repeated(originals: Indices) -> list[str]:
+    repeated = len(originals) - 1 - int(originals.max())
+    if repeated < NOTABLE_SHARE * len(originals):
         return []
-    finding = f"{repeated:,} of the {len(rows.y):,} rows repeat another row, and count in the constants' errors"
+    finding = f"{repeated:,} of the {len(originals):,} rows repeat another row, and count in the constants' errors"
     return [f"{finding}; remove the copies, unless each is a measurement"]
 
 

@@ -57,6 +57,9 @@ class Points(Scatter):
     def sample(self, most: int, seed: int = 0) -> Indices:
         return np.sort(np.random.default_rng(seed).permutation(len(self))[:most])
 
+    def where_defined(self, curve: Curve, values: Floats) -> "Points":
+        return self[np.isfinite(self.outputs(curve, values))]
+
     def total(self, curve: Curve, values: Floats, delta: float = 0) -> float:
         """The loss. Without a delta, it is one by which any two fits can be compared."""
         loss = self.loss if delta else self.loss.for_comparing

@@ -31,7 +31,7 @@ def refitted_model(model: Model, points: Points, stop: Stop) -> Model:
 def settled_values(curve: Curve, values: Floats, points: Points, stop: Stop) -> Floats:
     """The best values near these, with a simple one wherever the rows favour it decisively."""
     values = refitted_values(curve, values, points, stop).copy()
-    defined = points[np.isfinite(points.outputs(curve, values))]
+    defined = points.where_defined(curve, values)
     free = list(range(curve.count))
     # Each value that is taken narrows the errors of the rest, so they are judged one at a time.
     while len(defined) and (taken := _best_supported(curve, values[free], defined)) and not stop():

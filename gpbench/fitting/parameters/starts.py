@@ -127,12 +127,14 @@ def _twins(curve: Curve, best: Floats, met: list[Floats], points: Points, stop: 
     outputs = points.outputs(curve, best)
     misses = max(float(np.abs(outputs - points.y).max()), _SAME * float(np.ptp(outputs)))
     telling = [k for k in range(curve.count) if not _is_phase(curve, k)]
+
+    def is_other(values: Floats) -> bool:
+        return not np.allclose(np.abs(values[telling]), np.abs(best[telling]), rtol=_OTHER, atol=0)
+
     for values in met:
-        is_other = not np.allclose(np.abs(values[telling]), np.abs(best[telling]), rtol=_OTHER, atol=0)
-        if is_other and np.abs(points.outputs(curve, values) - outputs).max() < misses and not stop():
+        if is_other(values) and np.abs(points.outputs(curve, values) - outputs).max() < misses and not stop():
             twin = replace(points, y=outputs, loss=SQUARED).refitted(curve, values, 100, 1e-15)
-            is_other = not np.allclose(np.abs(twin[telling]), np.abs(best[telling]), rtol=_OTHER, atol=0)
-            if is_other and np.abs(points.outputs(curve, twin) - outputs).max() < _SAME * misses:
+            if is_other(twin) and np.abs(points.outputs(curve, twin) - outputs).max() < _SAME * misses:
                 return [plainest(curve, twin, points, {}, stop)]
     return []
 

@@ -14,14 +14,13 @@ _REMEDY = "check the formula, or give --guess or --bounds"
 
 def troubles_of(formula: Written, twin: Floats | None, points: Points) -> Iterator[str]:
     curve, values = formula.curve, formula.values
-    is_determined = Design.of(curve, values, points).rank == curve.count
     if failure := _failure(formula, points):
         yield failure
     for k, (low, high) in curve.bounds.items():
         if values[k] in (low, high):
             side = "lower" if values[k] == low else "upper"
             yield f"{formula.names[k]} is at its {side} bound, so the rows ask for a value beyond it"
-    if twin is not None and is_determined:
+    if twin is not None and Design.of(curve, values, points).rank == curve.count:
         listed = ", ".join(f"{name} = {value:.4g}" for name, value in zip(formula.names, twin, strict=True))
         yield f"other values fit just as well: {listed}; --bounds can choose between them"
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from gpbench.engine.arrays import Floats, Token
 from gpbench.engine.tree import Tree
+from gpbench.fitting.parameters.guesses import inputs_of
 from gpbench.models.algebra.shortening import shortened
 from gpbench.models.curve import Curve, operations
 from gpbench.models.evaluation import predict
@@ -22,20 +23,18 @@ _ROUNDING = 1e-6  # of a step of the grid, or of the predictions' range
 
 
 class Wave(NamedTuple):
-    start: int  # of its argument, among the formula's tokens
-    end: int  # the place of the sine or cosine itself
+    end: int  # the place of the sine or cosine, among the formula's tokens
     argument: Curve
 
     @property
     def columns(self) -> list[int]:
-        tokens, width = self.argument.tokens, self.argument.width
-        return sorted({token for token in tokens if isinstance(token, int) and token < width})
+        return inputs_of(self.argument)
 
 
 def waves_of(curve: Curve) -> Iterator[Wave]:
     for start, end, _ in operations(curve.tokens):
         if curve.tokens[end] in ("sin", "cos"):
-            yield Wave(start, end, replace(curve, tokens=curve.tokens[start:end]))
+            yield Wave(end, replace(curve, tokens=curve.tokens[start:end]))
 
 
 def are_aliased(curve: Curve, values: Floats, X: Floats) -> np.ndarray:

@@ -52,8 +52,7 @@ class Written(NamedTuple):
         return Points.of(self.rows(rows, errors), errors)
 
     def defined_points(self, rows: Measurements, errors: Errors) -> Points:
-        points = self.points(rows, errors)
-        return points[np.isfinite(points.outputs(self.curve, self.values))]
+        return self.points(rows, errors).where_defined(self.curve, self.values)
 
     def constants(self, rows: Measurements, errors: Errors) -> tuple[Constant, ...]:
         deviations = standard_errors(self.curve, self.values, self.points(rows, errors), errors.gives_scale)
